@@ -1,0 +1,77 @@
+/* Rows in memory: a schema, a batch of vectors, and the stream of batches that every source and
+ * every scan is. Zeroed schemas and batches are empty. */
+#ifndef CF_BATCH_H
+#define CF_BATCH_H
+#include "codec/vector.h"
+#include "src/base/error.h"
+
+#define CF_NAME_MAX 255
+#define CF_ZONE_NAME_MAX 63
+#define CF_COLUMNS_MAX 10000
+#define CF_RECORD_MAX (256U << 20)
+/* Sources end a batch, and writers a block, once it holds about this many bytes. */
+#define CF_BATCH_BYTES (16U << 20)
+#define CF_DELTA_DEPTH 4
+
+typedef struct cf_field {
+    char name[CF_NAME_MAX + 1];
+    char zone[CF_ZONE_NAME_MAX + 1]; /* a timestamptz's zone name; empty means UTC */
+    cf_type type;
+    uint8_t delta_depth; /* of a blob column */
+    bool hidden;         /* a removed `path` column that files still need */
+    uint32_t id;         /* from 1, never reused in a dataset; 0 outside one */
+} cf_field;
+
+typedef struct cf_schema {
+    cf_field *fields;
+    size_t count, cap;
+} cf_schema;
+
+/* These return 0 or -ENOMEM. */
+int cf_schema_insert(cf_schema *schema, size_t at, const cf_field *field);
+int cf_schema_add(cf_schema *schema, const cf_field *field);
+int cf_schema_copy(cf_schema *to, const cf_schema *from);
+void cf_schema_remove(cf_schema *schema, size_t at);
+/* NULL if there is none. Hidden fields are found too. */
+cf_field *cf_schema_find(const cf_schema *schema, const char *name);
+cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);
+bool cf_schema_has_blobs(const cf_schema *schema);
+void cf_schema_free(cf_schema *schema);
+
+/* Refuses (-EINVAL, -ENAMETOOLONG) a name that cannot be a file in the mount. `what` is "column"
+ * or "dataset". */
+int cf_name_check(const char *what, const char *name, cf_error *err);
+
+typedef struct cf_batch {
+    cf_vector *columns;
+    size_t count, cap;
+    uint32_t rows;
+} cf_batch;
+
+/* Gives the batch an empty vector for each field. Keeps the memory. */
+int cf_batch_reset(cf_batch *batch, const cf_schema *schema);
+/* Adds a range of the rows of a batch with the same types. */
+int cf_batch_append(cf_batch *batch, const cf_batch *from, uint32_t first, uint32_t count);
+size_t cf_batch_bytes(const cf_batch *batch);
+void cf_batch_swap(cf_batch *a, cf_batch *b);
+void cf_batch_free(cf_batch *batch);
+
+enum {
+    CF_READ_END,
+    CF_READ_BATCH,
+    /* A text source met values that contradict its schema. The schema has changed, the batches
+     * so far are void, and the rows start again. */
+    CF_READ_RESTART
+};
+
+/* Implementations embed this as their first member. One thread at a time may use a reader. */
+typedef struct cf_reader {
+    const cf_schema *schema;
+    /* Resets and fills the caller's batch with at least one row, or swaps it for a full one.
+     * Writers copy nothing when it has CF_PAGE_ROWS rows. Returns a CF_READ_ value or -errno. */
+    int (*next)(struct cf_reader *reader, cf_batch *batch, cf_error *err);
+    void (*close)(struct cf_reader *reader);
+} cf_reader;
+
+void cf_reader_close(cf_reader *reader); /* Accepts NULL. */
+#endif

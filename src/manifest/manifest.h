@@ -1,0 +1,89 @@
+/* The SQLite manifest: connections, the one write transaction, and versioned items.
+ *
+ * Any thread may read. Between cf_manifest_begin and its end, the calling thread's reads see its
+ * own writes, and other threads' do not. No connection crosses a fork. */
+#ifndef CF_MANIFEST_H
+#define CF_MANIFEST_H
+#include "src/base/error.h"
+
+#define CF_FORMAT_VERSION 1
+
+typedef struct cf_manifest cf_manifest;
+
+/* The caller holds the store's write lock around create, a transaction, sync and shrink. */
+int cf_manifest_create(const char *path, cf_error *err);
+/* Refuses a newer format without touching the file. */
+int cf_manifest_open(const char *path, bool read_only, cf_manifest **out, cf_error *err);
+void cf_manifest_close(cf_manifest *manifest); /* Accepts NULL. */
+
+int cf_manifest_begin(cf_manifest *manifest, cf_error *err);
+/* Ends the transaction, also on failure. */
+int cf_manifest_commit(cf_manifest *manifest, cf_error *err);
+void cf_manifest_rollback(cf_manifest *manifest);
+/* Makes every commit so far survive a power cut. */
+int cf_manifest_sync(cf_manifest *manifest, cf_error *err);
+/* Gives free pages and the log's room back to the filesystem. */
+int cf_manifest_shrink(cf_manifest *manifest, cf_error *err);
+/* SQLite's own integrity check. */
+int cf_manifest_check(cf_manifest *manifest, cf_error *err);
+
+/* Items are values under (dataset, column, key) that live for versions [born, died). Each kind is
+ * one table of that shape, so restore and vacuum treat them alike. */
+typedef enum cf_item_kind {
+    CF_ITEM_FRAGMENT, /* key: position; column 0 */
+    CF_ITEM_CHUNK,    /* key: fragment */
+    CF_ITEM_DELETION, /* key: fragment and serial; column 0 */
+    CF_ITEM_SUM,      /* key: level and node */
+    CF_ITEM_TAIL,     /* key: row address; column 0 */
+    CF_ITEM_SEGMENT,  /* key: first fragment */
+    CF_ITEM_ENTRY,    /* key: bytes that name a file of a blob column */
+    CF_ITEM_KINDS
+} cf_item_kind;
+
+/* The items of one kind and column, as one version has them. */
+typedef struct cf_items {
+    cf_manifest *manifest;
+    cf_item_kind kind;
+    int64_t dataset, version;
+    uint32_t column;
+} cf_items;
+
+/* Bytes if `bytes` is set, else the number. */
+typedef struct cf_key {
+    int64_t number;
+    const void *bytes;
+    size_t len;
+} cf_key;
+
+#define CF_KEY(n) ((cf_key){.number = (int64_t)(n)})
+#define CF_KEY_BYTES(b, n) ((cf_key){.bytes = (b), .len = (n)})
+#define CF_KEY_END CF_KEY(INT64_MAX)
+
+/* Valid during the callback. */
+typedef struct cf_item {
+    cf_key key;
+    int64_t born;
+    cf_bytes value;
+} cf_item;
+
+/* Returns 0 to go on, 1 to stop, or -errno. It may read the manifest, but not write it. */
+typedef int (*cf_item_fn)(void *context, const cf_item *item, cf_error *err);
+
+/* Replaces `value` with the item's. Returns 1 if there is one, 0 if not, or -errno. */
+int cf_item_get(const cf_items *items, cf_key key, cf_buf *value, cf_error *err);
+/* Visits keys in [from, to), in order. */
+int cf_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit, void *context,
+                 cf_error *err);
+/* As cf_item_scan, but reads no values: each has its length and no bytes. */
+int cf_item_scan_sizes(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit,
+                       void *context, cf_error *err);
+
+/* These change `items->version`, which is the one being written. */
+int cf_item_put(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err);
+int cf_item_end(const cf_items *items, cf_key key, cf_error *err);
+int cf_item_end_range(const cf_items *items, cf_key from, cf_key to, cf_error *err);
+/* Ends every item of the column, of every kind. */
+int cf_item_end_column(const cf_items *items, cf_error *err);
+/* Makes every item of the dataset what it was at version `old`. */
+int cf_item_restore(const cf_items *items, int64_t old, cf_error *err);
+#endif

@@ -1,0 +1,29 @@
+/* Data files: written once, synced, and only then named by a commit.
+ *
+ * A file is named by a random id in hexadecimal. Its writer holds an flock on it until
+ * cf_datafile_close, which tells vacuum that a file no version names yet is not litter. */
+#ifndef CF_DATAFILE_H
+#define CF_DATAFILE_H
+#include "src/store/store.h"
+
+#define CF_DATAFILE_NAME_MAX 17
+
+typedef struct cf_datafile cf_datafile;
+
+const char *cf_datafile_name(uint64_t id, char name[CF_DATAFILE_NAME_MAX]);
+/* `folder` is data or staging. Ids are never 0. */
+int cf_datafile_create(cf_store *store, cf_folder folder, cf_datafile **out, cf_error *err);
+uint64_t cf_datafile_id(const cf_datafile *file);
+/* Thread-safe. The bytes can be read at once. */
+int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_t *offset,
+                       cf_error *err);
+/* Syncs the bytes and the name. */
+int cf_datafile_sync(cf_datafile *file, cf_error *err);
+/* Removes the file unless `keep`. Accepts NULL. */
+void cf_datafile_close(cf_datafile *file, bool keep);
+
+/* Replaces `out` with exactly `len` bytes. A missing or short file is -EIO. No descriptor stays
+ * open, so a removed file gives its room back at once. */
+int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
+                     cf_error *err);
+#endif
