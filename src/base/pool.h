@@ -1,8 +1,8 @@
 /* The process's worker threads: one per CPU, or COLFS_THREADS.
  *
  * Invariants: a task never waits for a task that it did not submit, nor for input; a waiter runs
- * queued tasks itself, so work finishes even if no thread can start; a forked child gets
- * workers of its own. */
+ * its task itself if it is still queued, so work finishes even if no thread can start; a forked
+ * child gets workers of its own. */
 #ifndef CF_POOL_H
 #define CF_POOL_H
 

@@ -1,0 +1,160 @@
+#include "src/base/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define THREADS_MAX 64
+#define STACK_BYTES (2U << 20)
+
+enum { IDLE, QUEUED, RUNNING };
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t queued, finished;
+    cf_task queue; /* a ring's head */
+    unsigned limit, started, sleeping, running;
+    bool forking;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
+          .queued = PTHREAD_COND_INITIALIZER,
+          .finished = PTHREAD_COND_INITIALIZER,
+          .queue = {.next = &pool.queue, .prev = &pool.queue}};
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+/* A task that ran across a fork would never finish in the child. */
+static void before_fork(void)
+{
+    pthread_mutex_lock(&pool.lock);
+    pool.forking = true;
+    while (pool.running)
+        pthread_cond_wait(&pool.finished, &pool.lock);
+}
+
+static void in_parent(void)
+{
+    pool.forking = false;
+    pthread_cond_broadcast(&pool.queued);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void in_child(void)
+{
+    pool.forking = false;
+    pool.started = pool.sleeping = 0;
+    pthread_cond_init(&pool.queued, NULL);
+    pthread_cond_init(&pool.finished, NULL);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void set_up(void)
+{
+    const char *setting = getenv("COLFS_THREADS");
+    long count = setting ? strtol(setting, NULL, 10) : 0;
+    cpu_set_t cpus;
+
+    if (count < 1)
+        count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+    pool.limit = count > THREADS_MAX ? THREADS_MAX : (unsigned)count;
+    pthread_atfork(before_fork, in_parent, in_child);
+}
+
+unsigned cf_pool_threads(void)
+{
+    pthread_once(&once, set_up);
+    return pool.limit;
+}
+
+static void unlink_task(cf_task *task)
+{
+    task->prev->next = task->next;
+    task->next->prev = task->prev;
+}
+
+/* Called and returns with the lock held. */
+static void run_task(cf_task *task)
+{
+    unlink_task(task);
+    task->state = RUNNING;
+    pool.running++;
+    pthread_mutex_unlock(&pool.lock);
+    task->run(task);
+    pthread_mutex_lock(&pool.lock);
+    task->state = IDLE;
+    pool.running--;
+    pthread_cond_broadcast(&pool.finished);
+}
+
+static void *work(void *unused)
+{
+    pthread_mutex_lock(&pool.lock);
+    for (;;) {
+        if (pool.queue.next != &pool.queue && !pool.forking) {
+            run_task(pool.queue.next);
+            continue;
+        }
+        pool.sleeping++;
+        pthread_cond_wait(&pool.queued, &pool.lock);
+        pool.sleeping--;
+    }
+    return unused;
+}
+
+/* Workers block signals, so that those reach the threads that expect them. */
+static void start_worker(void)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    sigset_t all, before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pool.started += pthread_create(&thread, &attributes, work, NULL) == 0;
+    pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void cf_task_submit(cf_task *task, void (*run)(cf_task *task))
+{
+    unsigned limit = cf_pool_threads();
+
+    pthread_mutex_lock(&pool.lock);
+    *task = (cf_task){run, &pool.queue, pool.queue.prev, QUEUED};
+    task->prev->next = pool.queue.prev = task;
+    if (pool.started < limit && (!pool.sleeping || pool.queue.next != task))
+        start_worker();
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_signal(&pool.queued);
+}
+
+static int settle(cf_task *task, bool drop)
+{
+    pthread_mutex_lock(&pool.lock);
+    int dropped = drop && task->state == QUEUED;
+    if (dropped) {
+        unlink_task(task);
+        task->state = IDLE;
+    }
+    /* Running only its own task keeps a waiter's locks and transaction away from others' work. */
+    if (task->state == QUEUED)
+        run_task(task);
+    while (task->state != IDLE)
+        pthread_cond_wait(&pool.finished, &pool.lock);
+    pthread_mutex_unlock(&pool.lock);
+    return dropped;
+}
+
+void cf_task_wait(cf_task *task)
+{
+    settle(task, false);
+}
+
+int cf_task_cancel(cf_task *task)
+{
+    return settle(task, true);
+}
