@@ -1,0 +1,50 @@
+/* A view as a file: its exact size, and its bytes at any offset.
+ *
+ * Invariants: the bytes never change between open and close; concurrent reads are safe; memory is
+ * bounded by a few blocks; a damaged page fails (-EIO) only the reads that touch it. Blob columns
+ * are left out, except that Arrow includes those that the view selects by name. */
+#ifndef CF_RENDER_H
+#define CF_RENDER_H
+#include <sys/uio.h>
+
+#include "src/base/error.h"
+
+typedef struct cf_view cf_view;
+typedef struct cf_render cf_render;
+
+typedef enum cf_output {
+    CF_OUTPUT_TEXT, /* a column file, or several side by side as in .rows.txt */
+    CF_OUTPUT_CSV,
+    CF_OUTPUT_TSV,
+    CF_OUTPUT_JSONL,
+    CF_OUTPUT_ARROW
+} cf_output;
+
+/* Opens all the view's columns, or only the one named if `column` is not NULL. Retains the view.
+ * Without predicates, a text output opens without decoding anything, so `stat` can use this. */
+int cf_render_open(cf_view *view, const char *column, cf_output output, cf_render **out,
+                   cf_error *err);
+void cf_render_close(cf_render *render); /* Accepts NULL. */
+uint64_t cf_render_size(const cf_render *render);
+
+/* On success, *got < len only at the end of the file. */
+int cf_render_read(cf_render *render, uint64_t offset, void *buf, size_t len, size_t *got,
+                   cf_error *err);
+/* The same bytes without a copy. On success, and only then, `take` was called once, with parts that
+ * last until it returned; there are none at the end of the file. */
+typedef void (*cf_render_take)(void *context, const struct iovec *parts, int count);
+int cf_render_lend(cf_render *render, uint64_t offset, size_t len, cf_render_take take,
+                   void *context, cf_error *err);
+
+typedef struct cf_stream_options {
+    cf_output output;
+    uint64_t limit; /* rows; UINT64_MAX for all */
+    bool excel;     /* CSV or TSV with a byte-order mark, and ' before a would-be formula */
+} cf_stream_options;
+
+/* Writes the view to a descriptor in one pass. A closed pipe is -EPIPE. */
+int cf_render_stream(cf_view *view, const cf_stream_options *options, int fd, cf_error *err);
+
+/* Appends the text of `.schema`. */
+int cf_render_schema(cf_view *view, cf_buf *out, cf_error *err);
+#endif
