@@ -3,6 +3,7 @@ project(colfs VERSION 0.1.0 LANGUAGES C CXX)
 
 option(COLFS_COMMAND "Build the colfs command and the mount (needs libfuse3)" ON)
 option(COLFS_TESTS "Build the unit tests and benchmarks (needs cmocka)" OFF)
+option(COLFS_FUZZ "Link the fuzz targets to libFuzzer (needs clang and COLFS_TESTS)" OFF)
 option(COLFS_WERROR "Treat warnings as errors" OFF)
 set(COLFS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -29,6 +30,10 @@ if(COLFS_SANITIZE)
   add_compile_options(-fsanitize=${COLFS_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -O1)
   add_link_options(-fsanitize=${COLFS_SANITIZE})
+endif()
+if(COLFS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(GNUInstallDirs)
