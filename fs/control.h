@@ -1,0 +1,22 @@
+/* What `colfs unmount` asks of the daemon, by ioctl on the mount point. */
+#ifndef CF_FS_CONTROL_H
+#define CF_FS_CONTROL_H
+#include <stdint.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+typedef struct cf_fs_daemon {
+    uint64_t pid_namespace;
+    int32_t pid;
+    int32_t code; /* of the sync */
+} cf_fs_daemon;
+
+#define CF_FS_SYNC _IOR('C', 0xf5, cf_fs_daemon)
+
+static inline uint64_t cf_fs_pid_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+#endif
