@@ -1,0 +1,15 @@
+/* A blob column's cells, found by their rows' paths. Any thread may read a committed snapshot's. */
+#ifndef CF_CELLS_H
+#define CF_CELLS_H
+#include "src/table/snapshot.h"
+
+#define CF_CELL_NULL UINT64_MAX
+
+/* Gives each path its file's size, or CF_CELL_NULL, and reads no content. */
+int cf_cells_sizes(cf_snapshot *snapshot, uint32_t column, const cf_vector *paths, uint64_t *sizes,
+                   cf_error *err);
+/* Resets `out` to CF_BLOB and fills it for a range of the paths; a symlink's cell is its target.
+ * Cells that pass what one vector holds are -E2BIG. */
+int cf_cells_read(cf_snapshot *snapshot, uint32_t column, const cf_vector *paths, uint32_t first,
+                  uint32_t count, cf_vector *out, cf_error *err);
+#endif
