@@ -45,4 +45,25 @@ int cf_zonemap_rebuild(cf_txn *txn, const cf_field *field, uint64_t rows_per_zon
 /* Recomputes, from the pages, the zones over a block whose values changed. */
 int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_fragment *fragment,
                        uint32_t block, cf_error *err);
+
+/* The two halves of a rebuild: this one reads every page, and writes nothing. Zones have
+ * `rows_per_zone` live rows each, but for the last of a fragment. */
+int cf_zonemap_compute(cf_snapshot *snapshot, const cf_field *field, uint64_t rows_per_zone,
+                       cf_zones *out, cf_error *err);
+
+/* Returns 0 or -errno. */
+typedef int (*cf_zone_fn)(void *context, const cf_zone *zone);
+/* Visits a column's zones in row order, and last one computed over the tail. The zones of a
+ * fragment cover all of it or there are none. */
+int cf_zonemap_visit(cf_snapshot *snapshot, const cf_field *field, cf_zone_fn visit, void *context,
+                     cf_error *err);
+int cf_zonemap_segments(cf_snapshot *snapshot, uint32_t column, uint64_t *count, cf_error *err);
+
+static inline bool cf_zone_has_bounds(const cf_zone *zone)
+{
+    return (uint64_t)zone->nulls + zone->nans < zone->length;
+}
+
+/* Extends a zone over the rows of the one that follows it. */
+void cf_zone_join(cf_zone *zone, const cf_zone *next, cf_type type);
 #endif

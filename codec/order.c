@@ -1,0 +1,272 @@
+#include "codec/order.h"
+
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define FLOAT32_INFINITY INT32_C(0x7f800000)
+#define FLOAT64_INFINITY INT64_C(0x7ff0000000000000)
+#define I128_MAX ((cf_i128)(~(cf_u128)0 >> 1))
+
+/* How values lie in memory. Loops take one as a constant, so each is compiled once for each. */
+typedef enum lane { I8, I16, I32, I64, U8, U16, U32, U64, F32, F64, I128 } lane;
+
+#define NARROW_LANES(X) X(I8) X(I16) X(I32) X(I64) X(U8) X(U16) X(U32) X(U64) X(F32) X(F64)
+
+static lane lane_of(cf_type type)
+{
+    size_t width = cf_type_width(type);
+
+    if (width == 16)
+        return I128;
+    if (cf_type_is_float(type))
+        return width == 4 ? F32 : F64;
+    return (lane)((cf_type_is_unsigned(type) ? U8 : I8) + __builtin_ctzl(width));
+}
+
+INLINE int64_t float_key(int64_t bits, int64_t magnitude, int64_t infinity)
+{
+    int64_t key = bits < 0 ? -magnitude : magnitude;
+
+    return magnitude > infinity ? infinity + 1 : key;
+}
+
+/* The key less bias(), which lets a uint64 sort as an int64. */
+INLINE int64_t narrow_key(lane kind, const void *values, size_t i)
+{
+    const int32_t *words = values;
+    const int64_t *longs = values;
+
+    switch (kind) {
+    case I8:
+        return ((const int8_t *)values)[i];
+    case I16:
+        return ((const int16_t *)values)[i];
+    case I32:
+        return words[i];
+    case U8:
+        return ((const uint8_t *)values)[i];
+    case U16:
+        return ((const uint16_t *)values)[i];
+    case U32:
+        return (uint32_t)words[i];
+    case U64:
+        return longs[i] ^ INT64_MIN;
+    case F32:
+        return float_key(words[i], words[i] & INT32_MAX, FLOAT32_INFINITY);
+    case F64:
+        return float_key(longs[i], longs[i] & INT64_MAX, FLOAT64_INFINITY);
+    default:
+        return longs[i];
+    }
+}
+
+static cf_i128 bias(lane kind)
+{
+    return kind == U64 ? (cf_i128)1 << 63 : 0;
+}
+
+cf_span cf_order_limits(cf_type type)
+{
+    size_t bits = 8 * cf_type_width(type);
+
+    if (cf_type_is_float(type)) {
+        cf_i128 infinity = bits == 32 ? FLOAT32_INFINITY : FLOAT64_INFINITY;
+        return (cf_span){-infinity, infinity + 1};
+    }
+    cf_i128 most = I128_MAX >> (128 - bits);
+    return cf_type_is_unsigned(type) ? (cf_span){0, most * 2 + 1} : (cf_span){-most - 1, most};
+}
+
+cf_i128 cf_order_key(cf_type type, const void *value)
+{
+    lane kind = lane_of(type);
+    size_t width = cf_type_width(type);
+    cf_u128 bits = 0;
+
+    memcpy(&bits, value, width);
+    if (cf_type_is_unsigned(type))
+        return (cf_i128)bits;
+    cf_i128 key = (cf_i128)(bits << (128 - 8 * width)) >> (128 - 8 * width);
+    if (kind == F32)
+        return float_key((int64_t)key, (int64_t)key & INT32_MAX, FLOAT32_INFINITY);
+    if (kind == F64)
+        return float_key((int64_t)key, (int64_t)key & INT64_MAX, FLOAT64_INFINITY);
+    return key;
+}
+
+void cf_order_value(cf_type type, cf_i128 key, void *value)
+{
+    size_t width = cf_type_width(type);
+
+    if (cf_type_is_float(type) && key < 0)
+        key = -key | (cf_i128)1 << (8 * width - 1);
+    memcpy(value, &key, width);
+}
+
+int cf_order_bytes(const void *a, size_t a_len, const void *b, size_t b_len)
+{
+    int order = a_len && b_len ? memcmp(a, b, CF_MIN(a_len, b_len)) : 0;
+
+    return order ? order : (a_len > b_len) - (a_len < b_len);
+}
+
+INLINE cf_span narrow_extremes(lane kind, const void *values, const uint8_t *validity, size_t first,
+                               size_t end, uint32_t *nans)
+{
+    int64_t low = INT64_MAX, high = INT64_MIN, nan_count = 0;
+
+    for (size_t i = first; i < end; i++) {
+        int64_t key = narrow_key(kind, values, i);
+        int64_t nan =
+            (kind == F32 && key > FLOAT32_INFINITY) || (kind == F64 && key > FLOAT64_INFINITY);
+        int64_t absent = -(nan | (validity && !cf_bit_get(validity, i)));
+        int64_t for_low = (key & ~absent) | (INT64_MAX & absent);
+        int64_t for_high = (key & ~absent) | (INT64_MIN & absent);
+        nan_count += nan;
+        low = CF_MIN(low, for_low);
+        high = CF_MAX(high, for_high);
+    }
+    *nans = (uint32_t)nan_count;
+    return (cf_span){low + bias(kind), high + bias(kind)};
+}
+
+static cf_span wide_extremes(const cf_i128 *values, const uint8_t *validity, size_t first,
+                             size_t end)
+{
+    cf_span span = {I128_MAX, -I128_MAX - 1};
+
+    for (size_t i = first; i < end; i++) {
+        if (values[i] >= span.low && values[i] <= span.high)
+            continue;
+        if (validity && !cf_bit_get(validity, i))
+            continue;
+        span.low = CF_MIN(span.low, values[i]);
+        span.high = CF_MAX(span.high, values[i]);
+    }
+    return span;
+}
+
+cf_span cf_order_extremes(const cf_vector *values, uint32_t first, uint32_t count, uint32_t *nans)
+{
+    const uint8_t *validity = values->nulls ? values->validity : NULL;
+    size_t end = (size_t)first + count;
+
+    switch (lane_of(values->type)) {
+#define X(kind)                                                                                    \
+    case kind:                                                                                     \
+        return validity ? narrow_extremes(kind, values->values, validity, first, end, nans)        \
+                        : narrow_extremes(kind, values->values, NULL, first, end, nans);
+        NARROW_LANES(X)
+#undef X
+    default:
+        *nans = 0;
+        return wide_extremes(values->values, validity, first, end);
+    }
+}
+
+/* The first eight bytes as a number that sorts as they do. It reads into the vector's slack. */
+INLINE uint64_t head_of(const cf_vector *values, uint32_t row)
+{
+    size_t len = (size_t)(values->offsets[row + 1] - values->offsets[row]);
+    uint64_t head;
+
+    memcpy(&head, (const uint8_t *)values->values + values->offsets[row], sizeof head);
+    return __builtin_bswap64(len < 8 ? head & ((UINT64_C(1) << 8 * len) - 1) : head);
+}
+
+static int compare_rows(const cf_vector *values, uint32_t a, uint32_t b)
+{
+    size_t a_len, b_len;
+    const uint8_t *a_at = cf_vector_at(values, a, &a_len), *b_at = cf_vector_at(values, b, &b_len);
+
+    return cf_order_bytes(a_at, a_len, b_at, b_len);
+}
+
+bool cf_order_extreme_rows(const cf_vector *values, uint32_t first, uint32_t count, uint32_t *least,
+                           uint32_t *greatest)
+{
+    uint32_t row = first, end = first + count;
+
+    while (row < end && cf_vector_is_null(values, row))
+        row++;
+    if (row == end)
+        return false;
+    uint64_t low = head_of(values, row), high = low;
+    *least = *greatest = row;
+    for (row++; row < end; row++) {
+        uint64_t head = head_of(values, row);
+        if ((head > low && head < high) || cf_vector_is_null(values, row))
+            continue;
+        if (head < low || (head == low && compare_rows(values, row, *least) < 0)) {
+            low = head;
+            *least = row;
+        }
+        if (head > high || (head == high && compare_rows(values, row, *greatest) > 0)) {
+            high = head;
+            *greatest = row;
+        }
+    }
+    return true;
+}
+
+INLINE void narrow_select(lane kind, const void *restrict values, size_t count, cf_span span,
+                          uint8_t *restrict hits)
+{
+    int64_t low = (int64_t)(span.low - bias(kind)), high = (int64_t)(span.high - bias(kind));
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t key = narrow_key(kind, values, i);
+        hits[i] = (key >= low) & (key <= high);
+    }
+}
+
+/* Tests value - low <= high - low in halves, since no vector unit compares 128 bits. */
+INLINE void wide_select(const uint8_t *restrict values, size_t count, cf_span span,
+                        uint8_t *restrict hits)
+{
+    cf_u128 low = (cf_u128)span.low, reach = (cf_u128)span.high - low;
+    uint64_t low0 = (uint64_t)low, low1 = (uint64_t)(low >> 64);
+    uint64_t reach0 = (uint64_t)reach, reach1 = (uint64_t)(reach >> 64);
+
+    for (size_t i = 0; i < count; i++) {
+        uint64_t half0, half1;
+        memcpy(&half0, values + 16 * i, 8);
+        memcpy(&half1, values + 16 * i + 8, 8);
+        uint64_t above0 = half0 - low0, above1 = half1 - low1 - (half0 < low0);
+        hits[i] = (above1 < reach1) | ((above1 == reach1) & (above0 <= reach0));
+    }
+}
+
+static void select_hits(const cf_vector *values, cf_span span, uint8_t *hits)
+{
+    switch (lane_of(values->type)) {
+#define X(kind)                                                                                    \
+    case kind:                                                                                     \
+        narrow_select(kind, values->values, values->count, span, hits);                            \
+        break;
+        NARROW_LANES(X)
+#undef X
+    default:
+        wide_select(values->values, values->count, span, hits);
+    }
+}
+
+void cf_order_select(const cf_vector *values, cf_span span, uint64_t *bits)
+{
+    cf_span limits = cf_order_limits(values->type);
+    size_t padded = ((size_t)values->count + 63) / 64 * 64, done = 0;
+    uint8_t hits[CF_PAGE_ROWS];
+
+    span = (cf_span){CF_MAX(span.low, limits.low), CF_MIN(span.high, limits.high)};
+    if (span.low <= span.high) {
+        select_hits(values, span, hits);
+        done = values->count;
+    }
+    memset(hits + done, 0, padded - done);
+    for (size_t i = 0; i < padded / 8; i++) {
+        uint64_t eight;
+        memcpy(&eight, hits + 8 * i, sizeof eight);
+        /* The product gathers the low bit of each byte in its top byte. */
+        ((uint8_t *)bits)[i] = (uint8_t)(eight * UINT64_C(0x0102040810204080) >> 56);
+    }
+}
