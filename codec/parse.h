@@ -42,6 +42,8 @@ int cf_number_store(const cf_number *number, cf_type type, void *value);
 /* Whether the number survives a double, which is to say that *out prints as the same number. */
 bool cf_number_to_double(const cf_number *number, double *out);
 
+/* cf_parse_fixed for an integer, decimal or float type. */
+int cf_parse_number(const char *text, size_t len, cf_type type, void *value);
 /* Whether the text is nan, inf or infinity, in any case, with or without a sign. */
 bool cf_parse_nonfinite(const char *text, size_t len, double *out);
 /* Rounds to the nearest value of a float type: an infinity or zero beyond its range. */

@@ -15,4 +15,20 @@ typedef struct cf_text_size {
 void cf_text_measure(const cf_vector *values, cf_text_size *out);
 /* Appends one value's canonical text, unescaped. The row is not null. */
 int cf_text_value(const cf_vector *values, uint32_t row, cf_buf *out);
+
+/* How a dialect spells null. */
+const char *cf_text_null(cf_dialect dialect);
+
+/* A range of rows to format, and the byte that follows each one's text. */
+typedef struct cf_text_run {
+    uint32_t first, count;
+    cf_dialect dialect;
+    char after;
+    size_t *ends; /* if not NULL, takes the buffer's length after each row */
+} cf_text_run;
+
+/* Appends the rows, nulls too, quoted and escaped. Returns 0 or -ENOMEM, as the next one does. */
+int cf_text_format(const cf_vector *values, const cf_text_run *run, cf_buf *out);
+/* Appends one string, quoted and escaped. */
+int cf_text_string(const void *text, size_t len, cf_dialect dialect, cf_buf *out);
 #endif
