@@ -1,0 +1,20 @@
+/* Words for reports and refusals. */
+#ifndef CF_REPORT_H
+#define CF_REPORT_H
+#include "src/base/error.h"
+
+/* A report has at most so many lines of one kind, since a log entry keeps it. */
+#define CF_REPORT_LINES 40
+
+/* The start of a value, safe to print on one line. */
+typedef struct cf_excerpt {
+    char text[64];
+} cf_excerpt;
+
+cf_excerpt cf_excerpt_of(const void *text, size_t len);
+
+static inline const char *cf_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+#endif
