@@ -12,11 +12,11 @@
 #define CF_PATH_COLUMN "path"
 
 typedef struct cf_entry {
-    uint32_t mode;   /* S_IFREG, S_IFLNK or S_IFDIR, and permissions */
-    int64_t mtime;   /* nanoseconds since 1970 */
-    uint64_t size;   /* 0 for a directory */
-    int64_t content; /* a file's bytes or a symlink's target; 0 if there are none */
-    int64_t version; /* that wrote the entry */
+    uint32_t mode;    /* S_IFREG, S_IFLNK or S_IFDIR, and permissions */
+    int64_t mtime;    /* nanoseconds since 1970 */
+    uint64_t size;    /* 0 for a directory */
+    uint64_t content; /* a file's bytes or a symlink's target; 0 if there are none */
+    int64_t version;  /* that wrote the entry */
 } cf_entry;
 
 /* Returns 0 to go on, 1 to stop, or -errno. It may read the store, but not write it. */
@@ -56,7 +56,7 @@ typedef struct cf_file_write {
     int64_t mtime;
     cf_spool *bytes; /* all that it holds now; it need not be finished */
     /* Without `bytes`: the content and size of an entry in a snapshot that is still open. */
-    int64_t content;
+    uint64_t content;
     uint64_t size;
     bool exclusive; /* -EEXIST instead of replacing */
     cf_former_row former;

@@ -1,0 +1,108 @@
+/* colfs info. */
+#include "codec/page.h"
+#include "src/table/layout.h"
+#include "src/upkeep/upkeep.h"
+#include "src/view/view.h"
+#include "tools/cli/command.h"
+#include "tools/cli/report.h"
+
+static void report_column(cf_report *report, const cf_field *field, const cf_column_stats *stats)
+{
+    const char *encodings[32];
+    char type[CF_TYPE_NAME_MAX];
+    size_t count = 0;
+
+    for (size_t encoding = 0; encoding < CF_COUNT(encodings); encoding++)
+        if (stats->encodings >> encoding & 1)
+            encodings[count++] = cf_page_encoding_name((uint8_t)encoding);
+    cf_report_record(report);
+    cf_report_text(report, "name", field->name);
+    cf_report_text(report, "type", cf_type_name(field->type, type));
+    cf_report_number(report, "nulls", stats->nulls);
+    cf_report_bytes(report, "bytes", stats->stored);
+    cf_report_number(report, report->json ? "zonemap_segments" : "segments", stats->segments);
+    cf_report_words(report, "encodings", encodings, count);
+    if (report->json && field->type.kind == CF_BLOB)
+        cf_report_number(report, "delta_depth", field->delta_depth);
+}
+
+static int report_dataset(cf_call *call, cf_report *report)
+{
+    cf_column_stats stats = {0};
+    cf_view *view = NULL;
+
+    int rc = cf_view_open(call->store, call->place.dataset, 0, NULL, &view, &call->err);
+    if (rc < 0)
+        return rc;
+    const cf_snapshot *snapshot = cf_view_snapshot(view);
+    const cf_version *version = cf_snapshot_version(snapshot);
+    const cf_schema *schema = cf_snapshot_schema(snapshot);
+    cf_report_text(report, "name", call->place.dataset);
+    cf_report_number(report, "rows", version->rows);
+    cf_report_number(report, "deleted_rows", version->end - version->rows);
+    cf_report_number(report, "version", (uint64_t)version->number);
+    cf_report_number(report, "fragments", cf_fragment_count(snapshot));
+    cf_report_list(report, "columns");
+    for (size_t i = 0; rc == 0 && i < schema->count; i++) {
+        if (schema->fields[i].hidden)
+            continue;
+        rc = cf_view_stats(view, &schema->fields[i], &stats, &call->err);
+        if (rc == 0)
+            report_column(report, &schema->fields[i], &stats);
+    }
+    cf_column_stats_free(&stats);
+    cf_view_close(view);
+    return rc;
+}
+
+static int report_head(void *report, const char *name, const cf_version *head, cf_error *err)
+{
+    (void)err;
+    cf_report_record(report);
+    cf_report_text(report, "name", name);
+    cf_report_number(report, "rows", head->rows);
+    cf_report_number(report, "version", (uint64_t)head->number);
+    cf_report_number(report, "fragments", head->fragments + (head->end > head->sealed));
+    cf_report_flag(report, "dropped", head->op == CF_OP_DROP);
+    return 0;
+}
+
+static int report_store(cf_call *call, cf_report *report)
+{
+    cf_room room;
+
+    int rc = cf_room_measure(call->store, &room, &call->err);
+    if (rc < 0)
+        return rc;
+    cf_report_text(report, "store", cf_store_path(call->store));
+    cf_report_number(report, "format", CF_FORMAT_VERSION);
+    cf_report_bytes(report, "bytes", room.total);
+    cf_report_bytes(report, "history_bytes", room.history);
+    cf_report_list(report, "datasets");
+    return cf_catalog_datasets(cf_store_manifest(call->store), report_head, report, &call->err);
+}
+
+static int run_info(cf_call *call)
+{
+    cf_report report = {.out = &call->out, .json = cf_call_text(call, "json") != NULL};
+
+    int rc = cf_call_open(call, cf_locate, CF_STORE_READ_ONLY);
+    if (rc == 0)
+        rc = call->place.dataset[0] ? report_dataset(call, &report) : report_store(call, &report);
+    cf_report_end(&report);
+    if (rc < 0)
+        cf_buf_clear(&call->out);
+    return rc;
+}
+
+const cf_command cf_info_command = {
+    "info",
+    "STORE|DATASET",
+    1,
+    1,
+    "Describe a store or a dataset",
+    "For a store: its size, how much of that a vacuum could free, and its datasets.\n"
+    "For a dataset: its rows and version, and each column's type, size and encodings.",
+    run_info,
+    {{"json", .help = "as a JSON object"}},
+};

@@ -1,0 +1,157 @@
+/* colfs scan and log. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "src/edit/dataset.h"
+#include "src/render/render.h"
+#include "src/view/view.h"
+#include "tools/cli/command.h"
+
+/* Cuts a list at its commas, in place, and undoes the escapes that .select takes too. */
+static size_t split_names(char *list, const char **names)
+{
+    size_t count = 0;
+    char *to = list;
+
+    names[count++] = to;
+    for (const char *at = list; *at; at++) {
+        if (*at == ',') {
+            *to++ = '\0';
+            names[count++] = to;
+        } else if (strncasecmp(at, "%2C", 3) == 0 || strncmp(at, "%25", 3) == 0) {
+            *to++ = at[2] == '5' ? '%' : ',';
+            at += 2;
+        } else {
+            *to++ = *at;
+        }
+    }
+    *to = '\0';
+    return count;
+}
+
+static int open_view(cf_call *call, int64_t version, cf_view **out)
+{
+    const char *columns = cf_call_text(call, "columns");
+    cf_words where = cf_call_all(call, "where");
+    cf_view_spec spec = {.where = where.at, .where_count = where.count};
+    char *list = columns ? strdup(columns) : NULL;
+    const char **names = list ? calloc(strlen(list) + 1, sizeof *names) : NULL;
+    int rc = columns && !names ? cf_check(&call->err, -ENOMEM) : 0;
+
+    if (names) {
+        spec.columns = names;
+        spec.column_count = split_names(list, names);
+    }
+    if (rc == 0)
+        rc = cf_view_open(call->store, call->place.dataset, version, &spec, out, &call->err);
+    free(names);
+    free(list);
+    return rc;
+}
+
+static int read_output(cf_call *call, cf_stream_options *options)
+{
+    int output = CF_OUTPUT_CSV;
+
+    int rc = cf_call_choice(call, "format", "text|csv|tsv|jsonl|arrow", &output);
+    if (rc == 0)
+        rc = cf_call_number(call, "limit", 0, UINT64_MAX, &options->limit);
+    options->output = (cf_output)output;
+    options->excel = cf_call_text(call, "excel") != NULL;
+    if (rc == 0 && options->excel && output != CF_OUTPUT_CSV && output != CF_OUTPUT_TSV)
+        return cf_call_misuse(call, "--excel goes with csv or tsv");
+    if (rc == 0 && output == CF_OUTPUT_ARROW && !cf_call_text(call, "count") &&
+        isatty(STDOUT_FILENO))
+        return cf_call_misuse(call, "Arrow is not text; send it to a file or a pipe");
+    return rc;
+}
+
+static int explain(cf_call *call, cf_view *view)
+{
+    uint64_t read, total;
+
+    int rc = cf_view_explain(view, &read, &total, &call->err);
+    if (rc == 0)
+        fprintf(stderr, "zones: %" PRIu64 " of %" PRIu64 "\n", read, total);
+    return rc;
+}
+
+static int print_count(cf_call *call, cf_view *view, uint64_t limit)
+{
+    uint64_t rows;
+
+    int rc = cf_view_count(view, &rows, &call->err);
+    if (rc == 0)
+        cf_buf_printf(&call->out, "%" PRIu64 "\n", CF_MIN(rows, limit));
+    return rc;
+}
+
+static int run_scan(cf_call *call)
+{
+    cf_stream_options options = {.limit = UINT64_MAX};
+    cf_view *view = NULL;
+    uint64_t version = 0;
+
+    int rc = read_output(call, &options);
+    if (rc == 0)
+        rc = cf_call_number(call, "version", 1, INT64_MAX, &version);
+    if (rc == 0)
+        rc = cf_call_open(call, cf_locate_dataset, CF_STORE_READ_ONLY);
+    if (rc == 0)
+        rc = open_view(call, (int64_t)version, &view);
+    if (rc == 0 && cf_call_text(call, "explain"))
+        rc = explain(call, view);
+    if (rc == 0 && cf_call_text(call, "count"))
+        rc = print_count(call, view, options.limit);
+    else if (rc == 0)
+        rc = cf_render_stream(view, &options, STDOUT_FILENO, &call->err);
+    cf_view_close(view);
+    return rc;
+}
+
+const cf_command cf_scan_command = {
+    "scan",
+    "DATASET",
+    1,
+    1,
+    "Print a dataset's rows",
+    "A predicate is COLUMN=VALUE, COLUMN.null, COLUMN.notnull, or COLUMN.OP.VALUE\n"
+    "with one of eq ne lt le gt ge prefix in.",
+    run_scan,
+    {
+        {"columns", "A,B", .help = "these columns, in this order"},
+        {"where", "PRED", .repeats = true, .help = "only rows that match"},
+        {"version", "N", .help = "as it was at this version"},
+        {"limit", "N", .help = "at most this many rows"},
+        {"count", .help = "print only how many rows there are"},
+        {"format", "F", .help = "csv (default), tsv, jsonl, arrow or text"},
+        {"excel", .help = "add a byte-order mark, and disarm formulas"},
+        {"explain", .help = "tell standard error how many zones are read"},
+    },
+};
+
+static int run_log(cf_call *call)
+{
+    int rc = cf_call_open(call, cf_locate_dataset, CF_STORE_READ_ONLY);
+
+    if (rc < 0)
+        return rc;
+    return cf_log_print(call->store, call->place.dataset, 0, cf_call_text(call, "json") != NULL,
+                        &call->out, &call->err);
+}
+
+const cf_command cf_log_command = {
+    "log",
+    "DATASET",
+    1,
+    1,
+    "List a dataset's versions",
+    "The newest comes first. A dropped dataset keeps its log until a vacuum.",
+    run_log,
+    {{"json", .help = "as a JSON array"}},
+};
