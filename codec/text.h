@@ -1,6 +1,8 @@
 /* Values as text. Stored text lengths depend on these rules, so they are part of the format. */
 #ifndef CF_TEXT_H
 #define CF_TEXT_H
+#include <string.h>
+
 #include "codec/vector.h"
 
 typedef enum cf_dialect { CF_AS_COLUMN, CF_AS_CSV, CF_AS_TSV, CF_AS_JSON, CF_DIALECTS } cf_dialect;
@@ -31,4 +33,16 @@ typedef struct cf_text_run {
 int cf_text_format(const cf_vector *values, const cf_text_run *run, cf_buf *out);
 /* Appends one string, quoted and escaped. */
 int cf_text_string(const void *text, size_t len, cf_dialect dialect, cf_buf *out);
+
+/* Copies up to CF_SLACK bytes too many, since a length known in advance is far quicker. */
+static inline char *cf_text_copy(char *to, const void *from, size_t len)
+{
+    if (len <= CF_SLACK / 2)
+        memcpy(to, from, CF_SLACK / 2);
+    else if (len <= CF_SLACK)
+        memcpy(to, from, CF_SLACK);
+    else
+        memcpy(to, from, len);
+    return to + len;
+}
 #endif

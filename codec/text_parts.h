@@ -19,18 +19,6 @@ CF_INLINE char *cf_text_put_null(char *to, cf_dialect dialect)
     return to + (dialect == CF_AS_JSON ? 4 : dialect == CF_AS_COLUMN ? 2 : 0);
 }
 
-/* Copies up to CF_SLACK bytes too many, since a length known in advance is far quicker. */
-CF_INLINE char *cf_text_copy(char *to, const void *from, size_t len)
-{
-    if (len <= CF_SLACK / 2)
-        memcpy(to, from, CF_SLACK / 2);
-    else if (len <= CF_SLACK)
-        memcpy(to, from, CF_SLACK);
-    else
-        memcpy(to, from, len);
-    return to + len;
-}
-
 /* For types laid out as offsets and bytes. Measuring finds `values` already counted. */
 void cf_text_measure_bytes(const cf_vector *values, cf_text_size *out);
 int cf_text_format_bytes(const cf_vector *values, const cf_text_run *run, cf_buf *out);

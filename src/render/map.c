@@ -1,0 +1,125 @@
+#include "src/render/map.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static int seek_sums(const cf_map *map, uint64_t offset, cf_mark *mark, cf_error *err)
+{
+    return cf_sums_seek(cf_view_snapshot(map->form->view), &map->ruler, offset, &mark->fragment,
+                        &mark->offset, err);
+}
+
+static int open_sums(cf_map *map, cf_error *err)
+{
+    const cf_schema *schema = map->form->schema;
+    const cf_lines *lines = &map->form->lines;
+    cf_mark end = {0};
+
+    map->columns = calloc(schema->count, sizeof *map->columns);
+    if (!map->columns)
+        return cf_check(err, -ENOMEM);
+    for (size_t i = 0; i < schema->count; i++)
+        map->columns[i] = schema->fields[i].id;
+    map->ruler =
+        (cf_ruler){map->columns, schema->count, lines->dialect, lines->per_row, lines->per_null};
+    int rc = seek_sums(map, UINT64_MAX, &end, err);
+    map->size = end.offset;
+    return rc;
+}
+
+int cf_map_open(cf_map *map, cf_form *form, cf_error *err)
+{
+    map->form = form;
+    if (!cf_form_has_body(form))
+        return 0;
+    if (form->output != CF_OUTPUT_ARROW && !cf_view_is_filtered(form->view))
+        return open_sums(map, err);
+    int rc = cf_index_open(form, &map->entry, err);
+    if (rc < 0)
+        return rc;
+    map->index = cf_cached_object(map->entry);
+    map->size = map->index->size;
+    return 0;
+}
+
+void cf_map_close(cf_map *map)
+{
+    cf_cursor_close(map->cursor);
+    cf_cached_release(map->entry);
+    cf_buf_free(&map->portions);
+    free(map->columns);
+}
+
+static int move_cursor(cf_map *map, const cf_mark *to, cf_error *err)
+{
+    if (!map->cursor)
+        return cf_cursor_open(map->form->view, to->fragment, to->block, &map->cursor, err);
+    cf_cursor_seek(map->cursor, to->fragment, to->block);
+    return 0;
+}
+
+/* The lengths promised a slice, in a fragment no later than `last`. */
+static int next_slice(cf_map *map, uint64_t last, cf_slice *slice, cf_error *err)
+{
+    int rc = cf_cursor_next(map->cursor, slice, err);
+
+    if (rc == 0 || (rc > 0 && slice->fragment > last))
+        return cf_form_mismatch(map->form, slice->fragment, err);
+    return CF_MIN(rc, 0);
+}
+
+static int seek_marked(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
+{
+    uint64_t end;
+    const cf_mark *mark = cf_index_find(map->index, offset, &end);
+
+    spot->offset = mark->offset;
+    spot->portion = (cf_portion){mark->first, mark->rows, end - mark->offset};
+    int rc = move_cursor(map, mark, err);
+    return rc < 0 ? rc : next_slice(map, mark->fragment, &spot->slice, err);
+}
+
+/* Measures slices from a mark until one holds the offset. Each has one portion at most. */
+static int walk(cf_map *map, const cf_mark *from, uint64_t last, uint64_t offset, cf_spot *spot,
+                cf_error *err)
+{
+    int rc = move_cursor(map, from, err);
+
+    spot->offset = from->offset;
+    spot->portion.size = 0;
+    while (rc == 0 && offset - spot->offset >= spot->portion.size) {
+        spot->offset += spot->portion.size;
+        rc = next_slice(map, last, &spot->slice, err);
+        if (rc == 0)
+            rc = cf_form_measure(map->form, &spot->slice, &map->portions, err);
+        spot->portion =
+            rc == 0 && map->portions.len ? *(cf_portion *)map->portions.data : (cf_portion){0};
+    }
+    if (rc == 0 && spot->portion.size > map->size - spot->offset)
+        return cf_form_mismatch(map->form, spot->slice.fragment, err);
+    return rc;
+}
+
+int cf_map_seek(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
+{
+    cf_mark from = map->resume;
+    uint64_t last = UINT64_MAX, end;
+    int rc = 0;
+
+    if (map->index && map->index->stride == 1)
+        return seek_marked(map, offset, spot, err);
+    if (offset != from.offset && map->index) {
+        from = *cf_index_find(map->index, offset, &end);
+    } else if (offset != from.offset) {
+        from.block = 0;
+        rc = seek_sums(map, offset, &from, err);
+        last = from.fragment;
+    }
+    if (rc == 0)
+        rc = walk(map, &from, last, offset, spot, err);
+    if (rc == 0)
+        map->resume = (cf_mark){.offset = spot->offset + spot->portion.size,
+                                .fragment = spot->slice.fragment,
+                                .block = spot->slice.block + 1};
+    return rc;
+}
