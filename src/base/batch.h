@@ -37,6 +37,10 @@ cf_field *cf_schema_find(const cf_schema *schema, const char *name);
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);
 bool cf_schema_has_blobs(const cf_schema *schema);
 void cf_schema_free(cf_schema *schema);
+/* Appends the schema's stored form. */
+int cf_schema_encode(const cf_schema *schema, cf_buf *out);
+/* Replaces `out` with the schema that `in` starts with. Also -EBADMSG. */
+int cf_schema_decode(cf_bytes *in, cf_schema *out);
 
 /* Refuses (-EINVAL, -ENAMETOOLONG) a name that cannot be a file in the mount. `what` is "column"
  * or "dataset". */

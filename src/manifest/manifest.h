@@ -10,8 +10,9 @@
 
 typedef struct cf_manifest cf_manifest;
 
-/* The caller holds the store's write lock around create, a transaction, sync and shrink. */
-int cf_manifest_create(const char *path, cf_error *err);
+/* The caller holds the store's write lock around create, a transaction, sync and shrink. Paths
+ * are absolute. */
+int cf_manifest_create(const char *path, cf_error *err); /* In an empty file. */
 /* Refuses a newer format without touching the file. */
 int cf_manifest_open(const char *path, bool read_only, cf_manifest **out, cf_error *err);
 void cf_manifest_close(cf_manifest *manifest); /* Accepts NULL. */
@@ -80,10 +81,13 @@ int cf_item_scan_sizes(const cf_items *items, cf_key from, cf_key to, cf_item_fn
 
 /* These change `items->version`, which is the one being written. */
 int cf_item_put(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err);
+/* A faster put, for a key that has no item from an earlier version alive. */
+int cf_item_add(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err);
 int cf_item_end(const cf_items *items, cf_key key, cf_error *err);
 int cf_item_end_range(const cf_items *items, cf_key from, cf_key to, cf_error *err);
 /* Ends every item of the column, of every kind. */
 int cf_item_end_column(const cf_items *items, cf_error *err);
-/* Makes every item of the dataset what it was at version `old`. */
+/* Makes every item of the dataset what it was at version `old`, as the transaction's first change.
+ */
 int cf_item_restore(const cf_items *items, int64_t old, cf_error *err);
 #endif

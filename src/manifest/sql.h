@@ -20,6 +20,7 @@ typedef struct cf_query {
     cf_error *err;
     int rc, bound;
     bool done;
+    int slot; /* in the connection's cache, or -1 */
 } cf_query;
 
 cf_query cf_query_start(cf_manifest *manifest, cf_error *err, const char *sql);
@@ -29,10 +30,13 @@ void cf_query_blob(cf_query *query, const void *bytes, size_t len);
 void cf_query_text(cf_query *query, const char *text);
 bool cf_query_row(cf_query *query);
 cf_bytes cf_query_bytes(cf_query *query, int column);
+const char *cf_query_string(cf_query *query, int column); /* Never NULL. */
 /* Takes a callback's result: stops the query unless it is 0, and keeps it if it is an error. */
 void cf_query_heed(cf_query *query, int rc);
 /* Returns 0 or the first failure. */
 int cf_query_end(cf_query *query);
+/* Ends a lookup: returns whether it found a row, or the first failure. */
+int cf_query_found(cf_query *query, bool found);
 /* Runs a statement that gives no rows, and ends it. */
 int cf_query_run(cf_query *query);
 #endif

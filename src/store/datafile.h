@@ -13,6 +13,9 @@ typedef struct cf_datafile cf_datafile;
 const char *cf_datafile_name(uint64_t id, char name[CF_DATAFILE_NAME_MAX]);
 /* `folder` is data or staging. Ids are never 0. */
 int cf_datafile_create(cf_store *store, cf_folder folder, cf_datafile **out, cf_error *err);
+/* Moves a worker's file from staging to data. The caller holds the write lock until it closes the
+ * file, since no flock guards it. */
+int cf_datafile_admit(cf_store *store, uint64_t id, cf_datafile **out, cf_error *err);
 uint64_t cf_datafile_id(const cf_datafile *file);
 /* Thread-safe. The bytes can be read at once. */
 int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_t *offset,

@@ -1,6 +1,6 @@
 /* A store: a directory with a manifest, immutable data files, and the locks that order their use.
  *
- *     manifest.db   data/   staging/   tmp/   lock
+ *     manifest.db   data/   staging/   tmp/   lock   reserve
  *
  * A handle is thread-safe, and keeps working in a forked child. */
 #ifndef CF_STORE_H
@@ -39,12 +39,16 @@ typedef enum cf_folder {
 
 /* A descriptor that the store owns. */
 int cf_store_folder(const cf_store *store, cf_folder folder);
+/* The permissions of a new file: as private or as shared as the store's directory. */
+unsigned cf_store_file_mode(const cf_store *store);
 
 /* Locks are bytes of the lock file, held by a descriptor of their own: closing it, or dying,
  * releases them. Each function returns that descriptor or -errno. */
 
 /* Waits to be the store's one writer. */
 int cf_store_lock(cf_store *store, cf_error *err);
+/* Closes a lock's descriptor, and releases it even if a forked child has a copy. Accepts -errno. */
+void cf_store_unlock(int fd);
 /* Keeps vacuum from a version. Pin first, then check that the version exists. */
 int cf_store_pin(cf_store *store, int64_t dataset, int64_t version, cf_error *err);
 /* Takes versions [first, last] for removal, or fails with -EBUSY if one is pinned. Pins wait until

@@ -1,0 +1,148 @@
+/* Schemas, and the names they may hold. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codec/parse.h"
+#include "src/base/batch.h"
+
+int cf_schema_insert(cf_schema *schema, size_t at, const cf_field *field)
+{
+    cf_field copy = *field; /* It may lie in the array that moves. */
+
+    if (schema->count == schema->cap) {
+        size_t cap = schema->cap * 2 + 4;
+        cf_field *fields = realloc(schema->fields, cap * sizeof *fields);
+        if (!fields)
+            return -ENOMEM;
+        schema->fields = fields;
+        schema->cap = cap;
+    }
+    at = CF_MIN(at, schema->count);
+    memmove(&schema->fields[at + 1], &schema->fields[at], (schema->count++ - at) * sizeof copy);
+    schema->fields[at] = copy;
+    return 0;
+}
+
+int cf_schema_add(cf_schema *schema, const cf_field *field)
+{
+    return cf_schema_insert(schema, schema->count, field);
+}
+
+int cf_schema_copy(cf_schema *to, const cf_schema *from)
+{
+    int rc = 0;
+
+    to->count = 0;
+    for (size_t i = 0; rc == 0 && i < from->count; i++)
+        rc = cf_schema_add(to, &from->fields[i]);
+    return rc;
+}
+
+void cf_schema_remove(cf_schema *schema, size_t at)
+{
+    schema->count--;
+    memmove(&schema->fields[at], &schema->fields[at + 1], (schema->count - at) * sizeof(cf_field));
+}
+
+cf_field *cf_schema_find(const cf_schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (strcmp(schema->fields[i].name, name) == 0)
+            return &schema->fields[i];
+    return NULL;
+}
+
+cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id)
+{
+    /* Ids mostly run in schema order, which spares wide tables the search. */
+    size_t guess = schema->count ? id - schema->fields[0].id : 0;
+
+    if (guess < schema->count && schema->fields[guess].id == id)
+        return &schema->fields[guess];
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].id == id)
+            return &schema->fields[i];
+    return NULL;
+}
+
+bool cf_schema_has_blobs(const cf_schema *schema)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].type.kind == CF_BLOB)
+            return true;
+    return false;
+}
+
+void cf_schema_free(cf_schema *schema)
+{
+    free(schema->fields);
+    *schema = (cf_schema){0};
+}
+
+int cf_schema_encode(const cf_schema *schema, cf_buf *out)
+{
+    int rc = cf_buf_varint(out, schema->count);
+
+    for (size_t i = 0; i < schema->count; i++) {
+        const cf_field *field = &schema->fields[i];
+        const uint8_t fixed[] = {field->type.kind, field->type.precision, field->type.scale,
+                                 field->delta_depth, field->hidden};
+        cf_buf_varint(out, field->id);
+        cf_buf_add(out, fixed, sizeof fixed);
+        cf_buf_sized(out, field->name, strlen(field->name));
+        rc = cf_buf_sized(out, field->zone, strlen(field->zone));
+    }
+    return out->failed ? -ENOMEM : rc;
+}
+
+static void decode_text(cf_bytes *in, char *out, size_t max)
+{
+    cf_bytes text = cf_bytes_sized(in);
+
+    if (text.left > max)
+        in->failed = true;
+    else if (text.left)
+        memcpy(out, text.at, text.left);
+}
+
+int cf_schema_decode(cf_bytes *in, cf_schema *out)
+{
+    uint64_t count = cf_bytes_bounded(in, in->left);
+    int rc = 0;
+
+    out->count = 0;
+    while (rc == 0 && out->count < count) {
+        cf_field field = {.id = (uint32_t)cf_bytes_bounded(in, UINT32_MAX)};
+        field.type.kind = cf_bytes_byte(in);
+        field.type.precision = cf_bytes_byte(in);
+        field.type.scale = cf_bytes_byte(in);
+        field.delta_depth = cf_bytes_byte(in);
+        field.hidden = cf_bytes_bounded(in, 1);
+        decode_text(in, field.name, CF_NAME_MAX);
+        decode_text(in, field.zone, CF_ZONE_NAME_MAX);
+        rc = in->failed || !cf_type_is_valid(field.type) ? -EBADMSG : cf_schema_add(out, &field);
+    }
+    return in->failed ? -EBADMSG : rc;
+}
+
+int cf_name_check(const char *what, const char *name, cf_error *err)
+{
+    size_t len = strlen(name);
+
+    if (len > CF_NAME_MAX)
+        return cf_fail(err, -ENAMETOOLONG, "%s name \"%.40s...\" passes the limit of %d bytes",
+                       what, name, CF_NAME_MAX);
+    if (len == 0)
+        return cf_fail(err, -EINVAL, "a %s needs a name", what);
+    if (name[0] == '.' || name[len - 1] == '~')
+        return cf_fail(err, -EINVAL, "%s name \"%s\" must not start with . or end in ~", what,
+                       name);
+    if (cf_utf8_prefix(name, len) != len)
+        return cf_fail(err, -EINVAL, "a %s name must be UTF-8", what);
+    for (size_t i = 0; i < len; i++)
+        if (name[i] == '/' || (uint8_t)name[i] < 0x20 || name[i] == 0x7f)
+            return cf_fail(err, -EINVAL, "%s name \"%s\" must not hold / or a control character",
+                           what, name);
+    return 0;
+}

@@ -1,0 +1,254 @@
+#include "src/manifest/connection.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define BUSY_MILLISECONDS 60000
+#define FORK_WAIT_SECONDS 30
+
+/* A short log keeps a mounted store near its unmounted size, and within the reserved room. */
+static const char settings[] = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1024;"
+                               "PRAGMA wal_autocheckpoint = 400; PRAGMA secure_delete = OFF;"
+                               "PRAGMA journal_size_limit = 1048576; PRAGMA trusted_schema = OFF;";
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static cf_manifest *manifests;
+static unsigned lent, forking;
+static bool registered;
+static bool inherited; /* this process was forked with a connection open */
+static _Thread_local cf_connection *borrowed;
+
+static int errno_of(sqlite3 *db, int result)
+{
+    int system = db ? sqlite3_system_errno(db) : 0;
+
+    if (result == SQLITE_IOERR_NOMEM)
+        return -ENOMEM;
+    switch (result & 0xff) {
+    case SQLITE_NOMEM:
+        return -ENOMEM;
+    case SQLITE_FULL:
+        return -ENOSPC;
+    case SQLITE_READONLY:
+        return -EROFS;
+    case SQLITE_BUSY:
+        return -EBUSY;
+    case SQLITE_TOOBIG:
+        return -E2BIG;
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+        if (system == ENOSPC || system == EDQUOT || system == EACCES || system == EMFILE)
+            return -system;
+        return -EIO;
+    default:
+        return -EIO;
+    }
+}
+
+int cf_sqlite_check(sqlite3 *db, int result, cf_error *err)
+{
+    if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
+        return 0;
+    int rc = errno_of(db, result);
+    if (rc == -EIO)
+        return cf_fail(err, rc, "manifest: %s", db ? sqlite3_errmsg(db) : sqlite3_errstr(result));
+    return cf_fail_in(err, cf_check(err, rc), "manifest");
+}
+
+static void disconnect(cf_connection *connection)
+{
+    for (size_t i = 0; i < CF_STATEMENT_SLOTS; i++)
+        sqlite3_finalize(connection->statements[i].stmt);
+    sqlite3_close_v2(connection->db);
+    free(connection);
+}
+
+/* On read-only media SQLite can make no log index, and has to be told that nothing changes. */
+static int make_uri(const char *path, cf_buf *uri)
+{
+    struct stat log;
+
+    if (cf_buf_printf(uri, "%s-wal", path) < 0)
+        return -ENOMEM;
+    bool frozen = access(path, W_OK) < 0 && stat((char *)uri->data, &log) < 0;
+    cf_buf_clear(uri);
+    cf_buf_printf(uri, "file://");
+    for (; *path; path++)
+        cf_buf_printf(uri, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
+    cf_buf_printf(uri, "%s", frozen ? "?immutable=1" : "");
+    return uri->failed ? -ENOMEM : 0;
+}
+
+static int connect_to(cf_manifest *manifest, cf_connection **out, cf_error *err)
+{
+    const int flags =
+        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI | SQLITE_OPEN_EXRESCODE;
+    cf_connection *connection = calloc(1, sizeof *connection);
+    cf_buf uri = {0};
+
+    if (!connection || make_uri(manifest->path, &uri) < 0) {
+        free(connection);
+        cf_buf_free(&uri);
+        return cf_check(err, -ENOMEM);
+    }
+    connection->manifest = manifest;
+    int result = sqlite3_open_v2((char *)uri.data, &connection->db, flags, NULL);
+    sqlite3 *db = connection->db;
+    if (result == SQLITE_OK)
+        result = sqlite3_busy_timeout(db, BUSY_MILLISECONDS);
+    if (result == SQLITE_OK)
+        result = sqlite3_exec(db, settings, NULL, NULL, NULL);
+    if (result == SQLITE_OK && manifest->read_only)
+        result = sqlite3_exec(db, "PRAGMA query_only = ON", NULL, NULL, NULL);
+    int rc = cf_sqlite_check(db, result, err);
+    if (rc < 0)
+        disconnect(connection);
+    else
+        *out = connection;
+    cf_buf_free(&uri);
+    return rc;
+}
+
+static void disconnect_idle(cf_manifest *manifest)
+{
+    while (manifest->idle) {
+        cf_connection *connection = manifest->idle;
+        manifest->idle = connection->next;
+        disconnect(connection);
+    }
+}
+
+/* The wait is bounded because a borrower may itself be waiting for the forking thread. */
+static void before_fork(void)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += FORK_WAIT_SECONDS;
+    pthread_mutex_lock(&mutex);
+    forking++;
+    while (lent && !borrowed && pthread_cond_timedwait(&changed, &mutex, &deadline) == 0)
+        continue;
+    for (cf_manifest *manifest = manifests; manifest; manifest = manifest->next)
+        disconnect_idle(manifest);
+}
+
+static void after_fork_in_parent(void)
+{
+    forking--;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void after_fork_in_child(void)
+{
+    inherited |= lent > 0;
+    forking = lent = 0;
+    pthread_cond_init(&changed, NULL);
+    pthread_mutex_unlock(&mutex);
+}
+
+int cf_connections_start(cf_manifest *manifest)
+{
+    pthread_mutex_lock(&mutex);
+    int rc =
+        registered ? 0 : -pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    if (rc == 0) {
+        registered = true;
+        manifest->next = manifests;
+        manifests = manifest;
+    }
+    pthread_mutex_unlock(&mutex);
+    return rc;
+}
+
+void cf_connections_end(cf_manifest *manifest)
+{
+    pthread_mutex_lock(&mutex);
+    for (cf_manifest **link = &manifests; *link; link = &(*link)->next)
+        if (*link == manifest) {
+            *link = manifest->next;
+            break;
+        }
+    disconnect_idle(manifest);
+    pthread_mutex_unlock(&mutex);
+}
+
+cf_connection *cf_connection_current(const cf_manifest *manifest)
+{
+    cf_connection *connection = borrowed;
+
+    while (connection && connection->manifest != manifest)
+        connection = connection->next;
+    return connection;
+}
+
+/* Counts a loan, and gives an idle connection if there is one. */
+static cf_connection *start_loan(cf_manifest *manifest)
+{
+    pthread_mutex_lock(&mutex);
+    while (forking && !borrowed)
+        pthread_cond_wait(&changed, &mutex);
+    cf_connection *connection = manifest->idle;
+    if (connection)
+        manifest->idle = connection->next;
+    lent++;
+    pthread_mutex_unlock(&mutex);
+    return connection;
+}
+
+static void end_loan(cf_connection *connection)
+{
+    pthread_mutex_lock(&mutex);
+    if (connection) {
+        connection->next = connection->manifest->idle;
+        connection->manifest->idle = connection;
+    }
+    if (--lent == 0 && forking)
+        pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&mutex);
+}
+
+int cf_connection_borrow(cf_manifest *manifest, cf_connection **out, cf_error *err)
+{
+    cf_connection *connection = cf_connection_current(manifest);
+
+    if (inherited)
+        return cf_fail(err, -EBUSY, "this process was forked in the middle of a write to a store");
+    if (!connection) {
+        connection = start_loan(manifest);
+        int rc = connection ? 0 : connect_to(manifest, &connection, err);
+        if (rc < 0) {
+            end_loan(NULL);
+            return rc;
+        }
+        connection->next = borrowed;
+        borrowed = connection;
+    }
+    connection->uses++;
+    *out = connection;
+    return 0;
+}
+
+void cf_connection_return(cf_connection *connection)
+{
+    cf_connection **link = &borrowed;
+
+    if (--connection->uses > 0)
+        return;
+    while (*link != connection)
+        link = &(*link)->next;
+    *link = connection->next;
+    /* A rollback can fail. Closing is the sure way to end a transaction. */
+    if (!sqlite3_get_autocommit(connection->db)) {
+        disconnect(connection);
+        connection = NULL;
+    }
+    end_loan(connection);
+}

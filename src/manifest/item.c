@@ -1,0 +1,198 @@
+/* Versioned items. In every statement ?1 is the dataset, ?2 the column and ?3 the version. */
+#include <errno.h>
+#include <xxhash.h>
+
+#include "src/manifest/sql.h"
+#include "src/manifest/tables.h"
+
+#define OF_COLUMN " WHERE dataset = ?1 AND col = ?2"
+#define IN_RANGE OF_COLUMN " AND key >= ?4 AND key < ?5"
+#define VISIBLE " AND born <= ?3 AND (died = 0 OR died > ?3)"
+
+/* Only a key's newest item can be alive, so a lookup never walks its history. */
+#define GET(t)                                                                                     \
+    "SELECT died, hash, value FROM " t OF_COLUMN " AND key = ?4 AND born <= ?3"                    \
+    " ORDER BY born DESC LIMIT 1"
+#define SCAN(t) "SELECT key, born, hash, value FROM " t IN_RANGE VISIBLE " ORDER BY key"
+#define SCAN_SIZES(t) "SELECT key, born, length(value) FROM " t IN_RANGE VISIBLE " ORDER BY key"
+#define INSERT(t) "INSERT OR REPLACE INTO " t " VALUES(?1, ?2, ?4, ?3, 0, ?5, ?6)"
+#define END(t)                                                                                     \
+    "UPDATE " t " SET died = ?3" OF_COLUMN " AND key = ?4 AND died = 0 AND born ="                 \
+    " (SELECT max(born) FROM " t OF_COLUMN " AND key = ?4 AND born < ?3)"
+#define UNMAKE(t) "DELETE FROM " t OF_COLUMN " AND key = ?4 AND born = ?3"
+#define END_RANGE(t) "UPDATE " t " SET died = ?3" IN_RANGE " AND died = 0"
+#define UNMAKE_RANGE(t) "DELETE FROM " t IN_RANGE " AND born = ?3"
+#define END_NEWER(t) "UPDATE " t " SET died = ?3 WHERE dataset = ?1 AND died = 0 AND born > ?4"
+#define REVIVE(t)                                                                                  \
+    "INSERT INTO " t " SELECT dataset, col, key, ?3, 0, hash, value FROM " t                       \
+    " WHERE dataset = ?1 AND born <= ?4 AND died > ?4"
+
+typedef const char *const statements[CF_ITEM_KINDS];
+
+static statements get_sql = {CF_ITEM_TABLES(GET)}, scan_sql = {CF_ITEM_TABLES(SCAN)},
+                  scan_sizes_sql = {CF_ITEM_TABLES(SCAN_SIZES)},
+                  insert_sql = {CF_ITEM_TABLES(INSERT)}, end_sql = {CF_ITEM_TABLES(END)},
+                  unmake_sql = {CF_ITEM_TABLES(UNMAKE)},
+                  end_range_sql = {CF_ITEM_TABLES(END_RANGE)},
+                  unmake_range_sql = {CF_ITEM_TABLES(UNMAKE_RANGE)},
+                  end_newer_sql = {CF_ITEM_TABLES(END_NEWER)},
+                  revive_sql = {CF_ITEM_TABLES(REVIVE)};
+
+static int64_t hash_of(const void *value, size_t len)
+{
+    return (int32_t)XXH3_64bits(value, len);
+}
+
+static void bind_key(cf_query *query, cf_key key)
+{
+    if (key.bytes)
+        cf_query_blob(query, key.bytes, key.len);
+    else
+        cf_query_int(query, key.number);
+}
+
+static cf_query start(const cf_items *items, statements sql, cf_key key, cf_error *err)
+{
+    cf_query query = cf_query_start(items->manifest, err, sql[items->kind]);
+
+    cf_query_int(&query, items->dataset);
+    cf_query_int(&query, items->column);
+    cf_query_int(&query, items->version);
+    bind_key(&query, key);
+    return query;
+}
+
+static cf_query start_range(const cf_items *items, statements sql, cf_key from, cf_key to,
+                            cf_error *err)
+{
+    /* SQLite sorts bytes after numbers, and no key of bytes starts like this one. */
+    static const char last[] = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
+    cf_query query = start(items, sql, from, err);
+
+    bind_key(&query, !to.bytes && to.number == INT64_MAX ? CF_KEY_BYTES(last, sizeof last) : to);
+    return query;
+}
+
+static int run(const cf_items *items, statements sql, cf_key key, cf_error *err)
+{
+    cf_query query = start(items, sql, key, err);
+
+    return cf_query_run(&query);
+}
+
+/* The value that follows its hash in the row. */
+static cf_bytes checked_value(cf_query *query, int hash_column)
+{
+    cf_bytes value = cf_query_bytes(query, hash_column + 1);
+
+    if (query->rc == 0 &&
+        hash_of(value.at, value.left) != sqlite3_column_int64(query->stmt, hash_column))
+        cf_query_heed(query, cf_fail(query->err, -EIO, "a record of the manifest is damaged"));
+    return value;
+}
+
+int cf_item_get(const cf_items *items, cf_key key, cf_buf *value, cf_error *err)
+{
+    cf_query query = start(items, get_sql, key, err);
+    bool found = cf_query_row(&query);
+
+    cf_buf_clear(value);
+    if (found) {
+        int64_t died = sqlite3_column_int64(query.stmt, 0);
+        found = died == 0 || died > items->version;
+    }
+    if (found) {
+        cf_bytes stored = checked_value(&query, 1);
+        cf_query_heed(&query, cf_check(err, cf_buf_add(value, stored.at, stored.left)));
+    }
+    return cf_query_found(&query, found);
+}
+
+static int visit_rows(cf_query *query, bool values, cf_item_fn visit, void *context)
+{
+    while (cf_query_row(query)) {
+        cf_item item = {.born = sqlite3_column_int64(query->stmt, 1)};
+        if (sqlite3_column_type(query->stmt, 0) == SQLITE_BLOB) {
+            cf_bytes key = cf_query_bytes(query, 0);
+            item.key = CF_KEY_BYTES(key.at, key.left);
+        } else {
+            item.key = CF_KEY(sqlite3_column_int64(query->stmt, 0));
+        }
+        item.value = values ? checked_value(query, 2)
+                            : cf_bytes_of(NULL, (size_t)sqlite3_column_int64(query->stmt, 2));
+        if (query->rc == 0)
+            cf_query_heed(query, visit(context, &item, query->err));
+    }
+    return cf_query_end(query);
+}
+
+int cf_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit, void *context,
+                 cf_error *err)
+{
+    cf_query query = start_range(items, scan_sql, from, to, err);
+
+    return visit_rows(&query, true, visit, context);
+}
+
+int cf_item_scan_sizes(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit,
+                       void *context, cf_error *err)
+{
+    cf_query query = start_range(items, scan_sizes_sql, from, to, err);
+
+    return visit_rows(&query, false, visit, context);
+}
+
+int cf_item_add(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err)
+{
+    cf_query query = start(items, insert_sql, key, err);
+
+    cf_query_int(&query, hash_of(value, len));
+    cf_query_blob(&query, value, len);
+    return cf_query_run(&query);
+}
+
+int cf_item_put(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err)
+{
+    int rc = run(items, end_sql, key, err);
+
+    return rc < 0 ? rc : cf_item_add(items, key, value, len, err);
+}
+
+int cf_item_end(const cf_items *items, cf_key key, cf_error *err)
+{
+    int rc = run(items, unmake_sql, key, err);
+
+    return rc < 0 ? rc : run(items, end_sql, key, err);
+}
+
+int cf_item_end_range(const cf_items *items, cf_key from, cf_key to, cf_error *err)
+{
+    cf_query query = start_range(items, unmake_range_sql, from, to, err);
+    int rc = cf_query_run(&query);
+
+    if (rc < 0)
+        return rc;
+    query = start_range(items, end_range_sql, from, to, err);
+    return cf_query_run(&query);
+}
+
+int cf_item_end_column(const cf_items *items, cf_error *err)
+{
+    cf_items each = *items;
+    int rc = 0;
+
+    for (each.kind = 0; rc == 0 && each.kind < CF_ITEM_KINDS; each.kind++)
+        rc = cf_item_end_range(&each, CF_KEY(INT64_MIN), CF_KEY_END, err);
+    return rc;
+}
+
+int cf_item_restore(const cf_items *items, int64_t old, cf_error *err)
+{
+    cf_items each = *items;
+    int rc = 0;
+
+    for (each.kind = 0; rc == 0 && each.kind < CF_ITEM_KINDS; each.kind++)
+        if ((rc = run(&each, end_newer_sql, CF_KEY(old), err)) == 0)
+            rc = run(&each, revive_sql, CF_KEY(old), err);
+    return rc;
+}

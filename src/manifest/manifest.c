@@ -1,0 +1,185 @@
+/* Making, opening and syncing the manifest, and its transaction. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "src/base/io.h"
+#include "src/manifest/connection.h"
+#include "src/manifest/paths.h"
+#include "src/manifest/sql.h"
+#include "src/manifest/tables.h"
+
+#define APPLICATION_ID 1129270342 /* "COLF" */
+#define SPELL(number) #number
+#define NUMBER(macro) SPELL(macro)
+
+/* Small pages keep both an empty store and each commit's log small. */
+static const char preamble[] = "PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL;"
+                               "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;";
+static const char closing[] =
+    "PRAGMA application_id = " NUMBER(APPLICATION_ID) "; PRAGMA user_version = " NUMBER(
+        CF_FORMAT_VERSION) "; COMMIT;"
+                           "PRAGMA journal_mode = WAL;";
+
+int cf_manifest_create(const char *path, cf_error *err)
+{
+    const char *const scripts[] = {preamble,          cf_catalog_tables, cf_item_tables,
+                                   cf_content_tables, cf_paths_tables,   closing};
+    sqlite3 *db = NULL;
+
+    int result = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_EXRESCODE, NULL);
+    for (size_t i = 0; result == SQLITE_OK && i < CF_COUNT(scripts); i++)
+        result = sqlite3_exec(db, scripts[i], NULL, NULL, NULL);
+    int rc = cf_sqlite_check(db, result, err);
+    sqlite3_close(db);
+    return rc;
+}
+
+static int run(cf_manifest *manifest, const char *sql, cf_error *err)
+{
+    cf_query query = cf_query_start(manifest, err, sql);
+
+    return cf_query_run(&query);
+}
+
+static int read_number(cf_manifest *manifest, const char *sql, int64_t *out, cf_error *err)
+{
+    cf_query query = cf_query_start(manifest, err, sql);
+
+    *out = cf_query_row(&query) ? sqlite3_column_int64(query.stmt, 0) : 0;
+    return cf_query_end(&query);
+}
+
+/* Opens SQLite's log, on which it holds no lock that closing a descriptor would drop. */
+static int open_log(const cf_manifest *manifest)
+{
+    cf_buf path = {0};
+    int fd = cf_buf_printf(&path, "%s-wal", manifest->path);
+
+    if (fd == 0 && (fd = open((char *)path.data, O_RDONLY | O_CLOEXEC)) < 0)
+        fd = -errno;
+    cf_buf_free(&path);
+    return fd;
+}
+
+/* Keeps the closing connection from folding in a log that another release left. */
+static void leave_log_alone(const cf_manifest *manifest)
+{
+    int fd = open_log(manifest);
+    struct stat log;
+
+    if (manifest->idle && fd >= 0 && fstat(fd, &log) == 0 && log.st_size > 0)
+        sqlite3_db_config(manifest->idle->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    cf_io_close(fd);
+}
+
+static int check_format(cf_manifest *manifest, cf_error *err)
+{
+    int64_t application, format;
+    int rc = read_number(manifest, "PRAGMA application_id", &application, err);
+
+    if (rc == 0)
+        rc = read_number(manifest, "PRAGMA user_version", &format, err);
+    if (rc < 0 || (application == APPLICATION_ID && format == CF_FORMAT_VERSION))
+        return rc;
+    leave_log_alone(manifest);
+    if (application != APPLICATION_ID || format < CF_FORMAT_VERSION)
+        return cf_fail(err, -EINVAL, "manifest.db is not the manifest of a colfs store");
+    return cf_fail(err, -ENOTSUP,
+                   "the store has format version %lld, which is newer than the version %d that "
+                   "colfs " COLFS_VERSION " reads; upgrade colfs",
+                   (long long)format, CF_FORMAT_VERSION);
+}
+
+int cf_manifest_open(const char *path, bool read_only, cf_manifest **out, cf_error *err)
+{
+    cf_manifest *manifest = calloc(1, sizeof *manifest);
+
+    *out = NULL;
+    if (!manifest)
+        return cf_check(err, -ENOMEM);
+    manifest->read_only = read_only;
+    manifest->path = strdup(path);
+    int rc = cf_check(err, manifest->path ? cf_connections_start(manifest) : -ENOMEM);
+    if (rc == 0)
+        rc = check_format(manifest, err);
+    if (rc < 0)
+        cf_manifest_close(manifest);
+    else
+        *out = manifest;
+    return rc;
+}
+
+void cf_manifest_close(cf_manifest *manifest)
+{
+    if (!manifest)
+        return;
+    cf_connections_end(manifest);
+    free(manifest->path);
+    free(manifest);
+}
+
+int cf_manifest_begin(cf_manifest *manifest, cf_error *err)
+{
+    cf_connection *connection;
+    int rc = cf_connection_borrow(manifest, &connection, err);
+
+    if (rc == 0 && (rc = run(manifest, "BEGIN IMMEDIATE", err)) < 0)
+        cf_connection_return(connection);
+    return rc;
+}
+
+int cf_manifest_commit(cf_manifest *manifest, cf_error *err)
+{
+    int rc = run(manifest, "COMMIT", err);
+
+    cf_manifest_rollback(manifest);
+    return rc;
+}
+
+void cf_manifest_rollback(cf_manifest *manifest)
+{
+    cf_connection *connection = cf_connection_current(manifest);
+
+    if (!sqlite3_get_autocommit(connection->db))
+        run(manifest, "ROLLBACK", NULL);
+    cf_connection_return(connection);
+}
+
+/* Each commit is either in the log, or was synced by the checkpoint that took it out. */
+int cf_manifest_sync(cf_manifest *manifest, cf_error *err)
+{
+    int fd = open_log(manifest);
+    int rc = fd == -ENOENT ? 0 : fd < 0 ? fd : cf_io_sync(fd);
+
+    cf_io_close(fd);
+    return cf_fail_in(err, cf_check(err, rc), "syncing the manifest");
+}
+
+int cf_manifest_shrink(cf_manifest *manifest, cf_error *err)
+{
+    static const char checkpoint[] = "PRAGMA wal_checkpoint(TRUNCATE)";
+    int rc = run(manifest, checkpoint, err);
+
+    if (rc < 0)
+        return rc;
+    /* Rebuilding also packs half-empty pages, but needs room for a copy. */
+    rc = run(manifest, "VACUUM", err);
+    if (rc == -ENOSPC && (rc = run(manifest, checkpoint, err)) == 0)
+        rc = run(manifest, "PRAGMA incremental_vacuum", err);
+    return rc < 0 ? rc : run(manifest, checkpoint, err);
+}
+
+int cf_manifest_check(cf_manifest *manifest, cf_error *err)
+{
+    cf_query query = cf_query_start(manifest, err, "PRAGMA integrity_check(1)");
+
+    if (cf_query_row(&query)) {
+        const char *verdict = cf_query_string(&query, 0);
+        if (query.rc == 0 && strcmp(verdict, "ok") != 0)
+            cf_query_heed(&query, cf_fail(err, -EIO, "the manifest is damaged: %s", verdict));
+    }
+    return cf_query_end(&query);
+}

@@ -1,0 +1,155 @@
+#include "src/store/datafile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/base/io.h"
+
+#define ID_BYTES 6
+/* Writeback starts after each such stretch, so that the closing sync has little left to do. */
+#define WRITEBACK_BYTES (8U << 20)
+
+struct cf_datafile {
+    uint64_t id;
+    int folder;
+    int fd; /* -1 for a worker's file, which the worker synced */
+    _Atomic uint64_t size;
+};
+
+const char *cf_datafile_name(uint64_t id, char name[CF_DATAFILE_NAME_MAX])
+{
+    snprintf(name, CF_DATAFILE_NAME_MAX, "%012" PRIx64, id);
+    return name;
+}
+
+/* Returns 0, 1 if another id must be tried, or -errno. */
+static int try_new_id(cf_datafile *file, unsigned mode)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+    struct stat made;
+
+    if (getrandom(&file->id, ID_BYTES, 0) != ID_BYTES)
+        return errno == EINTR ? 1 : -errno;
+    if (file->id == 0)
+        return 1;
+    file->fd = openat(file->folder, cf_datafile_name(file->id, name),
+                      O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (file->fd < 0)
+        return errno == EEXIST ? 1 : -errno;
+    /* Until it is locked, vacuum may take the file for litter. */
+    int rc = flock(file->fd, LOCK_EX | LOCK_NB) < 0 || fstat(file->fd, &made) < 0 ? -errno : 0;
+    if (rc == 0 && made.st_nlink > 0)
+        return 0;
+    unlinkat(file->folder, name, 0);
+    cf_io_close(file->fd);
+    return rc == 0 || rc == -EWOULDBLOCK ? 1 : rc;
+}
+
+int cf_datafile_create(cf_store *store, cf_folder folder, cf_datafile **out, cf_error *err)
+{
+    int rc = 1;
+
+    *out = NULL;
+    if (cf_store_is_read_only(store))
+        return cf_fail(err, -EROFS, "the store is open read-only");
+    cf_datafile *file = calloc(1, sizeof *file);
+    if (!file)
+        return cf_check(err, -ENOMEM);
+    file->folder = cf_store_folder(store, folder);
+    while (rc == 1)
+        rc = try_new_id(file, cf_store_file_mode(store));
+    if (rc < 0)
+        free(file);
+    else
+        *out = file;
+    return cf_fail_in(err, cf_check(err, rc), "making a data file");
+}
+
+int cf_datafile_admit(cf_store *store, uint64_t id, cf_datafile **out, cf_error *err)
+{
+    int data = cf_store_folder(store, CF_FOLDER_DATA);
+    cf_datafile *file = calloc(1, sizeof *file);
+    char name[CF_DATAFILE_NAME_MAX];
+
+    *out = NULL;
+    if (!file)
+        return cf_check(err, -ENOMEM);
+    errno = EEXIST;
+    if (faccessat(data, cf_datafile_name(id, name), F_OK, 0) == 0 ||
+        renameat(cf_store_folder(store, CF_FOLDER_STAGING), name, data, name) < 0) {
+        int rc = cf_fail_errno(err, "taking in the worker's file staging/%s", name);
+        free(file);
+        return rc;
+    }
+    file->id = id;
+    file->folder = data;
+    file->fd = -1;
+    *out = file;
+    return 0;
+}
+
+uint64_t cf_datafile_id(const cf_datafile *file)
+{
+    return file->id;
+}
+
+int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_t *offset,
+                       cf_error *err)
+{
+    *offset = atomic_fetch_add(&file->size, len);
+    int rc = cf_io_write_at(file->fd, *offset, bytes, len);
+    uint64_t from = *offset / WRITEBACK_BYTES, to = (*offset + len) / WRITEBACK_BYTES;
+
+    if (rc == 0 && to > from)
+        sync_file_range(file->fd, (off_t)(from * WRITEBACK_BYTES),
+                        (off_t)((to - from) * WRITEBACK_BYTES), SYNC_FILE_RANGE_WRITE);
+    return cf_fail_in(err, cf_check(err, rc), "writing a data file");
+}
+
+int cf_datafile_sync(cf_datafile *file, cf_error *err)
+{
+    int rc = file->fd < 0 ? 0 : cf_io_sync(file->fd);
+
+    if (rc == 0)
+        rc = cf_io_sync(file->folder);
+    return cf_fail_in(err, cf_check(err, rc), "syncing a data file");
+}
+
+void cf_datafile_close(cf_datafile *file, bool keep)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+
+    if (!file)
+        return;
+    if (!keep)
+        unlinkat(file->folder, cf_datafile_name(file->id, name), 0);
+    cf_io_close(file->fd);
+    free(file);
+}
+
+int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
+                     cf_error *err)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+
+    cf_buf_clear(out);
+    if (cf_buf_reserve(out, len) < 0)
+        return cf_check(err, -ENOMEM);
+    int fd = openat(cf_store_folder(store, CF_FOLDER_DATA), cf_datafile_name(id, name),
+                    O_RDONLY | O_CLOEXEC);
+    int rc = fd < 0 ? -errno : cf_io_read_at(fd, offset, out->data, len, &out->len);
+    cf_io_close(fd);
+    if (rc == -ENOENT)
+        return cf_fail(err, -EIO, "data file %s is missing", name);
+    if (rc == 0 && out->len < len)
+        return cf_fail(err, -EIO, "data file %s is cut short", name);
+    return cf_fail_in(err, cf_check(err, rc), "reading data file %s", name);
+}

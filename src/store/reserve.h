@@ -1,0 +1,15 @@
+/* Room that a store sets aside, so that reading, removing and vacuuming work on a full disk.
+ *
+ * The room is the file `reserve`. It is small while the disk has plenty free, and grows as it
+ * fills. A write that adds data first makes it whole; one that frees data may spend it. */
+#ifndef CF_RESERVE_H
+#define CF_RESERVE_H
+#include "src/store/store.h"
+
+/* -ENOSPC if the room cannot be had. The caller holds the write lock, as for spending. */
+int cf_reserve_keep(cf_store *store, cf_error *err);
+/* Gives the room to the filesystem, if that is nearly full. */
+void cf_reserve_spend(cf_store *store);
+/* Gives just what opening the manifest takes, if the filesystem lacks it. */
+void cf_reserve_spend_to_open(cf_store *store);
+#endif
