@@ -11,7 +11,7 @@
 
 /* Only a key's newest item can be alive, so a lookup never walks its history. */
 #define GET(t)                                                                                     \
-    "SELECT died, hash, value FROM " t OF_COLUMN " AND key = ?4 AND born <= ?3"                    \
+    "SELECT died, hash, value, born FROM " t OF_COLUMN " AND key = ?4 AND born <= ?3"              \
     " ORDER BY born DESC LIMIT 1"
 #define SCAN(t) "SELECT key, born, hash, value FROM " t IN_RANGE VISIBLE " ORDER BY key"
 #define SCAN_SIZES(t) "SELECT key, born, length(value) FROM " t IN_RANGE VISIBLE " ORDER BY key"
@@ -91,21 +91,32 @@ static cf_bytes checked_value(cf_query *query, int hash_column)
     return value;
 }
 
-int cf_item_get(const cf_items *items, cf_key key, cf_buf *value, cf_error *err)
+int cf_item_find(const cf_items *items, cf_key key, cf_item_fn visit, void *context, cf_error *err)
 {
     cf_query query = start(items, get_sql, key, err);
     bool found = cf_query_row(&query);
 
-    cf_buf_clear(value);
     if (found) {
         int64_t died = sqlite3_column_int64(query.stmt, 0);
         found = died == 0 || died > items->version;
     }
     if (found) {
-        cf_bytes stored = checked_value(&query, 1);
-        cf_query_heed(&query, cf_check(err, cf_buf_add(value, stored.at, stored.left)));
+        cf_item item = {key, sqlite3_column_int64(query.stmt, 3), checked_value(&query, 1)};
+        if (query.rc == 0)
+            cf_query_heed(&query, visit(context, &item, err));
     }
     return cf_query_found(&query, found);
+}
+
+static int copy_value(void *value, const cf_item *item, cf_error *err)
+{
+    return cf_check(err, cf_buf_add(value, item->value.at, item->value.left));
+}
+
+int cf_item_get(const cf_items *items, cf_key key, cf_buf *value, cf_error *err)
+{
+    cf_buf_clear(value);
+    return cf_item_find(items, key, copy_value, value, err);
 }
 
 static int visit_rows(cf_query *query, bool values, cf_item_fn visit, void *context)

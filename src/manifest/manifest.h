@@ -72,6 +72,8 @@ typedef int (*cf_item_fn)(void *context, const cf_item *item, cf_error *err);
 
 /* Replaces `value` with the item's. Returns 1 if there is one, 0 if not, or -errno. */
 int cf_item_get(const cf_items *items, cf_key key, cf_buf *value, cf_error *err);
+/* The same, but visits the item instead of copying its value. */
+int cf_item_find(const cf_items *items, cf_key key, cf_item_fn visit, void *context, cf_error *err);
 /* Visits keys in [from, to), in order. */
 int cf_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit, void *context,
                  cf_error *err);
