@@ -110,6 +110,17 @@ int cf_order_bytes(const void *a, size_t a_len, const void *b, size_t b_len)
     return order ? order : (a_len > b_len) - (a_len < b_len);
 }
 
+int cf_order_rows(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row)
+{
+    size_t a_len, b_len;
+    const uint8_t *a_at = cf_vector_at(a, a_row, &a_len), *b_at = cf_vector_at(b, b_row, &b_len);
+
+    if (!cf_type_width(a->type))
+        return cf_order_bytes(a_at, a_len, b_at, b_len);
+    cf_i128 a_key = cf_order_key(a->type, a_at), b_key = cf_order_key(b->type, b_at);
+    return (a_key > b_key) - (a_key < b_key);
+}
+
 INLINE cf_span narrow_extremes(lane kind, const void *values, const uint8_t *validity, size_t first,
                                size_t end, uint32_t *nans)
 {
@@ -174,14 +185,6 @@ INLINE uint64_t head_of(const cf_vector *values, uint32_t row)
     return __builtin_bswap64(len < 8 ? head & ((UINT64_C(1) << 8 * len) - 1) : head);
 }
 
-static int compare_rows(const cf_vector *values, uint32_t a, uint32_t b)
-{
-    size_t a_len, b_len;
-    const uint8_t *a_at = cf_vector_at(values, a, &a_len), *b_at = cf_vector_at(values, b, &b_len);
-
-    return cf_order_bytes(a_at, a_len, b_at, b_len);
-}
-
 bool cf_order_extreme_rows(const cf_vector *values, uint32_t first, uint32_t count, uint32_t *least,
                            uint32_t *greatest)
 {
@@ -197,11 +200,11 @@ bool cf_order_extreme_rows(const cf_vector *values, uint32_t first, uint32_t cou
         uint64_t head = head_of(values, row);
         if ((head > low && head < high) || cf_vector_is_null(values, row))
             continue;
-        if (head < low || (head == low && compare_rows(values, row, *least) < 0)) {
+        if (head < low || (head == low && cf_order_rows(values, row, values, *least) < 0)) {
             low = head;
             *least = row;
         }
-        if (head > high || (head == high && compare_rows(values, row, *greatest) > 0)) {
+        if (head > high || (head == high && cf_order_rows(values, row, values, *greatest) > 0)) {
             high = head;
             *greatest = row;
         }
@@ -251,22 +254,44 @@ static void select_hits(const cf_vector *values, cf_span span, uint8_t *hits)
     }
 }
 
-void cf_order_select(const cf_vector *values, cf_span span, uint64_t *bits)
+/* Turns a byte for each of `count` rows into whole words of bits. */
+static void pack_hits(uint8_t *hits, size_t count, uint64_t *bits)
 {
-    cf_span limits = cf_order_limits(values->type);
-    size_t padded = ((size_t)values->count + 63) / 64 * 64, done = 0;
-    uint8_t hits[CF_PAGE_ROWS];
+    size_t padded = (count + 63) / 64 * 64;
 
-    span = (cf_span){CF_MAX(span.low, limits.low), CF_MIN(span.high, limits.high)};
-    if (span.low <= span.high) {
-        select_hits(values, span, hits);
-        done = values->count;
-    }
-    memset(hits + done, 0, padded - done);
+    memset(hits + count, 0, padded - count);
     for (size_t i = 0; i < padded / 8; i++) {
         uint64_t eight;
         memcpy(&eight, hits + 8 * i, sizeof eight);
         /* The product gathers the low bit of each byte in its top byte. */
         ((uint8_t *)bits)[i] = (uint8_t)(eight * UINT64_C(0x0102040810204080) >> 56);
     }
+}
+
+void cf_order_select(const cf_vector *values, cf_span span, uint64_t *bits)
+{
+    cf_span limits = cf_order_limits(values->type);
+    uint8_t hits[CF_PAGE_ROWS];
+
+    span = (cf_span){CF_MAX(span.low, limits.low), CF_MIN(span.high, limits.high)};
+    if (span.low <= span.high)
+        select_hits(values, span, hits);
+    else
+        memset(hits, 0, values->count);
+    pack_hits(hits, values->count, bits);
+}
+
+void cf_order_select_from(const cf_vector *values, const cf_vector *limits, uint32_t limit,
+                          uint64_t *bits)
+{
+    uint64_t limit_head = head_of(limits, limit);
+    uint8_t hits[CF_PAGE_ROWS];
+
+    for (uint32_t row = 0; row < values->count; row++) {
+        uint64_t head = head_of(values, row);
+        hits[row] = head > limit_head;
+        if (head == limit_head)
+            hits[row] = cf_order_rows(values, row, limits, limit) >= 0;
+    }
+    pack_hits(hits, values->count, bits);
 }

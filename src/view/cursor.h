@@ -27,7 +27,8 @@ typedef struct cf_slice {
     uint64_t untested;                /* the predicates that `keep` has yet to pass */
     uint64_t keep[CF_PAGE_ROWS / 64]; /* a bit for each row */
     cf_vector decoded;                /* all rows of one page */
-    size_t decoded_page;              /* which, from 1; 0 for none */
+    uint32_t decoded_column;          /* its column's id; 0 for none */
+    uint64_t selection;               /* the serial that matches are cached under; 0 for none */
 } cf_slice;
 
 /* Starts at a block, or at the next one if there is no such block. */

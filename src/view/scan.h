@@ -15,7 +15,7 @@ typedef struct cf_scan_options {
  * one and decodes into the old buffers, so passing the same batch again allocates nothing. */
 int cf_scan_open(cf_view *view, const cf_scan_options *options, cf_reader **out, cf_error *err);
 /* The address of each row of the scan's latest batch, valid until the next. */
-const uint64_t *cf_scan_addresses(const cf_reader *scan);
+const uint64_t *cf_scan_addresses(const cf_reader *reader);
 
 /* Resets `out` and fills it with the listed rows of the view, counted from 0, in any order and with
  * repeats. A number past the end is -ERANGE. */
