@@ -1,0 +1,131 @@
+/* Streams of strings: one string, a dictionary, or a list. */
+#include <xxhash.h>
+
+#include "codec/page/survey.h"
+#include "codec/page/text.h"
+
+/* A dictionary is given up if this many strings hold hardly a repeat. */
+#define PROBE_ROWS 1024
+
+static bool same_string(cf_strings strings, size_t i, const uint8_t *bytes, size_t len)
+{
+    return cf_strings_length(strings, i) == len &&
+           memcmp(strings.bytes + strings.offsets[i], bytes, len) == 0;
+}
+
+static bool is_constant(cf_strings strings)
+{
+    size_t len = cf_strings_length(strings, 0);
+
+    for (size_t i = 1; i < strings.count; i++)
+        if (cf_strings_length(strings, i) != len)
+            return false;
+    return memcmp(strings.bytes, strings.bytes + len, strings.len - len) == 0;
+}
+
+static bool add_entry(cf_strings *entries, const uint8_t *bytes, size_t len)
+{
+    if (len > CF_TEXT_MAX - entries->len)
+        return false;
+    cf_copy_string(entries->bytes + entries->len, bytes, len);
+    entries->len += len;
+    entries->offsets[++entries->count] = (int32_t)entries->len;
+    return true;
+}
+
+/* Lists the distinct strings in order of appearance, with each row's number in coder->codes.
+ * Returns false if they are too many. */
+static bool list_distinct(cf_page_coder *coder, cf_strings strings, cf_strings *entries)
+{
+    unsigned bits = cf_bit_width(strings.count - 1) + 2;
+    uint16_t *slots = coder->slots;
+
+    memset(slots, 0, sizeof *slots << bits);
+    entries->offsets[0] = 0;
+    for (size_t i = 0; i < strings.count; i++) {
+        const uint8_t *bytes = strings.bytes + strings.offsets[i];
+        size_t len = cf_strings_length(strings, i);
+        size_t at = XXH3_64bits(bytes, len) >> (64 - bits);
+        while (slots[at] && !same_string(*entries, slots[at] - 1U, bytes, len))
+            at = (at + 1) & (((size_t)1 << bits) - 1);
+        if (!slots[at]) {
+            if (!add_entry(entries, bytes, len) ||
+                (i == PROBE_ROWS && entries->count > PROBE_ROWS - PROBE_ROWS / 64))
+                return false;
+            slots[at] = (uint16_t)entries->count;
+        }
+        coder->codes[i] = slots[at] - 1U;
+    }
+    return entries->count <= strings.count * 7 / 8;
+}
+
+void cf_strings_encode(cf_page_coder *coder, cf_strings strings, cf_buf *out)
+{
+    cf_strings entries = {coder->entries, coder->entry_offsets, 0, 0};
+    cf_contest contest = cf_contest_open(out, SIZE_MAX);
+
+    if (is_constant(strings)) {
+        cf_buf_byte(out, CF_ENC_CONSTANT);
+        cf_block_encode(coder, strings.bytes, cf_strings_length(strings, 0), CF_FIND_REPEATS, out);
+        return;
+    }
+    if (list_distinct(coder, strings, &entries)) {
+        cf_buf_byte(out, CF_ENC_DICTIONARY);
+        cf_buf_varint(out, entries.count);
+        cf_buf_varint(out, entries.len);
+        cf_list_encode(coder, entries, out);
+        cf_ints_encode(coder, coder->codes, strings.count, out);
+        cf_contest_judge(&contest, 0);
+        if (entries.count <= strings.count / 4)
+            return;
+    }
+    cf_list_encode(coder, strings, out);
+    cf_contest_judge(&contest, 0);
+}
+
+static bool decode_constant(cf_page_coder *coder, cf_bytes *in, cf_strings strings)
+{
+    size_t len = strings.len / strings.count;
+
+    if (strings.len % strings.count != 0 || !cf_block_decode(coder, in, strings.bytes, len))
+        return false;
+    for (size_t done = len; done < strings.len; done *= 2)
+        memcpy(strings.bytes + done, strings.bytes, CF_MIN(done, strings.len - done));
+    for (size_t i = 0; i <= strings.count; i++)
+        strings.offsets[i] = (int32_t)(i * len);
+    return true;
+}
+
+static bool decode_dictionary(cf_page_coder *coder, cf_bytes *in, cf_strings strings)
+{
+    cf_strings entries = {coder->entries, coder->entry_offsets, 0, 0};
+    const uint64_t *codes = coder->codes;
+    size_t done = 0;
+
+    entries.count = cf_bytes_bounded(in, strings.count);
+    entries.len = cf_bytes_bounded(in, CF_TEXT_MAX);
+    if (entries.count == 0 || !cf_list_decode(coder, in, entries) ||
+        !cf_ints_decode(coder, in, strings.count, coder->codes))
+        return false;
+    strings.offsets[0] = 0;
+    for (size_t i = 0; i < strings.count; i++) {
+        if (codes[i] >= entries.count)
+            return false;
+        size_t len = cf_strings_length(entries, codes[i]);
+        if (len > strings.len - done)
+            return false;
+        cf_copy_string(strings.bytes + done, entries.bytes + entries.offsets[codes[i]], len);
+        done += len;
+        strings.offsets[i + 1] = (int32_t)done;
+    }
+    return done == strings.len;
+}
+
+bool cf_strings_decode(cf_page_coder *coder, cf_bytes *in, cf_strings strings)
+{
+    if (cf_stream_is(in, CF_ENC_CONSTANT))
+        return decode_constant(coder, in, strings);
+    if (cf_stream_is(in, CF_ENC_DICTIONARY))
+        return decode_dictionary(coder, in, strings);
+    return cf_list_decode(coder, in, strings);
+}
