@@ -28,7 +28,8 @@ int cf_tree_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_en
 /* Visits a directory's names in byte order: those beyond `after`, or all if that is NULL. */
 int cf_tree_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
                  cf_entry_fn visit, void *context, cf_error *err);
-/* Visits everything below a directory by its whole path, each directory before what it holds. */
+/* Visits everything below a directory by its whole path, each directory before what it holds.
+ * In a draft, the visitor may end its entry, and change what lies outside the directory. */
 int cf_tree_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
                  void *context, cf_error *err);
 /* Parses the value of a CF_ITEM_ENTRY, leaving `version` 0. Returns 0 or -EBADMSG. */
