@@ -6,7 +6,7 @@
 
 struct cf_tally {
     cf_store *store;
-    cf_idset pieces, recipes;
+    cf_idset pieces, recipes, packs;
     uint64_t bytes;
 };
 
@@ -42,6 +42,8 @@ static int add_chain(cf_tally *tally, uint64_t id, cf_error *err)
            (rc = cf_piece_find(cf_store_manifest(tally->store), id, &piece, err)) == 1) {
         tally->bytes += room_of(&piece);
         id = piece.base;
+        if (cf_idset_add(&tally->packs, piece.bundle.file) < 0)
+            return cf_check(err, -ENOMEM);
     }
     return rc;
 }
@@ -69,9 +71,15 @@ uint64_t cf_tally_bytes(const cf_tally *tally)
     return tally->bytes;
 }
 
-int cf_tally_sweep(const cf_tally *tally, cf_error *err)
+bool cf_tally_has_pack(const cf_tally *tally, uint64_t file)
 {
-    return cf_content_sweep(cf_store_manifest(tally->store), &tally->pieces, &tally->recipes, err);
+    return cf_idset_has(&tally->packs, file);
+}
+
+int cf_tally_sweep(const cf_tally *tally, int64_t limit, cf_error *err)
+{
+    return cf_content_sweep(cf_store_manifest(tally->store), &tally->pieces, &tally->recipes, limit,
+                            err);
 }
 
 static int add_if_uncounted(void *context, const cf_piece *piece, cf_error *err)
@@ -79,7 +87,8 @@ static int add_if_uncounted(void *context, const cf_piece *piece, cf_error *err)
     rest *sum = context;
 
     (void)err;
-    if (!cf_idset_has(&sum->tally->pieces, piece->id))
+    if (!cf_idset_has(&sum->tally->pieces, piece->id) &&
+        (piece->bundle.id == 0 || cf_tally_has_pack(sum->tally, piece->bundle.file)))
         sum->bytes += room_of(piece);
     return 0;
 }
@@ -99,5 +108,6 @@ void cf_tally_free(cf_tally *tally)
         return;
     cf_idset_free(&tally->pieces);
     cf_idset_free(&tally->recipes);
+    cf_idset_free(&tally->packs);
     free(tally);
 }

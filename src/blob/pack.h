@@ -62,9 +62,4 @@ void cf_mover_free(cf_mover *mover, bool keep);
 
 /* Keeps a new piece's squeezed payload loose, and seals all that are loose once they add up. */
 int cf_pack_hold(cf_txn *txn, const cf_piece *piece, cf_bytes squeezed, cf_error *err);
-
-/* Moves the pieces out of packs with dead bytes, which leaves those files for vacuum. Unless
- * `thorough`, a large pack that is mostly alive stays; if it is, small packs are merged too.
- * Takes the write lock only to record each new pack. A damaged payload stays where it is. */
-int cf_pack_rewrite(cf_store *store, bool thorough, uint64_t *packs, cf_error *err);
 #endif

@@ -160,15 +160,20 @@ size_t cf_recipe_seek(const cf_recipe *recipe, uint64_t offset)
 }
 
 /* `size` is what a recipe says that the piece holds, or 0. */
+static int get_part(cf_store *store, uint64_t id, uint64_t size, cf_piece *out, cf_error *err)
+{
+    int rc = cf_piece_get(store, id, out, err);
+
+    return rc == 0 && size != 0 && size != out->size ? damaged("piece", id, err) : rc;
+}
+
 static int read_piece(cf_store *store, uint64_t id, uint64_t size, uint64_t offset, uint8_t *buf,
                       size_t len, size_t *got, cf_error *err)
 {
     cf_cached *held = NULL;
     cf_piece piece;
-    int rc = cf_piece_get(store, id, &piece, err);
+    int rc = get_part(store, id, size, &piece, err);
 
-    if (rc == 0 && size != 0 && size != piece.size)
-        rc = damaged("piece", id, err);
     if (rc == 0)
         rc = cf_piece_load(store, &piece, &held, err);
     if (rc == 0 && offset < piece.size) {
@@ -199,6 +204,43 @@ int cf_content_read(cf_store *store, uint64_t id, uint64_t offset, void *buf, si
         uint64_t start = i > 0 ? recipe->parts[i - 1].end : 0;
         rc = read_piece(store, recipe->parts[i].piece, recipe->parts[i].end - start,
                         offset + *got - start, (uint8_t *)buf + *got, len - *got, got, err);
+    }
+    cf_cached_release(held);
+    return rc;
+}
+
+/* `size` is what a recipe says that the piece holds, or 0, and becomes what it does hold. */
+static int check_piece(cf_store *store, uint64_t id, cf_idset *sound, uint64_t *size, cf_error *err)
+{
+    cf_cached *held = NULL;
+    cf_piece piece;
+    int rc = get_part(store, id, *size, &piece, err);
+
+    if (rc == 0 && !cf_idset_has(sound, id))
+        rc = cf_piece_load(store, &piece, &held, err);
+    cf_cached_release(held);
+    if (rc < 0)
+        return rc;
+    *size = piece.size;
+    return cf_idset_add(sound, id) < 0 ? cf_check(err, -ENOMEM) : 0;
+}
+
+int cf_content_check(cf_store *store, uint64_t id, cf_idset *sound, uint64_t *size, cf_error *err)
+{
+    cf_cached *held = NULL;
+
+    *size = 0;
+    if (id == CF_CONTENT_EMPTY)
+        return 0;
+    if (!CF_CONTENT_IS_RECIPE(id))
+        return check_piece(store, CF_CONTENT_ROW(id), sound, size, err);
+    int rc = cf_recipe_load(store, CF_CONTENT_ROW(id), &held, err);
+    if (rc < 0)
+        return rc;
+    const cf_recipe *recipe = cf_cached_object(held);
+    for (size_t i = 0; rc == 0 && i < recipe->count; *size = recipe->parts[i++].end) {
+        uint64_t part = recipe->parts[i].end - *size;
+        rc = check_piece(store, recipe->parts[i].piece, sound, &part, err);
     }
     cf_cached_release(held);
     return rc;

@@ -53,8 +53,14 @@ typedef struct cf_kin {
 int cf_piece_relate(cf_store *store, cf_bytes bytes, const cf_kin *kin, cf_piece *piece,
                     cf_buf *delta, cf_error *err);
 
-/* Deletes all content that the tally has not counted, in the caller's manifest transaction. */
-int cf_tally_sweep(const cf_tally *tally, cf_error *err);
-/* The room that such content takes. */
+/* Decodes every piece of some content but those in `sound`, to which it adds, and gives its size.
+ */
+int cf_content_check(cf_store *store, uint64_t id, cf_idset *sound, uint64_t *size, cf_error *err);
+
+/* Whether counted content lies in a pack file. */
+bool cf_tally_has_pack(const cf_tally *tally, uint64_t file);
+/* One step of cf_content_sweep, over all content that the tally has not counted. */
+int cf_tally_sweep(const cf_tally *tally, int64_t limit, cf_error *err);
+/* The room that such content takes in the manifest, and in packs beside counted content. */
 int cf_tally_rest(const cf_tally *tally, uint64_t *bytes, cf_error *err);
 #endif

@@ -4,6 +4,7 @@
 
 #include "src/base/idset.h"
 #include "src/manifest/sql.h"
+#include "src/manifest/tables.h"
 
 const char cf_content_tables[] =
     "CREATE TABLE piece(id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, hash INTEGER,"
@@ -31,13 +32,6 @@ static cf_query start_with(cf_manifest *manifest, cf_error *err, const char *sql
     for (size_t i = 0; i < count; i++)
         cf_query_int(&q, (int64_t)numbers[i]);
     return q;
-}
-
-static int end_lookup(cf_query *q, bool found)
-{
-    int rc = cf_query_end(q);
-
-    return rc < 0 ? rc : found;
 }
 
 static int run_insert(cf_query *q, uint64_t *id)
@@ -80,7 +74,7 @@ int cf_piece_find(cf_manifest *manifest, uint64_t id, cf_piece *out, cf_error *e
 
     if (found)
         *out = piece_of(&q);
-    return end_lookup(&q, found);
+    return cf_query_found(&q, found);
 }
 
 int cf_piece_insert(cf_manifest *manifest, cf_piece *piece, cf_error *err)
@@ -117,6 +111,14 @@ int cf_bundle_insert(cf_manifest *manifest, cf_bundle *bundle, cf_error *err)
     return run_insert(&q, &bundle->id);
 }
 
+int cf_bundle_remove_unused(cf_manifest *manifest, cf_error *err)
+{
+    cf_query q = cf_query_start(manifest, err,
+                                "DELETE FROM bundle WHERE id NOT IN (SELECT bundle FROM piece)");
+
+    return cf_query_run(&q);
+}
+
 int cf_bundle_scan_packs(cf_manifest *manifest, cf_pack_fn visit, void *context, cf_error *err)
 {
     cf_query q = cf_query_start(manifest, err,
@@ -136,7 +138,7 @@ int cf_loose_find(cf_manifest *manifest, uint64_t piece, cf_buf *out, cf_error *
 
     if (found)
         copy_column(&q, 0, out);
-    return end_lookup(&q, found);
+    return cf_query_found(&q, found);
 }
 
 /* Each row carries the running total, so that an insertion reads one row and not all. */
@@ -188,7 +190,7 @@ int cf_recipe_find(cf_manifest *manifest, uint64_t id, uint64_t *hash, cf_buf *p
         *hash = number(&q, 0);
     if (found && pieces)
         copy_column(&q, 1, pieces);
-    return end_lookup(&q, found);
+    return cf_query_found(&q, found);
 }
 
 int cf_recipe_insert(cf_manifest *manifest, uint64_t hash, cf_bytes pieces, uint64_t *id,
@@ -215,7 +217,7 @@ int cf_hint_find(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64
 
     if (found)
         *target = number(&q, 0);
-    return end_lookup(&q, found);
+    return cf_query_found(&q, found);
 }
 
 int cf_hint_put(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64_t target,
@@ -228,15 +230,17 @@ int cf_hint_put(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64_
 }
 
 static int delete_absent(cf_manifest *manifest, const char *select, const char *delete,
-                         const cf_idset *live, cf_error *err)
+                         const cf_idset *live, int64_t *limit, cf_error *err)
 {
     cf_query q = cf_query_start(manifest, err, select);
     cf_buf dead = {0};
 
-    while (cf_query_row(&q)) {
+    while (*limit > 0 && cf_query_row(&q)) {
         uint64_t id = number(&q, 0);
-        if (!cf_idset_has(live, id))
-            cf_query_heed(&q, cf_check(err, cf_buf_varint(&dead, id)));
+        if (cf_idset_has(live, id))
+            continue;
+        cf_query_heed(&q, cf_check(err, cf_buf_varint(&dead, id)));
+        --*limit;
     }
     int rc = cf_query_end(&q);
     for (cf_bytes ids = cf_bytes_of(dead.data, dead.len); rc == 0 && ids.left > 0;) {
@@ -249,22 +253,13 @@ static int delete_absent(cf_manifest *manifest, const char *select, const char *
 }
 
 int cf_content_sweep(cf_manifest *manifest, const cf_idset *pieces, const cf_idset *recipes,
-                     cf_error *err)
+                     int64_t limit, cf_error *err)
 {
-    static const char *const orphans[] = {
-        "DELETE FROM loose WHERE piece NOT IN (SELECT id FROM piece)",
-        "DELETE FROM bundle WHERE id NOT IN (SELECT bundle FROM piece)",
-        ("DELETE FROM hint WHERE CASE key & 3 WHEN 2 THEN target NOT IN (SELECT id FROM recipe)"
-         " ELSE target NOT IN (SELECT id FROM piece) END")};
-    int rc = delete_absent(manifest, "SELECT id FROM piece", "DELETE FROM piece WHERE id = ?",
-                           pieces, err);
+    int rc = delete_absent(manifest, "SELECT id FROM recipe", "DELETE FROM recipe WHERE id = ?",
+                           recipes, &limit, err);
 
     if (rc == 0)
-        rc = delete_absent(manifest, "SELECT id FROM recipe", "DELETE FROM recipe WHERE id = ?",
-                           recipes, err);
-    for (size_t i = 0; rc == 0 && i < CF_COUNT(orphans); i++) {
-        cf_query q = cf_query_start(manifest, err, orphans[i]);
-        rc = cf_query_run(&q);
-    }
-    return rc;
+        rc = delete_absent(manifest, "SELECT id FROM piece ORDER BY id DESC",
+                           "DELETE FROM piece WHERE id = ?", pieces, &limit, err);
+    return rc < 0 ? rc : limit == 0;
 }

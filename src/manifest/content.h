@@ -40,6 +40,7 @@ int cf_piece_scan(cf_manifest *manifest, cf_piece_fn visit, void *context, cf_er
 
 /* Sets bundle->id. */
 int cf_bundle_insert(cf_manifest *manifest, cf_bundle *bundle, cf_error *err);
+int cf_bundle_remove_unused(cf_manifest *manifest, cf_error *err);
 /* Visits the pack files that pieces lie in, with their share of its bytes. */
 typedef int (*cf_pack_fn)(void *context, uint64_t file, uint64_t live, cf_error *err);
 int cf_bundle_scan_packs(cf_manifest *manifest, cf_pack_fn visit, void *context, cf_error *err);
@@ -67,7 +68,8 @@ int cf_hint_find(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64
 int cf_hint_put(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64_t target,
                 cf_error *err);
 
-/* Deletes the pieces and recipes that are not listed, and whatever only they used. */
+/* Deletes up to `limit` of the pieces and recipes that are not listed, each before what it leans
+ * on. Returns 1 if more may be left, else 0 or -errno. */
 int cf_content_sweep(cf_manifest *manifest, const cf_idset *pieces, const cf_idset *recipes,
-                     cf_error *err);
+                     int64_t limit, cf_error *err);
 #endif

@@ -38,7 +38,7 @@ static statements get_sql = {CF_ITEM_TABLES(GET)}, scan_sql = {CF_ITEM_TABLES(SC
                   end_newer_sql = {CF_ITEM_TABLES(END_NEWER)},
                   revive_sql = {CF_ITEM_TABLES(REVIVE)};
 
-static int64_t hash_of(const void *value, size_t len)
+int64_t cf_item_hash(const void *value, size_t len)
 {
     return (int32_t)XXH3_64bits(value, len);
 }
@@ -86,7 +86,7 @@ static cf_bytes checked_value(cf_query *query, int hash_column)
     cf_bytes value = cf_query_bytes(query, hash_column + 1);
 
     if (query->rc == 0 &&
-        hash_of(value.at, value.left) != sqlite3_column_int64(query->stmt, hash_column))
+        cf_item_hash(value.at, value.left) != sqlite3_column_int64(query->stmt, hash_column))
         cf_query_heed(query, cf_fail(query->err, -EIO, "a record of the manifest is damaged"));
     return value;
 }
@@ -157,7 +157,7 @@ int cf_item_add(const cf_items *items, cf_key key, const void *value, size_t len
 {
     cf_query query = start(items, insert_sql, key, err);
 
-    cf_query_int(&query, hash_of(value, len));
+    cf_query_int(&query, cf_item_hash(value, len));
     cf_query_blob(&query, value, len);
     return cf_query_run(&query);
 }

@@ -1,6 +1,8 @@
 /* The manifest's tables. docs/format.md says what their values mean. */
 #ifndef CF_MANIFEST_TABLES_H
 #define CF_MANIFEST_TABLES_H
+#include <stddef.h>
+#include <stdint.h>
 
 /* The tables of items, in the order of cf_item_kind. With X(table) as SQL text, this makes the
  * statement for each kind: static const char *const sql[] = {CF_ITEM_TABLES(X)}; */
@@ -9,4 +11,7 @@
 
 /* Each is a script that creates tables. */
 extern const char cf_catalog_tables[], cf_item_tables[], cf_content_tables[];
+
+/* What an item's `hash` holds. */
+int64_t cf_item_hash(const void *value, size_t len);
 #endif

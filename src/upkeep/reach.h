@@ -1,0 +1,18 @@
+/* What the versions that a plan keeps still need. */
+#ifndef CF_REACH_H
+#define CF_REACH_H
+#include "src/base/idset.h"
+#include "src/blob/content.h"
+#include "src/upkeep/plan.h"
+
+typedef struct cf_reach {
+    cf_idset files; /* of pages */
+    cf_tally *content;
+    uint64_t dead_item_bytes;
+} cf_reach;
+
+/* Fails if the manifest is too damaged to tell. Free the result also after a failure. */
+int cf_reach_find(cf_store *store, const cf_plan *plan, cf_reach *out, cf_error *err);
+bool cf_reach_has_file(const cf_reach *reach, uint64_t file);
+void cf_reach_free(cf_reach *reach);
+#endif
