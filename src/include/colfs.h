@@ -1,0 +1,203 @@
+/* libcolfs: reads and writes colfs datasets as Arrow batches, with no mount.
+ *
+ * Errors. A function that returns int gives 0, or a positive errno value and a message in `error`,
+ * which may be NULL. A failed call changes no dataset and leaves its outputs empty: NULL, zero or
+ * released. A stream that has failed keeps failing, and get_last_error has the message.
+ *
+ * Ownership. Strings, options and bytes that are passed in are read only during the call. A stream
+ * that is passed in is released by the call, also on failure. Each dataset, schema, stream and
+ * batch that is handed out belongs to the caller, who may close or release them in any order: a
+ * stream outlives its dataset, and a batch its stream. Batches are the decoder's own buffers. They
+ * must not be written to, and a stream decodes into them again once they are released.
+ *
+ * Threads. Any number of threads may use one dataset at once. One thread at a time may use a
+ * stream, and any thread may release a batch. A stream that is passed in is called only on the
+ * calling thread. The library works on threads of its own, one for each CPU or $COLFS_THREADS.
+ *
+ * Fork. Datasets, streams and batches keep working in both processes after a fork, provided that
+ * no other thread was inside a call to the library at that moment.
+ *
+ * Growth. An options struct starts with its own size, so that later releases can add members, for
+ * which zero will mean what happens today. Start from its _INIT macro. */
+#ifndef COLFS_H
+#define COLFS_H
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The Arrow C data and stream interfaces, under the guards that their specification prescribes. */
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format;
+    const char *name;
+    const char *metadata;
+    int64_t flags;
+    int64_t n_children;
+    struct ArrowSchema **children;
+    struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length;
+    int64_t null_count;
+    int64_t offset;
+    int64_t n_buffers;
+    int64_t n_children;
+    const void **buffers;
+    struct ArrowArray **children;
+    struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+#define COLFS_API __attribute__((visibility("default")))
+
+typedef struct colfs_error {
+    int code;
+    char message[1024];
+} colfs_error;
+
+/* The library's release, such as "0.1.0". */
+COLFS_API const char *colfs_library_version(void);
+/* Frees what a function says to free with it. Accepts NULL. */
+COLFS_API void colfs_free(void *memory);
+
+/* ---- Reading ---- */
+
+/* One version of a dataset. It never changes, and vacuum spares it while it or a stream is open. */
+typedef struct colfs_dataset colfs_dataset;
+
+/* `path` is STORE/NAME or MNT/NAME. Version 0 is the newest. What is missing is ENOENT. */
+COLFS_API int colfs_open(const char *path, int64_t version, colfs_dataset **out,
+                         colfs_error *error);
+COLFS_API void colfs_close(colfs_dataset *dataset); /* Accepts NULL. */
+COLFS_API int64_t colfs_version(const colfs_dataset *dataset);
+/* STORE/NAME as an absolute path, valid until the dataset is closed. */
+COLFS_API const char *colfs_path(const colfs_dataset *dataset);
+
+/* Without a list of columns, give the blob columns too. A blob column is large_binary. */
+#define COLFS_READ_BLOBS 1U
+
+/* NULL options ask for every row, and for every column but the blob ones. An unknown column or an
+ * unreadable predicate is ENOENT. */
+typedef struct colfs_read_options {
+    size_t size;
+    const char *const *columns; /* if not NULL, exactly these, in this order */
+    size_t column_count;
+    const char *const *where; /* predicates that must all hold, such as "fare.gt.50" */
+    size_t where_count;
+    /* Rows in each batch but the last; fewer where strings or blobs are large. With 0, batches
+     * come as they are stored, which is quickest. */
+    uint32_t batch_rows;
+    uint32_t flags;
+} colfs_read_options;
+
+#define COLFS_READ_OPTIONS_INIT                                                                    \
+    {                                                                                              \
+        sizeof(colfs_read_options), NULL, 0, NULL, 0, 0, 0                                         \
+    }
+
+/* A struct with a child for each column. */
+COLFS_API int colfs_schema(colfs_dataset *dataset, const colfs_read_options *options,
+                           struct ArrowSchema *out, colfs_error *error);
+COLFS_API int colfs_count(colfs_dataset *dataset, const colfs_read_options *options, uint64_t *rows,
+                          colfs_error *error);
+/* The rows in their order. No batch is empty. */
+COLFS_API int colfs_scan(colfs_dataset *dataset, const colfs_read_options *options,
+                         struct ArrowArrayStream *out, colfs_error *error);
+/* The listed rows, counted from 0 among those that a scan gives, in the order of the list. A number
+ * may repeat; one past the end is ERANGE. */
+COLFS_API int colfs_take(colfs_dataset *dataset, const colfs_read_options *options,
+                         const uint64_t *rows, size_t count, struct ArrowArrayStream *out,
+                         colfs_error *error);
+
+/* ---- Writing ---- */
+
+/* Every mode makes the store and the dataset if they are missing. */
+#define COLFS_CREATE 0U    /* EEXIST if the dataset is there */
+#define COLFS_APPEND 1U    /* columns match by name; missing ones are null and new ones are added */
+#define COLFS_OVERWRITE 2U /* earlier versions stay */
+
+/* NULL options create a dataset. */
+typedef struct colfs_write_options {
+    size_t size;
+    uint32_t mode;
+    uint32_t flags; /* none yet */
+    /* If set, a column name that cannot be a file's name is changed as `colfs import` changes it,
+     * and this is called with a line for each change. Otherwise such a name is EINVAL. */
+    void (*renamed)(void *context, const char *line);
+    void *context;
+} colfs_write_options;
+
+#define COLFS_WRITE_OPTIONS_INIT                                                                   \
+    {                                                                                              \
+        sizeof(colfs_write_options), COLFS_CREATE, 0, NULL, NULL                                   \
+    }
+
+/* Writes a stream of record batches as one version, which survives a power cut. A type that cannot
+ * be stored, or a value outside its type, is EINVAL. Rows written to a dataset that has a blob
+ * column are merged on `path`. */
+COLFS_API int colfs_write(const char *path, const colfs_write_options *options,
+                          struct ArrowArrayStream *rows, colfs_error *error);
+
+/* ---- Distributed work ----
+ *
+ * A coordinator, on the store's host, plans and commits. Workers need only the store's files, on a
+ * shared filesystem, and the same release of the library. They exchange opaque bytes. */
+
+typedef struct colfs_bytes {
+    const void *data;
+    size_t size;
+} colfs_bytes;
+
+/* Coordinator: cuts a scan into splits of about `rows` rows (0 is about a million), in row order.
+ * There may be none. One colfs_free(*splits) frees them all. Splits do not hold vacuum off, so keep
+ * the dataset open while they are read. A blob column is ENOTSUP. */
+COLFS_API int colfs_split(colfs_dataset *dataset, const colfs_read_options *options, uint64_t rows,
+                          colfs_bytes **splits, size_t *count, colfs_error *error);
+/* Worker: reads one split. `path` is the coordinator's colfs_path. The split fixes the rows and the
+ * columns, so only `batch_rows` of the options applies. */
+COLFS_API int colfs_scan_split(const char *path, const colfs_read_options *options,
+                               const colfs_bytes *split, struct ArrowArrayStream *out,
+                               colfs_error *error);
+
+/* Coordinator: makes the store if it is missing, and gives the path for workers. Free it. */
+COLFS_API int colfs_prepare(const char *path, char **worker_path, colfs_error *error);
+/* Worker: writes rows and their zones where no reader sees them, and describes them as a part.
+ * Free *part, which holds its bytes too. Only `renamed` of the options applies. */
+COLFS_API int colfs_stage(const char *path, const colfs_write_options *options,
+                          struct ArrowArrayStream *rows, colfs_bytes **part, colfs_error *error);
+/* Coordinator: commits at least one part, in this order, as one version. All have one schema. Pass
+ * one part for each task, however often it ran. Only `mode` of the options applies. */
+COLFS_API int colfs_commit(const char *path, const colfs_write_options *options,
+                           const colfs_bytes *parts, size_t count, colfs_error *error);
+/* Either: removes parts, unless they were committed. Vacuum removes forgotten ones in the end. */
+COLFS_API int colfs_discard(const char *path, const colfs_bytes *parts, size_t count,
+                            colfs_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
