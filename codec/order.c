@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "codec/simd.h"
+
 #define INLINE static inline __attribute__((always_inline))
 #define FLOAT32_INFINITY INT32_C(0x7f800000)
 #define FLOAT64_INFINITY INT64_C(0x7ff0000000000000)
@@ -141,11 +143,31 @@ INLINE cf_span narrow_extremes(lane kind, const void *values, const uint8_t *val
     return (cf_span){low + bias(kind), high + bias(kind)};
 }
 
-static cf_span wide_extremes(const cf_i128 *values, const uint8_t *validity, size_t first,
+/* Most decimals fit their low halves, which a vector unit can compare. Returns whether all do. */
+INLINE bool small_extremes(const uint8_t *values, size_t first, size_t end, cf_span *out)
+{
+    int64_t low = INT64_MAX, high = INT64_MIN, spill = 0;
+
+    for (size_t i = first; i < end; i++) {
+        int64_t half0, half1;
+        memcpy(&half0, values + 16 * i, 8);
+        memcpy(&half1, values + 16 * i + 8, 8);
+        spill |= half1 ^ (half0 >> 63);
+        low = CF_MIN(low, half0);
+        high = CF_MAX(high, half0);
+    }
+    *out = (cf_span){low, high};
+    return spill == 0;
+}
+
+INLINE cf_span wide_extremes(const cf_i128 *values, const uint8_t *validity, size_t first,
                              size_t end)
 {
-    cf_span span = {I128_MAX, -I128_MAX - 1};
+    cf_span span;
 
+    if (!validity && small_extremes((const uint8_t *)values, first, end, &span))
+        return span;
+    span = (cf_span){I128_MAX, -I128_MAX - 1};
     for (size_t i = first; i < end; i++) {
         if (values[i] >= span.low && values[i] <= span.high)
             continue;
@@ -157,10 +179,9 @@ static cf_span wide_extremes(const cf_i128 *values, const uint8_t *validity, siz
     return span;
 }
 
-cf_span cf_order_extremes(const cf_vector *values, uint32_t first, uint32_t count, uint32_t *nans)
+INLINE cf_span extremes(const cf_vector *values, size_t first, size_t end, uint32_t *nans)
 {
     const uint8_t *validity = values->nulls ? values->validity : NULL;
-    size_t end = (size_t)first + count;
 
     switch (lane_of(values->type)) {
 #define X(kind)                                                                                    \
@@ -175,14 +196,32 @@ cf_span cf_order_extremes(const cf_vector *values, uint32_t first, uint32_t coun
     }
 }
 
+INLINE size_t length_of(const cf_vector *values, uint32_t row)
+{
+    return (size_t)(values->offsets[row + 1] - values->offsets[row]);
+}
+
 /* The first eight bytes as a number that sorts as they do. It reads into the vector's slack. */
 INLINE uint64_t head_of(const cf_vector *values, uint32_t row)
 {
-    size_t len = (size_t)(values->offsets[row + 1] - values->offsets[row]);
+    static const uint64_t masks[9] = {0,          0xff,         0xffff,         0xffffff,
+                                      0xffffffff, 0xffffffffff, 0xffffffffffff, 0xffffffffffffff,
+                                      UINT64_MAX};
     uint64_t head;
 
     memcpy(&head, (const uint8_t *)values->values + values->offsets[row], sizeof head);
-    return __builtin_bswap64(len < 8 ? head & ((UINT64_C(1) << 8 * len) - 1) : head);
+    return __builtin_bswap64(head & masks[CF_MIN(length_of(values, row), 8)]);
+}
+
+/* Orders two strings whose heads are equal. */
+INLINE int compare_tails(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row)
+{
+    size_t a_len = length_of(a, a_row), b_len = length_of(b, b_row);
+
+    if (a_len <= 8 || b_len <= 8)
+        return (a_len > b_len) - (a_len < b_len);
+    return cf_order_bytes((const uint8_t *)a->values + a->offsets[a_row] + 8, a_len - 8,
+                          (const uint8_t *)b->values + b->offsets[b_row] + 8, b_len - 8);
 }
 
 bool cf_order_extreme_rows(const cf_vector *values, uint32_t first, uint32_t count, uint32_t *least,
@@ -200,11 +239,11 @@ bool cf_order_extreme_rows(const cf_vector *values, uint32_t first, uint32_t cou
         uint64_t head = head_of(values, row);
         if ((head > low && head < high) || cf_vector_is_null(values, row))
             continue;
-        if (head < low || (head == low && cf_order_rows(values, row, values, *least) < 0)) {
+        if (head < low || (head == low && compare_tails(values, row, values, *least) < 0)) {
             low = head;
             *least = row;
         }
-        if (head > high || (head == high && cf_order_rows(values, row, values, *greatest) > 0)) {
+        if (head > high || (head == high && compare_tails(values, row, values, *greatest) > 0)) {
             high = head;
             *greatest = row;
         }
@@ -240,7 +279,7 @@ INLINE void wide_select(const uint8_t *restrict values, size_t count, cf_span sp
     }
 }
 
-static void select_hits(const cf_vector *values, cf_span span, uint8_t *hits)
+INLINE void select_hits(const cf_vector *values, cf_span span, uint8_t *hits)
 {
     switch (lane_of(values->type)) {
 #define X(kind)                                                                                    \
@@ -252,6 +291,42 @@ static void select_hits(const cf_vector *values, cf_span span, uint8_t *hits)
     default:
         wide_select(values->values, values->count, span, hits);
     }
+}
+
+typedef struct kernels {
+    cf_span (*extremes)(const cf_vector *values, size_t first, size_t end, uint32_t *nans);
+    void (*select)(const cf_vector *values, cf_span span, uint8_t *hits);
+} kernels;
+
+/* The same loops, compiled for one instruction set. */
+#define KERNELS(level, target)                                                                     \
+    static target cf_span level##_extremes(const cf_vector *values, size_t first, size_t end,      \
+                                           uint32_t *nans)                                         \
+    {                                                                                              \
+        return extremes(values, first, end, nans);                                                 \
+    }                                                                                              \
+    static target void level##_select(const cf_vector *values, cf_span span, uint8_t *hits)        \
+    {                                                                                              \
+        select_hits(values, span, hits);                                                           \
+    }
+
+KERNELS(portable, )
+#if CF_SIMD_X86
+KERNELS(avx2, CF_TARGET_AVX2)
+KERNELS(avx512, CF_TARGET_AVX512)
+#endif
+
+static const kernels by_level[CF_SIMD_LEVELS] = {
+    [CF_SIMD_PORTABLE] = {portable_extremes, portable_select},
+#if CF_SIMD_X86
+    [CF_SIMD_AVX2] = {avx2_extremes, avx2_select},
+    [CF_SIMD_AVX512] = {avx512_extremes, avx512_select},
+#endif
+};
+
+cf_span cf_order_extremes(const cf_vector *values, uint32_t first, uint32_t count, uint32_t *nans)
+{
+    return by_level[cf_simd_level()].extremes(values, first, (size_t)first + count, nans);
 }
 
 /* Turns a byte for each of `count` rows into whole words of bits. */
@@ -275,7 +350,7 @@ void cf_order_select(const cf_vector *values, cf_span span, uint64_t *bits)
 
     span = (cf_span){CF_MAX(span.low, limits.low), CF_MIN(span.high, limits.high)};
     if (span.low <= span.high)
-        select_hits(values, span, hits);
+        by_level[cf_simd_level()].select(values, span, hits);
     else
         memset(hits, 0, values->count);
     pack_hits(hits, values->count, bits);
@@ -291,7 +366,7 @@ void cf_order_select_from(const cf_vector *values, const cf_vector *limits, uint
         uint64_t head = head_of(values, row);
         hits[row] = head > limit_head;
         if (head == limit_head)
-            hits[row] = cf_order_rows(values, row, limits, limit) >= 0;
+            hits[row] = compare_tails(values, row, limits, limit) >= 0;
     }
     pack_hits(hits, values->count, bits);
 }

@@ -24,7 +24,8 @@ enum { CF_MAY_PASS = 1, CF_MAY_FAIL = 2 };
 
 /* What the rows of a zone may do. */
 unsigned cf_predicate_judge(const cf_predicate *predicate, const cf_zone *zone);
-/* Clears the bit of each row that fails, among at most CF_PAGE_ROWS. Returns 0 or -ENOMEM. */
+/* Clears the bit of each row that fails, among at most CF_PAGE_ROWS. Bits past the last row must be
+ * clear. Returns 0 or -ENOMEM. */
 int cf_predicate_filter(const cf_predicate *predicate, const cf_vector *values, uint64_t *keep);
 
 static inline size_t cf_mask_words(uint32_t rows)
