@@ -1,5 +1,6 @@
 """Runs the colfs command named by $COLFS, and shell commands, each under a time limit."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -65,6 +66,9 @@ class Store:
 
     def scan(self, dataset, *arguments):
         return colfs("scan", self.path / dataset, *arguments).stdout.decode()
+
+    def version(self, dataset):
+        return json.loads(colfs("info", self.path / dataset, "--json").stdout)["version"]
 
     def size(self):
         return sum(path.stat().st_size for path in self.path.rglob("*") if path.is_file())
