@@ -17,7 +17,7 @@ cf_page_coder *cf_page_coder_new(void)
         return NULL;
     cf_page_coder *coder = (cf_page_coder *)(allocation + -(uintptr_t)allocation % align);
     coder->allocation = allocation;
-    coder->present = coder->suffixes = coder->symbol_codes = (cf_buf){0};
+    coder->present = coder->suffixes = coder->symbol_codes = coder->trainer = (cf_buf){0};
     coder->compressor = NULL;
     coder->decompressor = ZSTD_createDCtx();
     if (coder->decompressor)
@@ -35,6 +35,7 @@ void cf_page_coder_free(cf_page_coder *coder)
     cf_buf_free(&coder->present);
     cf_buf_free(&coder->suffixes);
     cf_buf_free(&coder->symbol_codes);
+    cf_buf_free(&coder->trainer);
     free(coder->allocation);
 }
 
@@ -98,7 +99,7 @@ uint64_t cf_signed_read(cf_bytes *in)
 /* A parameter that this zstd refuses costs only size or speed, so refusals are ignored. */
 static void set_effort(ZSTD_CCtx *compressor, cf_effort effort)
 {
-    static const int levels[] = {-ZSTD_TARGETLENGTH_MAX, 1, 5};
+    static const int levels[] = {-ZSTD_TARGETLENGTH_MAX, 1, 6};
 
     ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, levels[effort]);

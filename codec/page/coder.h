@@ -55,7 +55,7 @@ struct cf_page_coder {
     const cf_kernels *kernels;
     ZSTD_CCtx *compressor; /* made on first use */
     ZSTD_DCtx *decompressor;
-    cf_buf present, suffixes, symbol_codes; /* for encoding only */
+    cf_buf present, suffixes, symbol_codes, trainer; /* for encoding only */
     void *allocation;
 };
 

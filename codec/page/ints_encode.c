@@ -12,6 +12,7 @@ enum {
     PATCHED = 1 << CF_ENC_PATCHED,
     PLANES = 1 << CF_ENC_PLANES,
     ANY = RUNS | DICTIONARY | DELTA | DIVISOR | PATCHED | PLANES,
+    FOR_CODES = RUNS | DELTA | PLANES,
 };
 
 /* The percentage that an encoding must save, by how much it slows decoding. */
@@ -92,7 +93,7 @@ static bool write_dictionary(stream s)
     cf_buf_byte(s.out, CF_ENC_DICTIONARY);
     cf_buf_varint(s.out, size);
     encode_inner(s, entries, size, DELTA | PATCHED | PLANES);
-    encode_inner(s, codes, s.count, RUNS | DELTA | PLANES);
+    encode_inner(s, codes, s.count, FOR_CODES);
     return true;
 }
 
@@ -128,7 +129,7 @@ static void write_patches(stream s, uint64_t *rows)
     for (size_t i = s.count - 1; i > 0; i--)
         rows[i] -= rows[i - 1] + 1;
     encode_inner(s, rows, s.count, RUNS | PLANES);
-    encode_inner(s, s.values, s.count, ANY & ~PATCHED);
+    encode_inner(s, s.values, s.count, DICTIONARY | DELTA | DIVISOR);
 }
 
 static void write_patched(stream s, const cf_survey *survey)
@@ -181,56 +182,76 @@ static void write_planes(stream s, cf_span span, uint64_t centre, cf_effort effo
     }
 }
 
-/* Tries the encodings that leave a smaller problem of the same kind. Returns true if one won so
- * clearly that the others need only be tried inside it. */
-static bool try_reductions(stream s, const cf_extent *extent, cf_contest *contest)
-{
-    size_t runs = s.allowed & RUNS ? s.coder->kernels->count_runs(s.values, s.count) : s.count;
-    uint64_t min = (uint64_t)extent->all.min;
+/* Each of these returns true if it won so clearly that the encodings after it need no trial
+ * beyond the one they had inside it. */
 
-    if (runs <= s.count / 4) {
-        write_runs(s);
-        if (cf_contest_judge(contest, CHEAP) && runs <= s.count / 8)
-            return true;
-    }
-    uint64_t divisor = s.allowed & DIVISOR ? cf_common_divisor(s.values, s.count, min) : 1;
-    if (divisor > 1) {
-        write_divisor(s, min, divisor);
-        if (cf_contest_judge(contest, 0))
-            return true;
-    }
-    if (runs > s.count / 4 && runs <= s.count * 3 / 4) {
-        write_runs(s);
-        cf_contest_judge(contest, COSTLY);
-    }
-    return false;
+static bool try_runs(stream s, cf_contest *contest)
+{
+    size_t runs = s.coder->kernels->count_runs(s.values, s.count);
+
+    if (runs > s.count / 2)
+        return false;
+    write_runs(s);
+    return cf_contest_judge(contest, CHEAP) && runs <= s.count / 8;
 }
 
-static void try_surveyed(stream s, const cf_extent *extent, cf_contest *contest)
+static bool try_divisor(stream s, uint64_t min, cf_contest *contest)
 {
-    unsigned width = cf_span_width(extent->all);
-    cf_survey survey = cf_survey_of(s.values, s.count, width);
-    bool repeats = survey.distinct <= s.count;
+    uint64_t divisor = cf_common_divisor(s.values, s.count, min);
+
+    if (divisor == 1)
+        return false;
+    write_divisor(s, min, divisor);
+    cf_contest_judge(contest, 0);
+    return contest->kept > 0;
+}
+
+static bool try_delta(stream s, const cf_survey *survey, cf_contest *contest)
+{
     size_t bit_each = s.count / 8;
 
-    if (s.allowed & DELTA && survey.step_cost + bit_each / 2 < survey.spread_cost &&
-        survey.step_cost < contest->best) {
-        write_delta(s);
-        cf_contest_judge(contest, CHEAP);
-    }
+    if (survey->step_cost + bit_each >= survey->spread_cost || survey->step_cost >= contest->best)
+        return false;
+    write_delta(s);
+    cf_contest_judge(contest, CHEAP);
+    return contest->kept > 0 && survey->step_cost < survey->spread_cost / 2;
+}
+
+static bool try_dictionary(stream s, const cf_survey *survey, unsigned width, cf_contest *contest)
+{
+    /* One plane's Huffman code is a dictionary already. */
+    if (survey->distinct > s.count || width <= CF_MAX(8, cf_bit_width(survey->distinct)))
+        return false;
+    return write_dictionary(s) && cf_contest_judge(contest, COSTLY);
+}
+
+static void try_surveyed(stream s, cf_span span, cf_contest *contest)
+{
+    cf_survey survey = cf_survey_of(s.values, s.count, cf_span_width(span));
+    bool repeats = survey.distinct <= s.count;
+
+    if (s.allowed & DELTA && try_delta(s, &survey, contest))
+        return;
     if (s.allowed & PATCHED && survey.patched_cost < contest->best * 9 / 10) {
         write_patched(s, &survey);
         cf_contest_judge(contest, CHEAP);
     }
-    if (s.allowed & DICTIONARY && repeats && width > 8 && width > cf_bit_width(survey.distinct)) {
-        if (write_dictionary(s))
-            cf_contest_judge(contest, COSTLY);
-    }
+    if (s.allowed & DICTIONARY && try_dictionary(s, &survey, cf_span_width(span), contest))
+        return;
     if (s.allowed & PLANES && s.count >= FEWEST_FOR_PLANES &&
-        (repeats || survey.spread_cost + bit_each < contest->best * 9 / 10)) {
-        write_planes(s, extent->all, survey.centre, CF_FIND_REPEATS);
+        (repeats || survey.spread_cost + s.count / 8 < contest->best * 9 / 10)) {
+        write_planes(s, span, survey.centre, repeats ? CF_FIND_REPEATS : CF_ENTROPY_ONLY);
         cf_contest_judge(contest, COSTLY);
     }
+}
+
+static void try_encodings(stream s, cf_span span, cf_contest *contest)
+{
+    if (s.allowed & RUNS && try_runs(s, contest))
+        return;
+    if (s.allowed & DIVISOR && try_divisor(s, (uint64_t)span.min, contest))
+        return;
+    try_surveyed(s, span, contest);
 }
 
 static void encode(stream s)
@@ -243,8 +264,8 @@ static void encode(stream s)
         cf_signed_write(s.out, extent.all.min);
         return;
     }
-    if (s.allowed && extent.packed_size >= SMALL_STREAM && !try_reductions(s, &extent, &contest))
-        try_surveyed(s, &extent, &contest);
+    if (s.allowed && extent.packed_size >= SMALL_STREAM)
+        try_encodings(s, extent.all, &contest);
     if (!contest.kept)
         write_packed(s, &extent);
 }
@@ -252,6 +273,11 @@ static void encode(stream s)
 void cf_ints_encode(cf_page_coder *coder, const uint64_t *values, size_t count, cf_buf *out)
 {
     encode((stream){coder, out, values, count, ANY, 0});
+}
+
+void cf_codes_encode(cf_page_coder *coder, const uint64_t *codes, size_t count, cf_buf *out)
+{
+    encode((stream){coder, out, codes, count, FOR_CODES, 0});
 }
 
 void cf_patches_encode(cf_page_coder *coder, uint64_t *rows, const uint64_t *values, size_t patches,

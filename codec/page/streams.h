@@ -6,6 +6,8 @@
 
 /* 64-bit integers. These use coder->nested, slots and plane, and nothing else of its memory. */
 void cf_ints_encode(cf_page_coder *coder, const uint64_t *values, size_t count, cf_buf *out);
+/* The same, for places in a dictionary, which skips the trials that cannot help them. */
+void cf_codes_encode(cf_page_coder *coder, const uint64_t *codes, size_t count, cf_buf *out);
 bool cf_ints_decode(cf_page_coder *coder, cf_bytes *in, size_t count, uint64_t *values);
 
 /* Exceptions to `count` values: `patches` of them, from 0 up, as rising rows and their values.

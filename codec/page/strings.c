@@ -1,4 +1,5 @@
 /* Streams of strings: one string, a dictionary, or a list. */
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "codec/page/survey.h"
@@ -6,6 +7,9 @@
 
 /* A dictionary is given up if this many strings hold hardly a repeat. */
 #define PROBE_ROWS 1024
+/* Sorting pays for many short entries. Long ones compress better in the order they came. */
+#define FEWEST_TO_SORT 256
+#define LONGEST_TO_SORT 12
 
 static bool same_string(cf_strings strings, size_t i, const uint8_t *bytes, size_t len)
 {
@@ -21,16 +25,6 @@ static bool is_constant(cf_strings strings)
         if (cf_strings_length(strings, i) != len)
             return false;
     return memcmp(strings.bytes, strings.bytes + len, strings.len - len) == 0;
-}
-
-static bool add_entry(cf_strings *entries, const uint8_t *bytes, size_t len)
-{
-    if (len > CF_TEXT_MAX - entries->len)
-        return false;
-    cf_copy_string(entries->bytes + entries->len, bytes, len);
-    entries->len += len;
-    entries->offsets[++entries->count] = (int32_t)entries->len;
-    return true;
 }
 
 /* Lists the distinct strings in order of appearance, with each row's number in coder->codes.
@@ -49,38 +43,58 @@ static bool list_distinct(cf_page_coder *coder, cf_strings strings, cf_strings *
         while (slots[at] && !same_string(*entries, slots[at] - 1U, bytes, len))
             at = (at + 1) & (((size_t)1 << bits) - 1);
         if (!slots[at]) {
-            if (!add_entry(entries, bytes, len) ||
+            if (entries->count == strings.count / 2 || len > CF_TEXT_MAX - entries->len ||
                 (i == PROBE_ROWS && entries->count > PROBE_ROWS - PROBE_ROWS / 64))
                 return false;
+            cf_strings_add(entries, bytes, len);
             slots[at] = (uint16_t)entries->count;
         }
         coder->codes[i] = slots[at] - 1U;
     }
-    return entries->count <= strings.count * 7 / 8;
+    return true;
+}
+
+/* Puts the entries in order of their first eight bytes, so that neighbours share prefixes. */
+static void sort_entries(cf_page_coder *coder, cf_strings entries, size_t rows)
+{
+    cf_strings sorted = {coder->joined, coder->suffix_offsets, 0, 0};
+    uint64_t *keys = coder->words[0], *ranks = coder->words[1];
+
+    for (size_t i = 0; i < entries.count; i++) {
+        size_t len = cf_strings_length(entries, i);
+        memcpy(&keys[i], entries.bytes + entries.offsets[i], sizeof *keys);
+        keys[i] = __builtin_bswap64(len < 8 ? keys[i] & ~(UINT64_MAX << len * 8) : keys[i]);
+    }
+    const uint16_t *order = cf_sort_words(coder, keys, entries.count);
+    for (size_t rank = 0; rank < entries.count; rank++) {
+        size_t i = order[rank];
+        ranks[i] = rank;
+        cf_strings_add(&sorted, entries.bytes + entries.offsets[i], cf_strings_length(entries, i));
+    }
+    memcpy(entries.bytes, sorted.bytes, sorted.len);
+    memcpy(entries.offsets + 1, sorted.offsets + 1, sorted.count * sizeof *sorted.offsets);
+    for (size_t row = 0; row < rows; row++)
+        coder->codes[row] = ranks[coder->codes[row]];
 }
 
 void cf_strings_encode(cf_page_coder *coder, cf_strings strings, cf_buf *out)
 {
     cf_strings entries = {coder->entries, coder->entry_offsets, 0, 0};
-    cf_contest contest = cf_contest_open(out, SIZE_MAX);
 
     if (is_constant(strings)) {
         cf_buf_byte(out, CF_ENC_CONSTANT);
         cf_block_encode(coder, strings.bytes, cf_strings_length(strings, 0), CF_FIND_REPEATS, out);
-        return;
-    }
-    if (list_distinct(coder, strings, &entries)) {
+    } else if (list_distinct(coder, strings, &entries)) {
+        if (entries.count > FEWEST_TO_SORT && entries.len <= entries.count * LONGEST_TO_SORT)
+            sort_entries(coder, entries, strings.count);
         cf_buf_byte(out, CF_ENC_DICTIONARY);
         cf_buf_varint(out, entries.count);
         cf_buf_varint(out, entries.len);
         cf_list_encode(coder, entries, out);
-        cf_ints_encode(coder, coder->codes, strings.count, out);
-        cf_contest_judge(&contest, 0);
-        if (entries.count <= strings.count / 4)
-            return;
+        cf_codes_encode(coder, coder->codes, strings.count, out);
+    } else {
+        cf_list_encode(coder, strings, out);
     }
-    cf_list_encode(coder, strings, out);
-    cf_contest_judge(&contest, 0);
 }
 
 static bool decode_constant(cf_page_coder *coder, cf_bytes *in, cf_strings strings)

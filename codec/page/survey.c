@@ -125,16 +125,20 @@ uint64_t cf_common_divisor(const uint64_t *values, size_t count, uint64_t min)
     return divisor;
 }
 
-/* A radix sort of the numbers 0..count-1 by their keys. Returns the one of `order` and `spare`
- * that holds the result. */
-static uint16_t *sort_by_key(const uint64_t *keys, size_t count, cf_span span, uint16_t *order,
-                             uint16_t *spare)
+/* A radix sort. The first of three lists in coder->slots is left alone. */
+const uint16_t *cf_sort_words(cf_page_coder *coder, const uint64_t *keys, size_t count)
 {
-    uint64_t min = (uint64_t)span.min;
+    uint16_t *order = coder->slots + CF_PAGE_ROWS, *spare = order + CF_PAGE_ROWS;
+    cf_span span = coder->kernels->span(keys, count);
+    uint64_t min = (uint64_t)span.min, varying = 0;
 
     for (size_t i = 0; i < count; i++)
+        varying |= keys[i] - min;
+    for (size_t i = 0; i < count; i++)
         order[i] = (uint16_t)i;
-    for (unsigned shift = 0; shift < cf_span_width(span); shift += 8) {
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if ((uint8_t)(varying >> shift) == 0)
+            continue;
         uint16_t starts[257] = {0}, *sorted = spare;
         for (size_t i = 0; i < count; i++)
             starts[(uint8_t)((keys[i] - min) >> shift) + 1]++;
@@ -178,10 +182,8 @@ size_t cf_rank_values(cf_page_coder *coder, const uint64_t *values, size_t count
 
     if (size == 0)
         return 0;
-    /* The hash table has served, and is room enough for three lists. */
+    const uint16_t *order = cf_sort_words(coder, entries, size);
     uint16_t *ranks = coder->slots;
-    const uint16_t *order = sort_by_key(entries, size, coder->kernels->span(entries, size),
-                                        ranks + CF_PAGE_ROWS, ranks + 2 * CF_PAGE_ROWS);
     for (size_t rank = 0; rank < size; rank++)
         ranks[order[rank]] = (uint16_t)rank;
     for (size_t i = 0; i < count; i++) {

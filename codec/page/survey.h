@@ -41,6 +41,8 @@ cf_extent cf_extent_of(const cf_kernels *kernels, const uint64_t *values, size_t
 cf_survey cf_survey_of(const uint64_t *values, size_t count, unsigned width);
 /* The greatest number that divides every value's distance from `min`. */
 uint64_t cf_common_divisor(const uint64_t *values, size_t count, uint64_t min);
+/* The numbers from 0 to count - 1 in order of their keys, as signed. They lie in coder->slots. */
+const uint16_t *cf_sort_words(cf_page_coder *coder, const uint64_t *keys, size_t count);
 /* Lists the distinct values in rising order, and gives each value's place among them. Returns
  * how many there are, or 0 if more than `limit`, which is at most three quarters of a page. */
 size_t cf_rank_values(cf_page_coder *coder, const uint64_t *values, size_t count, size_t limit,

@@ -20,4 +20,12 @@ static inline void cf_copy_string(uint8_t *to, const uint8_t *from, size_t len)
     else
         memcpy(to, from, len);
 }
+
+/* Appends a string, for which the caller has made room. */
+static inline void cf_strings_add(cf_strings *strings, const uint8_t *bytes, size_t len)
+{
+    cf_copy_string(strings->bytes + strings->len, bytes, len);
+    strings->len += len;
+    strings->offsets[++strings->count] = (int32_t)strings->len;
+}
 #endif
