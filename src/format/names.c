@@ -140,7 +140,7 @@ static int make_unique(cf_names *taken, unsigned *tried, size_t at, char *name, 
     return cf_check(err, cf_names_add(taken, made, len));
 }
 
-static int report_changes(const cf_names *given, const cf_schema *schema, cf_buf *report)
+int cf_names_report(const cf_names *given, const cf_schema *schema, cf_buf *report)
 {
     size_t changes = 0;
 
@@ -175,7 +175,7 @@ int cf_names_clean(const cf_names *given, cf_schema *schema, cf_buf *report, cf_
     for (size_t i = 0; rc == 0 && i < given->count; i++)
         rc = make_unique(&taken, tried, i, schema->fields[i].name, err);
     if (rc == 0 && report)
-        rc = cf_check(err, report_changes(given, schema, report));
+        rc = cf_check(err, cf_names_report(given, schema, report));
     cf_names_free(&taken);
     free(tried);
     return rc;

@@ -22,4 +22,6 @@ void cf_names_free(cf_names *names);
 /* Names each field of the schema, adding valueless fields until it has one for each given name.
  * Each change is a line of `report`, which may be NULL. */
 int cf_names_clean(const cf_names *given, cf_schema *schema, cf_buf *report, cf_error *err);
+/* Those lines alone. Returns 0 or -ENOMEM. */
+int cf_names_report(const cf_names *given, const cf_schema *schema, cf_buf *report);
 #endif

@@ -1,8 +1,11 @@
 #include "src/format/report.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "codec/parse.h"
+#include "src/base/batch.h"
 
 #define EXCERPT_BYTES 48
 
@@ -18,4 +21,16 @@ cf_excerpt cf_excerpt_of(const void *text, size_t len)
     if (kept < len)
         memcpy(excerpt.text + kept, "...", sizeof "...");
     return excerpt;
+}
+
+int cf_refuse_columns(uint64_t line, cf_error *err)
+{
+    return cf_fail(err, -EINVAL, "line %" PRIu64 " passes the limit of %d,000 columns", line,
+                   CF_COLUMNS_MAX / 1000);
+}
+
+int cf_refuse_record(uint64_t line, cf_error *err)
+{
+    return cf_fail(err, -EINVAL, "line %" PRIu64 " passes the limit of %u MiB in one record", line,
+                   CF_RECORD_MAX >> 20);
 }

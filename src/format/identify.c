@@ -1,0 +1,182 @@
+/* Formats by name and by content. */
+#include "src/format/identify.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+#include "codec/parse.h"
+#include "src/format/charset.h"
+
+#define SAVE_AS_CSV "save it as CSV, and import that"
+#define USE_PYTHON "import it with python -m colfs import DATASET FILE"
+#define UNPACK "unpack it first, or compress it with gzip or zstd"
+#define NO_TABLE "to store it as a file, copy it into a blob column (mkdir DATASET/files)"
+#define MAGIC(bytes) bytes, sizeof(bytes) - 1
+
+/* A format that is not read. Those with no suffixes are not tables at all. */
+typedef struct foreign {
+    const char *what, *remedy;
+    const char *suffixes; /* each followed by a space */
+    const char *magic;
+    size_t magic_len;
+} foreign;
+
+static const foreign foreigns[] = {
+    {"a spreadsheet", SAVE_AS_CSV, ".xlsx .xlsm .xlsb .ods .numbers ", NULL, 0},
+    {"an Excel spreadsheet", SAVE_AS_CSV, ".xls ", MAGIC("\xd0\xcf\x11\xe0")},
+    {"Parquet", USE_PYTHON, ".parquet .pq ", MAGIC("PAR1\x15")},
+    {"ORC", SAVE_AS_CSV, ".orc ", NULL, 0},
+    {"Avro", SAVE_AS_CSV, ".avro ", MAGIC("Obj\x01")},
+    {"a statistics package's own format", SAVE_AS_CSV, ".dta .sav .sas7bdat .rds ", NULL, 0},
+    {"a SQLite database", "export a table with sqlite3 -csv -header, and import that",
+     ".sqlite .sqlite3 ", MAGIC("SQLite format 3\0")},
+    {"a ZIP archive or a spreadsheet", "unpack it, or save it as CSV, and import that", "",
+     MAGIC("PK\x03\x04")},
+    {"compressed with xz", UNPACK, "", MAGIC("\xfd\x37zXZ\0")},
+    {"compressed with bzip2", UNPACK, "", MAGIC("BZh91AY&SY")},
+    {"compressed with LZ4", UNPACK, "", MAGIC("\x04\x22\x4d\x18")},
+    {"compressed twice", UNPACK, "", MAGIC("\x1f\x8b")},
+    {"compressed Arrow", "unpack it first", "", MAGIC("ARROW1\0")},
+    {"a PDF, not a table", NO_TABLE, "", MAGIC("%PDF-")},
+    {"an image, not a table", NO_TABLE, "", MAGIC("\x89PNG")},
+    {"an image, not a table", NO_TABLE, "", MAGIC("\xff\xd8\xff")},
+    {"a web page, not a table", "fetch the table itself, as CSV", "", MAGIC("<!DOCTYPE html")},
+    {"a web page, not a table", "fetch the table itself, as CSV", "", MAGIC("<!doctype html")},
+    {"a web page, not a table", "fetch the table itself, as CSV", "", MAGIC("<html")},
+    {"XML", SAVE_AS_CSV, "", MAGIC("<?xml ")},
+};
+
+static const foreign other_packing = {.what = "compressed in a way that is not read",
+                                      .remedy = UNPACK};
+
+static const struct {
+    const char *word;
+    cf_source_format format;
+} formats[] = {{"csv", CF_SOURCE_CSV},       {"tsv", CF_SOURCE_TSV},     {"jsonl", CF_SOURCE_JSONL},
+               {"ndjson", CF_SOURCE_JSONL},  {"json", CF_SOURCE_JSON},   {"arrow", CF_SOURCE_ARROW},
+               {"feather", CF_SOURCE_ARROW}, {"arrows", CF_SOURCE_ARROW}};
+
+static int refuse(const foreign *format, cf_error *err)
+{
+    return cf_fail(err, -EINVAL, "the file is %s; %s", format->what, format->remedy);
+}
+
+static bool take_suffix(const char *name, size_t *stem, const char *word, size_t len)
+{
+    if (*stem <= len + 1 || name[*stem - len - 1] != '.' ||
+        strncasecmp(name + *stem - len, word, len) != 0)
+        return false;
+    *stem -= len + 1;
+    return true;
+}
+
+static bool take_any_suffix(const char *name, size_t *stem, const char *list)
+{
+    for (size_t len; (len = strcspn(list, " ")); list += len + 1)
+        if (take_suffix(name, stem, list + 1, len - 1))
+            return true;
+    return false;
+}
+
+/* Returns the foreign format that the name is of, if any. */
+static const foreign *classify(const char *name, cf_source_name *out)
+{
+    *out = (cf_source_name){.stem = strlen(name)};
+    bool packed = take_any_suffix(name, &out->stem, ".bz2 .xz .zip .lz4 .7z ");
+    if (take_any_suffix(name, &out->stem, ".gz "))
+        out->compression = CF_GZIP;
+    else if (take_any_suffix(name, &out->stem, ".zst "))
+        out->compression = CF_ZSTD;
+    for (size_t i = 0; i < CF_COUNT(formats); i++) {
+        if (take_suffix(name, &out->stem, formats[i].word, strlen(formats[i].word))) {
+            out->format = packed ? CF_SOURCE_FOREIGN : formats[i].format;
+            return packed ? &other_packing : NULL;
+        }
+    }
+    for (size_t i = 0; i < CF_COUNT(foreigns); i++) {
+        if (take_any_suffix(name, &out->stem, foreigns[i].suffixes)) {
+            out->format = CF_SOURCE_FOREIGN;
+            return &foreigns[i];
+        }
+    }
+    return NULL;
+}
+
+bool cf_source_classify(const char *name, cf_source_name *out)
+{
+    classify(name, out);
+    return out->format != CF_SOURCE_AUTO;
+}
+
+int cf_source_check_name(const char *name, cf_error *err)
+{
+    cf_source_name parts;
+    const foreign *format = classify(name, &parts);
+
+    return format ? refuse(format, err) : 0;
+}
+
+int cf_source_format_parse(const char *word, cf_source_format *out)
+{
+    *out = strcasecmp(word, "text") == 0 ? CF_SOURCE_TEXT : CF_SOURCE_AUTO;
+    for (size_t i = 0; i < CF_COUNT(formats); i++)
+        if (strcasecmp(word, formats[i].word) == 0)
+            *out = formats[i].format;
+    return *out ? 0 : -EINVAL;
+}
+
+/* A value may hold any character, but a header with a NUL is none, and control characters amid
+ * bytes that are not UTF-8 are no text in another encoding either. */
+static bool is_binary(const uint8_t *head, size_t len, bool has_header)
+{
+    bool utf8 = cf_utf8_prefix(head, len) + (len == CF_IDENTIFY_BYTES ? 3 : 0) >= len;
+    size_t controls = 0;
+
+    for (size_t i = 0; i < len; i++) {
+        if (head[i] == 0 && has_header)
+            return true;
+        has_header &= head[i] != '\n' && head[i] != '\r';
+        controls += head[i] < '\t' || (head[i] > '\r' && head[i] < 0x1a);
+    }
+    return !utf8 && controls > 0;
+}
+
+int cf_identify_check(const uint8_t *head, size_t len, const cf_source_options *options,
+                      cf_error *err)
+{
+    bool has_header = options->header == CF_HEADER_FIRST && options->format != CF_SOURCE_TEXT;
+
+    for (size_t i = 0; i < CF_COUNT(foreigns); i++) {
+        const foreign *format = &foreigns[i];
+        if (format->magic && len >= format->magic_len &&
+            memcmp(head, format->magic, format->magic_len) == 0 && (has_header || head[0] != '<'))
+            return refuse(format, err);
+    }
+    if (options->encoding || cf_charset_wide(head, len, true) || !is_binary(head, len, has_header))
+        return 0;
+    return cf_fail(err, -EINVAL,
+                   "the file is binary, not a table; " NO_TABLE ", or if it is text, give its "
+                   "--encoding");
+}
+
+/* The next byte that is not white space, part of a byte-order mark or half of a wide character. */
+static int next_mark(cf_bytes *in)
+{
+    while (in->left) {
+        uint8_t byte = cf_bytes_byte(in);
+        if (!strchr(" \t\r\n\xef\xbb\xbf\xfe\xff", byte))
+            return byte;
+    }
+    return 0;
+}
+
+bool cf_identify_json(const uint8_t *head, size_t len)
+{
+    cf_bytes in = cf_bytes_of(head, len);
+    int first = next_mark(&in), second = next_mark(&in);
+
+    if (first == '{')
+        return second == '"' || second == '}';
+    return first == '[' && second && strchr("{[]\"", second);
+}

@@ -1,0 +1,13 @@
+/* Tells a file's format from its first bytes. */
+#ifndef CF_IDENTIFY_H
+#define CF_IDENTIFY_H
+#include "src/format/source.h"
+
+#define CF_IDENTIFY_BYTES 512
+
+/* Refuses what is known not to be text, saying what to do instead. */
+int cf_identify_check(const uint8_t *head, size_t len, const cf_source_options *options,
+                      cf_error *err);
+/* Whether the text starts as JSON records do. */
+bool cf_identify_json(const uint8_t *head, size_t len);
+#endif
