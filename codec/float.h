@@ -26,15 +26,27 @@ bool cf_float_read(const char *text, size_t len, bool single, double *out);
 #define CF_FIVES 28
 extern const uint64_t cf_powers_of_five[CF_FIVES];
 
+/* Drops `count` final zeros if there are so many; `power` is ten to that. It does not branch, since
+ * the zeros of short decimals follow no pattern. */
+static inline void cf_shortest_trim(cf_shortest *number, uint64_t power, int count)
+{
+    uint64_t fewer = number->digits / power, exact = -(uint64_t)(fewer * power == number->digits);
+
+    number->digits ^= (number->digits ^ fewer) & exact;
+    number->exponent += count & (int)exact;
+}
+
 static inline cf_shortest cf_shortest_of(uint64_t digits, int exponent)
 {
-    if (digits % 10 == 0 && digits) {
-        for (; digits % 10000 == 0; digits /= 10000)
-            exponent += 4;
-        for (; digits % 10 == 0; digits /= 10)
-            exponent++;
-    }
     cf_shortest shortest = {digits, exponent};
+
+    if (digits % 10 == 0 && digits) {
+        for (; shortest.digits % 100000000 == 0; shortest.digits /= 100000000)
+            shortest.exponent += 8;
+        cf_shortest_trim(&shortest, 10000, 4);
+        cf_shortest_trim(&shortest, 100, 2);
+        cf_shortest_trim(&shortest, 10, 1);
+    }
     return shortest;
 }
 

@@ -4,6 +4,7 @@
 
 #include "codec/float.h"
 #include "codec/text_parts.h"
+#include "codec/text_slots.h"
 
 /* What a writer knows. Each has a loop of its own, in which most of this is constant. */
 typedef struct writer {
@@ -228,7 +229,7 @@ static void put_moments(const cf_vector *values, const cf_text_run *run, cf_buf 
         put_rows(values, *run, out, clock_writer(8, 1000000000), put_moment);
 }
 
-static void put_numbers(const cf_vector *values, const cf_text_run *run, cf_buf *out)
+static void put_each_number(const cf_vector *values, const cf_text_run *run, cf_buf *out)
 {
     cf_type type = values->type;
     writer any = {.width = cf_type_width(type), .is_unsigned = cf_type_is_unsigned(type)};
@@ -245,6 +246,68 @@ static void put_numbers(const cf_vector *values, const cf_text_run *run, cf_buf 
         put_rows(values, *run, out, any, put_integer);
 }
 
+/* Copies rows from their slots, and stops at a number that has none. Returns how many it did. */
+CF_INLINE uint32_t copy_slots(const cf_vector *values, cf_text_run run, const cf_slot *slots,
+                              cf_buf *out, bool has_point, bool has_nulls)
+{
+    const uint8_t *validity = values->validity;
+    char *base = (char *)out->data, *to = base + out->len;
+    size_t done = 0;
+
+    for (; done < run.count && slots[done].len; done++) {
+        if (has_nulls && !cf_bit_get(validity, run.first + done))
+            to = cf_text_put_null(to, run.dialect);
+        else
+            to = cf_slot_put(to, &slots[done], has_point);
+        *to++ = run.after;
+        if (run.ends)
+            run.ends[done] = (size_t)(to - base);
+    }
+    out->len = (size_t)(to - base);
+    return (uint32_t)done;
+}
+
+static void skip_rows(cf_text_run *run, uint32_t count)
+{
+    run->first += count;
+    run->count -= count;
+    run->ends = run->ends ? run->ends + count : NULL;
+}
+
+static void put_slots(const cf_vector *values, cf_text_run run, const cf_slot *slots, cf_buf *out)
+{
+    bool has_point = !cf_type_is_integer(values->type);
+
+    while (run.count) {
+        uint32_t done = values->nulls ? copy_slots(values, run, slots, out, true, true)
+                        : has_point   ? copy_slots(values, run, slots, out, true, false)
+                                      : copy_slots(values, run, slots, out, false, false);
+        skip_rows(&run, done);
+        slots += done;
+        cf_text_run unusual = run;
+        for (unusual.count = 0; unusual.count < run.count && slots->len == 0; slots++)
+            unusual.count++;
+        if (unusual.count)
+            put_each_number(values, &unusual, out);
+        skip_rows(&run, unusual.count);
+    }
+}
+
+static void put_numbers(const cf_vector *values, cf_text_run rest, cf_buf *out)
+{
+    cf_slots slots;
+
+    while (rest.count) {
+        cf_text_run run = rest;
+        run.count = CF_MIN(rest.count, CF_SLOT_ROWS);
+        if (cf_slots_fill(values, run.first, run.count, &slots))
+            put_slots(values, run, slots.at, out);
+        else
+            put_each_number(values, &run, out);
+        skip_rows(&rest, run.count);
+    }
+}
+
 int cf_text_format(const cf_vector *values, const cf_text_run *run, cf_buf *out)
 {
     if (run->count == 0)
@@ -256,7 +319,7 @@ int cf_text_format(const cf_vector *values, const cf_text_run *run, cf_buf *out)
     if (values->type.kind == CF_BOOL)
         put_rows(values, *run, out, (writer){.width = 1}, put_bool);
     else if (cf_type_is_number(values->type))
-        put_numbers(values, run, out);
+        put_numbers(values, *run, out);
     else
         put_moments(values, run, out);
     return 0;

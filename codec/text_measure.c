@@ -3,6 +3,7 @@
 
 #include "codec/float.h"
 #include "codec/text_parts.h"
+#include "codec/text_slots.h"
 
 /* The days of 0000-01-01 and 9999-12-31. */
 #define FIRST_PLAIN_DAY (-719528)
@@ -35,19 +36,28 @@ CF_INLINE unsigned finite_length(double value, bool single)
     return (unsigned)(count + 1 + (point > 0 ? 0 : 1 - point));
 }
 
+CF_INLINE unsigned float_length(const cf_vector *values, uint32_t row, bool single, uint64_t *quoted)
+{
+    double value =
+        single ? ((const float *)values->values)[row] : ((const double *)values->values)[row];
+
+    if (isfinite(value))
+        return (signbit(value) != 0) + finite_length(value, single);
+    ++*quoted;
+    return isnan(value) ? strlen("NaN") : (value < 0) + strlen("Infinity");
+}
+
 CF_INLINE uint64_t sum_floats(const cf_vector *values, bool single, uint64_t *quoted)
 {
     uint64_t sum = 0;
+    cf_slots slots;
 
-    for (uint32_t row = 0; row < values->count; row++) {
-        double value =
-            single ? ((const float *)values->values)[row] : ((const double *)values->values)[row];
-        if (isfinite(value)) {
-            sum += (signbit(value) != 0) + finite_length(value, single);
-        } else {
-            sum += isnan(value) ? strlen("NaN") : (value < 0) + strlen("Infinity");
-            ++*quoted;
-        }
+    for (uint32_t first = 0; first < values->count; first += CF_SLOT_ROWS) {
+        uint32_t count = CF_MIN(values->count - first, CF_SLOT_ROWS);
+        bool filled = cf_slots_fill(values, first, count, &slots);
+        for (uint32_t i = 0; i < count; i++)
+            sum += filled && slots.at[i].len ? slots.at[i].len
+                                             : float_length(values, first + i, single, quoted);
     }
     return sum;
 }

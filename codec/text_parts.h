@@ -15,7 +15,9 @@ CF_INLINE bool cf_text_is_scientific(int point)
 
 CF_INLINE char *cf_text_put_null(char *to, cf_dialect dialect)
 {
-    memcpy(to, dialect == CF_AS_JSON ? "null" : "\\N\0", 4);
+    static const char words[2][8] = {"\\N", "null"};
+
+    memcpy(to, words[dialect == CF_AS_JSON], sizeof words[0]);
     return to + (dialect == CF_AS_JSON ? 4 : dialect == CF_AS_COLUMN ? 2 : 0);
 }
 

@@ -5,6 +5,8 @@
 
 #include "codec/float.h"
 #include "codec/parse.h"
+#include "codec/simd.h"
+#include "codec/text.h"
 #include "tests/support/typed.h"
 #include "tests/support/unit.h"
 
@@ -109,6 +111,52 @@ static void digits_are_shortest_for_random_values(void **state)
     }
 }
 
+/* Numbers of the sizes that vector kernels take, with their neighbours and a few beyond. */
+static void fill_with_usual_numbers(cf_vector *values, uint64_t *seed)
+{
+    cf_vector_reset(values, values->type);
+    while (values->count < CF_PAGE_ROWS - 1) {
+        uint64_t pick = test_random(seed);
+        double whole = (double)(test_random(seed) >> (11 + pick % 53));
+        double wide = pick >> 32 & 1 ? whole / (double)cf_powers_of_ten[(pick >> 8) % 21]
+                                     : ldexp(whole, -(int)((pick >> 8) % 68));
+        wide = pick >> 33 & 1 ? -wide : wide;
+        double toward = (double[]){wide, wide, INFINITY, -INFINITY}[pick >> 34 & 3];
+        float narrow = nextafterf((float)wide, (float)toward);
+        wide = nextafter(wide, toward);
+        size_t width = cf_type_width(values->type);
+        assert_int_equal(cf_vector_push(values, width == 4 ? (void *)&narrow : &wide, width), 0);
+    }
+}
+
+static void every_kernel_writes_and_measures_the_same_text(void **state)
+{
+    cf_simd best = cf_simd_level();
+    cf_buf text[CF_SIMD_LEVELS] = {{0}};
+    cf_vector values = {0};
+    uint64_t seed = 3;
+
+    (void)state;
+    for (int left = getenv("COLFS_LONG") ? 20000 : 60; left > 0; left--) {
+        values.type.kind = left % 2 ? CF_FLOAT32 : CF_FLOAT64;
+        fill_with_usual_numbers(&values, &seed);
+        for (cf_simd level = 0; level < CF_SIMD_LEVELS && cf_simd_use(level); level++) {
+            cf_text_run run = {.count = values.count, .after = '\n'};
+            cf_text_size size;
+            cf_buf_clear(&text[level]);
+            assert_int_equal(cf_text_format(&values, &run, &text[level]), 0);
+            assert_int_equal(text[level].len, text[0].len);
+            assert_memory_equal(text[level].data, text[0].data, text[0].len);
+            cf_text_measure(&values, &size);
+            assert_int_equal(size.as[CF_AS_COLUMN] + values.count, text[0].len);
+        }
+    }
+    assert_true(cf_simd_use(best));
+    for (cf_simd level = 0; level < CF_SIMD_LEVELS; level++)
+        cf_buf_free(&text[level]);
+    cf_vector_free(&values);
+}
+
 static void the_c_library_reads_the_text_back(void **state)
 {
     cf_vector values = {0};
@@ -134,6 +182,7 @@ int main(void)
         cmocka_unit_test(layout_is_that_of_python_less_a_final_zero),
         cmocka_unit_test(digits_are_shortest_around_every_power),
         cmocka_unit_test(digits_are_shortest_for_random_values),
+        cmocka_unit_test(every_kernel_writes_and_measures_the_same_text),
         cmocka_unit_test(the_c_library_reads_the_text_back),
     };
 
