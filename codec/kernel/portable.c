@@ -11,12 +11,12 @@ typedef uint64_t v64 __attribute__((vector_size(16)));
 
 static inline v64 low_half(v32 lanes)
 {
-    return (v64){lanes[0], lanes[1]};
+    return (v64)(v32){lanes[0], 0, lanes[1], 0};
 }
 
 static inline v64 high_half(v32 lanes)
 {
-    return (v64){lanes[2], lanes[3]};
+    return (v64)(v32){lanes[2], 0, lanes[3], 0};
 }
 
 static inline v32 narrow(v64 low, v64 high)

@@ -1,0 +1,10 @@
+# Each NAME.c is one program, bench_NAME.
+file(GLOB benchmarks CONFIGURE_DEPENDS *.c)
+add_custom_target(benchmarks)
+foreach(source IN LISTS benchmarks)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} ${source})
+  target_link_libraries(bench_${name} PRIVATE cf_engine)
+  set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(benchmarks bench_${name})
+endforeach()
