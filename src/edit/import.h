@@ -22,9 +22,9 @@ const char *cf_import_report(const cf_import *import);
 uint64_t cf_import_rows(const cf_import *import);
 void cf_import_free(cf_import *import); /* Accepts NULL. */
 
-/* The same from typed batches, durably. */
+/* The same from typed batches, durably. `report`, which may be NULL, goes to the log. */
 int cf_import_batches(cf_store *store, const char *dataset, cf_write_mode mode, cf_reader *rows,
-                      cf_error *err);
+                      const char *report, cf_error *err);
 /* The same from what workers staged, durably. */
 int cf_import_staged(cf_store *store, const char *dataset, cf_write_mode mode, cf_stage *stage,
                      cf_error *err);

@@ -13,6 +13,9 @@ typedef struct cf_snapshot cf_snapshot;
  * versions of a dropped dataset still open. */
 int cf_snapshot_open(cf_store *store, const char *dataset, int64_t version, cf_snapshot **out,
                      cf_error *err);
+/* Looks up the newest version without opening it. A dropped dataset is -ENOENT unless `dropped`. */
+int cf_snapshot_head(cf_store *store, const char *dataset, bool dropped, cf_version *out,
+                     cf_error *err);
 cf_snapshot *cf_snapshot_retain(cf_snapshot *snapshot);
 void cf_snapshot_close(cf_snapshot *snapshot); /* Accepts NULL. */
 

@@ -21,6 +21,8 @@ void cf_stage_free(cf_stage *stage);
 int cf_stage_save(cf_stage *stage, cf_buf *out, cf_error *err);
 /* For the coordinator: adds a worker's rows after the stage's own, reading no data. */
 int cf_stage_load(cf_stage *stage, cf_bytes saved, cf_error *err);
+/* Removes a saved stage's file, unless it is gone or was committed. */
+int cf_stage_discard(cf_store *store, cf_bytes saved, cf_error *err);
 
 /* Appends the rows. Columns match by name, new ones are added, and types widen when they must
  * and no value changes. Each column gains one zonemap segment. */

@@ -29,6 +29,10 @@ bool cf_snapshot_is_draft(const cf_snapshot *snapshot);
 bool cf_txn_is_new(const cf_txn *txn);
 /* The draft's schema, to change in place: names, order and settings, but not types. */
 cf_schema *cf_txn_schema(cf_txn *txn);
+/* Says that the draft has the same rows as before, however it was written. */
+void cf_txn_keep_rows(cf_txn *txn);
+/* Makes the draft what an earlier version was, as the transaction's first change. */
+int cf_txn_restore(cf_txn *txn, const cf_version *old, cf_error *err);
 /* A data file, made on first use, that is synced before the commit and removed without one. */
 int cf_txn_file(cf_txn *txn, cf_datafile **out, cf_error *err);
 /* Takes another file to treat so, also on failure. */

@@ -1,0 +1,97 @@
+/* Restoring a version, and choosing the one that undoes the last change. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "src/blob/paths.h"
+#include "src/edit/dataset.h"
+#include "src/edit/finish.h"
+
+static int pass_removals(void *context, const cf_version *version, const char *detail,
+                         cf_error *err)
+{
+    (void)detail;
+    (void)err;
+    if (version->op != CF_OP_DROP)
+        *(int64_t *)context = version->number;
+    return version->op != CF_OP_DROP && version->op != CF_OP_DROP_COLUMN &&
+           version->op != CF_OP_REMOVE_FILE;
+}
+
+/* Whether the last two versions added a column and moved it over another, as `sed -i` does.
+ * Returns 1, 0 or -errno. */
+static int replaced_through_a_copy(cf_manifest *manifest, const cf_version *head, cf_error *err)
+{
+    cf_schema schemas[3] = {{0}}; /* newest first */
+    cf_version version = *head;
+    int rc = head->op == CF_OP_WRITE_COLUMN || head->op == CF_OP_RENAME_COLUMN;
+
+    for (size_t i = 0; rc == 1 && i < CF_COUNT(schemas); i++) {
+        rc = cf_catalog_version(manifest, head->dataset, head->number - (int64_t)i, &version, err);
+        if (rc == 1 && i == 1 && version.op != CF_OP_WRITE_COLUMN)
+            rc = 0;
+        if (rc == 1 && (rc = cf_catalog_schema(manifest, version.schema, &schemas[i], err)) == 0)
+            rc = 1;
+    }
+    if (rc == 1)
+        rc = schemas[1].count == schemas[2].count + 1 && schemas[0].count == schemas[2].count &&
+             !cf_schema_find(&schemas[0], schemas[1].fields[schemas[2].count].name);
+    for (size_t i = 0; i < CF_COUNT(schemas); i++)
+        cf_schema_free(&schemas[i]);
+    return rc;
+}
+
+static int choose_undo(cf_manifest *manifest, const cf_version *head, int64_t *number,
+                       cf_error *err)
+{
+    if (head->op == CF_OP_DROP)
+        return cf_catalog_versions(manifest, head->dataset, head->number, pass_removals, number,
+                                   err);
+    int rc = replaced_through_a_copy(manifest, head, err);
+    *number = head->number - 1 - (rc == 1);
+    return CF_MIN(rc, 0);
+}
+
+static int find_target(cf_store *store, const char *dataset, int64_t number, cf_version *out,
+                       cf_error *err)
+{
+    cf_manifest *manifest = cf_store_manifest(store);
+    bool undo = number == 0;
+    cf_version head;
+    int rc = cf_snapshot_head(store, dataset, true, &head, err);
+
+    if (rc == 0 && undo)
+        rc = choose_undo(manifest, &head, &number, err);
+    if (rc == 0)
+        rc = cf_catalog_version(manifest, head.dataset, number, out, err);
+    if (rc < 0 || (rc == 1 && out->op != CF_OP_DROP))
+        return CF_MIN(rc, 0);
+    if (rc == 1)
+        return cf_fail(err, -ENOENT,
+                       "%s: the dataset was dropped at version %" PRId64
+                       "; name another version from `colfs log`",
+                       dataset, number);
+    if (number < 1 && undo)
+        return cf_fail(err, -ENOENT, "%s: there is no earlier version to restore", dataset);
+    if (number < 1 || number > head.number)
+        return cf_fail(err, -ENOENT, "%s: no version %" PRId64 "; the newest is %" PRId64, dataset,
+                       number, head.number);
+    return cf_fail(err, -ENOENT, "%s: version %" PRId64 " was removed by vacuum", dataset, number);
+}
+
+int cf_edit_restore(cf_store *store, const char *dataset, int64_t version, int64_t *restored,
+                    cf_error *err)
+{
+    cf_version target = {0};
+    cf_txn *txn = NULL;
+    int rc = cf_snapshot_head(store, dataset, true, &target, err);
+
+    if (rc == 0)
+        rc = cf_txn_begin(store, dataset, CF_TXN_CREATE | CF_TXN_DURABLE, &txn, err);
+    if (rc == 0)
+        rc = find_target(store, dataset, version, &target, err);
+    if (rc == 0 && (rc = cf_txn_restore(txn, &target, err)) == 0)
+        rc = cf_paths_rebuild(txn, err);
+    if (restored)
+        *restored = target.number;
+    return cf_edit_finish(txn, rc, CF_OP_RESTORE, err, "version %" PRId64, target.number);
+}
