@@ -163,7 +163,7 @@ static int describe(writer *w, cf_buf *detail)
 
 int cf_edit_write_column(cf_store *store, const cf_column_write *write, cf_error *err)
 {
-    writer w = {write};
+    writer w = {.write = write};
     cf_buf detail = {0};
     int rc = cf_fail_in(err, cf_name_check("column", write->column, err), "%s", write->dataset);
 
