@@ -13,6 +13,7 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+target_link_libraries(test_api PRIVATE cf_api)
 
 # Each fuzz_NAME.c is a libFuzzer target. Without COLFS_FUZZ it only replays its seeds.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)

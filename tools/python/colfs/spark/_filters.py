@@ -56,7 +56,7 @@ def predicate(
     if not operator or len(path) != 1 or path[0] not in columns:
         return None
     # The longest name that fits a predicate wins, and that might be another column's.
-    if any(name.startswith(f"{path[0]}.{operator}") for name in names):
+    if "%" in path[0] or any(name.startswith(f"{path[0]}.{operator}") for name in names):
         return None
     text = f"{_escape(path[0])}.{operator}"
     if not hasattr(filter, "value"):
