@@ -17,7 +17,7 @@ int cf_plan_add_predicate(cf_plan *plan, const cf_schema *schema, const char *te
     return cf_fail_in(err, rc, "%s", plan->dataset);
 }
 
-void cf_plan_free(cf_plan *plan)
+void cf_plan_release(cf_plan *plan)
 {
     for (size_t i = 0; i < plan->predicate_count; i++)
         cf_predicate_free(&plan->predicates[i]);

@@ -23,7 +23,7 @@ typedef struct cf_plan {
 /* Makes room for predicates, which are then added in turn. */
 int cf_plan_reserve(cf_plan *plan, size_t predicates, cf_error *err);
 int cf_plan_add_predicate(cf_plan *plan, const cf_schema *schema, const char *text, cf_error *err);
-void cf_plan_free(cf_plan *plan);
+void cf_plan_release(cf_plan *plan);
 
 /* A slice has a page for each column, then one for each predicate. */
 static inline size_t cf_plan_pages(const cf_plan *plan)

@@ -282,7 +282,7 @@ static void close_split(void *context)
     for (size_t i = 0; self->held && i < cf_plan_pages(&self->plan); i++)
         cf_vector_free(&self->held[i]);
     free(self->held);
-    cf_plan_free(&self->plan);
+    cf_plan_release(&self->plan);
     cf_buf_free(&self->bytes);
     free(self);
 }

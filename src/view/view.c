@@ -149,7 +149,7 @@ void cf_view_close(cf_view *view)
         cf_cached_release(view->shares[i]);
     cf_cache_free(view->own_cache);
     cf_snapshot_close(view->plan.snapshot);
-    cf_plan_free(&view->plan);
+    cf_plan_release(&view->plan);
     cf_buf_free(&view->key);
     free(view);
 }
