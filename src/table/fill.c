@@ -27,7 +27,7 @@ typedef struct filler {
     cf_pager *pager;
     cf_fragment fragment;
     cf_batch piece;
-    cf_grid grid;
+    cf_cuts grid;
     cf_buf pages;
     cf_zones zones;
 } filler;
@@ -111,7 +111,7 @@ static int note_piece(void *context, cf_written *column, uint32_t rows, cf_error
 
     column->zone.fragment = fill->fragment.index;
     column->zone.start = fill->grid.rows;
-    cf_grid_add(&fill->grid, rows);
+    cf_cuts_add(&fill->grid, rows);
     int rc = cf_zones_add(&fill->zones, &column->zone);
     return cf_check(err,
                     rc < 0 ? rc : cf_buf_add(&fill->pages, &column->page, sizeof column->page));
@@ -145,7 +145,7 @@ static int split_blocks(filler *fill, cf_error *err)
 {
     const cf_schema *schema = fill->draft->schema;
     cf_fragment coarse = fill->fragment;
-    int rc = cf_check(err, cf_grid_finish(&fill->grid));
+    int rc = cf_check(err, cf_cuts_finish(&fill->grid));
 
     fill->fragment = (cf_fragment){.index = coarse.index};
     if (rc == 0)
@@ -163,7 +163,7 @@ static int fill_fragment(filler *fill, uint64_t index, cf_error *err)
     cf_fragment *fragment = &fill->fragment;
     int rc = cf_fragment_load(fill->draft, index, fragment, err);
 
-    cf_grid_clear(&fill->grid);
+    cf_cuts_clear(&fill->grid);
     cf_buf_clear(&fill->pages);
     for (uint32_t row = 0, block = 0; rc == 0 && row < fragment->rows;) {
         uint32_t end = fragment->blocks[block].start + fragment->blocks[block].rows;

@@ -19,7 +19,7 @@
 
 enum { LISTED, BITMAP };
 
-static void end_run(cf_grid *grid)
+static void end_run(cf_cuts *grid)
 {
     if (grid->run_blocks == 0)
         return;
@@ -28,7 +28,7 @@ static void end_run(cf_grid *grid)
     grid->run_blocks = 0;
 }
 
-void cf_grid_add(cf_grid *grid, uint32_t rows)
+void cf_cuts_add(cf_cuts *grid, uint32_t rows)
 {
     if (rows != grid->run_rows)
         end_run(grid);
@@ -38,16 +38,16 @@ void cf_grid_add(cf_grid *grid, uint32_t rows)
     grid->blocks++;
 }
 
-int cf_grid_finish(cf_grid *grid)
+int cf_cuts_finish(cf_cuts *grid)
 {
     end_run(grid);
     return grid->runs.failed ? -ENOMEM : 0;
 }
 
-void cf_grid_clear(cf_grid *grid)
+void cf_cuts_clear(cf_cuts *grid)
 {
     cf_buf_clear(&grid->runs);
-    *grid = (cf_grid){.runs = grid->runs};
+    *grid = (cf_cuts){.runs = grid->runs};
 }
 
 /* Gives the rows, and the blocks in *count. Fills `blocks` unless it is NULL. 0 means damage. */
@@ -68,7 +68,7 @@ static uint32_t walk_runs(cf_bytes runs, cf_block *blocks, uint32_t *count)
     return (uint32_t)rows;
 }
 
-int cf_grid_parse(cf_bytes runs, cf_fragment *out)
+int cf_cuts_parse(cf_bytes runs, cf_fragment *out)
 {
     uint32_t count;
 
@@ -236,7 +236,7 @@ static int load_stored(cf_snapshot *snapshot, cf_fragment *out, cf_error *err)
 
     out->address = stored.head.address;
     if (rc == 0)
-        rc = cf_record_check(err, cf_grid_parse(stored.runs, out), "a fragment");
+        rc = cf_record_check(err, cf_cuts_parse(stored.runs, out), "a fragment");
     if (rc == 0 && stored.head.live < out->rows)
         rc = load_deletions(snapshot, out, err);
     if (rc == 0 && out->live != stored.head.live)

@@ -89,7 +89,7 @@ static bool fills_fragment(const cf_stage *stage, uint32_t rows, uint32_t blocks
 
 static int end_fragment(cf_stage *stage)
 {
-    int rc = cf_grid_finish(&stage->open);
+    int rc = cf_cuts_finish(&stage->open);
 
     if (rc == 0)
         rc = cf_buf_sized(&stage->grids, stage->open.runs.data, stage->open.runs.len);
@@ -100,7 +100,7 @@ static int end_fragment(cf_stage *stage)
                                                 chunk->file ? chunk->bytes.len : 0);
         cf_chunk_draft_clear(chunk);
     }
-    cf_grid_clear(&stage->open);
+    cf_cuts_clear(&stage->open);
     stage->fragments++;
     return rc;
 }
@@ -116,7 +116,7 @@ static int note_block(void *context, cf_written *columns, uint32_t rows, cf_erro
         cf_chunk_draft_add(&stage->columns[i].open, &columns[i].page);
         rc = cf_zones_add(&stage->columns[i].zones, &columns[i].zone);
     }
-    cf_grid_add(&stage->open, rows);
+    cf_cuts_add(&stage->open, rows);
     if (rc == 0 && fills_fragment(stage, stage->open.rows, stage->open.blocks))
         rc = end_fragment(stage);
     return cf_check(err, rc);

@@ -104,7 +104,7 @@ static int replay_next(replay *run, cf_error *err)
     if (run->grids.left == 0)
         return 0;
     run->block = 0;
-    int rc = cf_record_check(err, cf_grid_parse(cf_bytes_sized(&run->grids), &run->fragment),
+    int rc = cf_record_check(err, cf_cuts_parse(cf_bytes_sized(&run->grids), &run->fragment),
                              "a new fragment");
     for (size_t i = 0; rc == 0 && i < run->count; i++)
         rc = cf_chunk_parse(cf_bytes_sized(&run->chunks[i]), &run->pages[i], err);

@@ -22,7 +22,7 @@ struct cf_stage {
     cf_pager *pager;
     uint32_t sent_rows, sent_blocks; /* of the fragment that `held` belongs to */
 
-    cf_grid open; /* the blocks that the pager has written of its fragment */
+    cf_cuts open; /* the blocks that the pager has written of its fragment */
     cf_buf grids; /* sized runs for each whole fragment */
     uint64_t fragments;
     cf_buf files;        /* of cf_datafile *, in data/ */

@@ -5,19 +5,19 @@
 #include "src/table/draft.h"
 #include "src/table/layout.h"
 
-/* A grid is a fragment's block sizes, as runs. Zeroed, it is empty. */
-typedef struct cf_grid {
+/* How a fragment is cut into blocks: their sizes, as runs. Zeroed, it is empty. */
+typedef struct cf_cuts {
     cf_buf runs;
     uint32_t rows, blocks;
     uint32_t run_rows, run_blocks; /* the last run, which is not in `runs` yet */
-} cf_grid;
+} cf_cuts;
 
-void cf_grid_add(cf_grid *grid, uint32_t rows);
+void cf_cuts_add(cf_cuts *grid, uint32_t rows);
 /* Completes `runs`. Returns 0 or -ENOMEM. */
-int cf_grid_finish(cf_grid *grid);
-void cf_grid_clear(cf_grid *grid); /* Keeps the memory. */
+int cf_cuts_finish(cf_cuts *grid);
+void cf_cuts_clear(cf_cuts *grid); /* Keeps the memory. */
 /* Makes `out` a fragment with these blocks and no deletions. Also -EBADMSG. */
-int cf_grid_parse(cf_bytes runs, cf_fragment *out);
+int cf_cuts_parse(cf_bytes runs, cf_fragment *out);
 
 /* Adds a fragment with these blocks after the last. The tail must be empty. */
 int cf_fragment_add(cf_snapshot *draft, cf_bytes runs, cf_error *err);
