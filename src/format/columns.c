@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/format/report.h"
-
 /* "" is an empty string, except where every value is quoted, and in a column file. */
 static bool holds_empty_string(const cf_columns *columns, uint32_t traits)
 {
@@ -20,13 +18,10 @@ static cf_plan plan_of(const cf_columns *columns, const cf_column *column, const
 {
     uint32_t traits = column->evidence.traits;
     cf_plan plan = cf_infer_plan(column, locale);
-    /* JSON strings are numbers only as NaN or infinities among real ones. */
-    bool words = columns->syntax.escapes == CF_VERBATIM &&
-                 (traits & (CF_IS_NUMBER | CF_IS_BARE)) == CF_IS_NUMBER;
 
     if (column->rule != CF_INFERRED)
         return plan;
-    if (words || holds_empty_string(columns, traits))
+    if (holds_empty_string(columns, traits))
         plan.type = (cf_type){.kind = CF_STRING};
     else if (!(traits & (CF_CLASSES | CF_IS_NULL_WORD)))
         plan.type = column->given;
@@ -63,12 +58,29 @@ static bool replan(cf_columns *columns)
     return changed;
 }
 
-bool cf_columns_learn(cf_columns *columns, const cf_column *from, size_t count)
+/* Keeps the first cell that made a string of a column with typed values, for the report. */
+static void keep_example(cf_columns *columns, const cf_grid *grid, size_t at, uint32_t row)
+{
+    cf_cell cell = cf_grid_raw(grid, row, at);
+    size_t quoted = cell.text[0] == grid->syntax.quote;
+
+    columns->examples[columns->example_count++] = (cf_example){
+        at, cf_grid_line(grid, row, at), cf_excerpt_of(cell.text + quoted, cell.len - 2 * quoted)};
+}
+
+bool cf_columns_learn(cf_columns *columns, const cf_conversion *from)
 {
     bool more = false;
 
-    for (size_t i = 0; i < count; i++)
-        more |= cf_infer_merge(&columns->each[i].evidence, &from[i].evidence);
+    for (size_t i = 0; i < from->batch.count; i++) {
+        const cf_column *seen = &from->columns[i];
+        cf_evidence *evidence = &columns->each[i].evidence;
+        bool first_text = seen->evidence.traits & ~evidence->traits & CF_IS_TEXT;
+        more |= cf_infer_merge(evidence, &seen->evidence);
+        if (first_text && (evidence->traits & CF_VALUES) &&
+            columns->example_count < CF_REPORT_LINES)
+            keep_example(columns, &from->grid, i, seen->text_row);
+    }
     return more && replan(columns);
 }
 
@@ -165,6 +177,7 @@ int cf_columns_check_types(const cf_columns *columns, const cf_names *names, cf_
 
 void cf_columns_start_afresh(cf_columns *columns)
 {
+    columns->example_count = 0;
     for (size_t i = 0; i < columns->schema.count; i++) {
         columns->each[i] = (cf_column){0};
         columns->schema.fields[i].zone[0] = '\0';

@@ -3,6 +3,13 @@
 #ifndef CF_COLUMNS_H
 #define CF_COLUMNS_H
 #include "src/format/convert.h"
+#include "src/format/report.h"
+
+typedef struct cf_example {
+    size_t column;
+    uint64_t line;
+    cf_excerpt value;
+} cf_example;
 
 /* Start from a zeroed one with `options` and `syntax` set. */
 typedef struct cf_columns {
@@ -11,15 +18,17 @@ typedef struct cf_columns {
     bool alone; /* a column file, for which no option can be given */
     cf_schema schema;
     cf_column *each;
+    cf_example examples[CF_REPORT_LINES];
+    size_t example_count;
 } cf_columns;
 
 /* Takes in the names met so far, and gives each column its rule. */
 int cf_columns_name(cf_columns *columns, const cf_names *names, cf_error *err);
 /* Refuses a --type that names no column. */
 int cf_columns_check_types(const cf_columns *columns, const cf_names *names, cf_error *err);
-/* Adds evidence for the first `count` columns. Returns whether cells already read may now be read
+/* Adds a grid's evidence. Returns whether cells already read may now be read
  * otherwise. */
-bool cf_columns_learn(cf_columns *columns, const cf_column *from, size_t count);
+bool cf_columns_learn(cf_columns *columns, const cf_conversion *from);
 /* Forgets every rule and all evidence. */
 void cf_columns_start_afresh(cf_columns *columns);
 void cf_columns_free(cf_columns *columns);

@@ -1,6 +1,7 @@
 /* Why a column has its type, and why a cell does not fit it. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "src/format/columns.h"
 #include "src/format/report.h"
@@ -56,8 +57,7 @@ static const char *why_string(const cf_columns *columns, const cf_column *column
     if (traits & CF_IS_GROUPED)
         return "its numbers have marks between groups of digits";
     if ((classes & CF_IS_TEXT) ||
-        (columns->syntax.escapes == CF_VERBATIM && classes == CF_IS_NUMBER &&
-         (!(traits & CF_IS_BARE) || (traits & CF_IS_DOUBTFUL))))
+        (columns->syntax.escapes == CF_VERBATIM && (traits & CF_IS_DOUBTFUL)))
         return NULL;
     if (barred & CF_IS_PADDED)
         return "a number has a leading zero or a + (--type overrides)";
@@ -69,7 +69,9 @@ static const char *why_string(const cf_columns *columns, const cf_column *column
         return "a date has its day and month the other way round (--date-order sets the order)";
     if ((classes & CF_IS_ZONED) && (classes & (CF_IS_STAMP | CF_IS_DATE)))
         return "it mixes times with and without a zone";
-    if (!classes || (classes & (classes - 1)) || barred)
+    if (classes & (classes - 1))
+        return "it mixes values of several types";
+    if (!classes || barred)
         return NULL;
     if (traits & CF_IS_EMPTY && columns->syntax.escapes != CF_BACKSLASHED)
         return "it holds an empty string (--null '' makes that null)";
@@ -111,6 +113,24 @@ static void note_guesses(const cf_columns *columns, const cf_column *column, not
         note(out, "read \"\" as null, since every value is quoted", "");
 }
 
+static void note_string(const cf_columns *columns, size_t at, notes *out)
+{
+    const char *why = why_string(columns, &columns->each[at]);
+    char example[sizeof(cf_excerpt) + 96];
+
+    for (size_t i = 0; !why && i < columns->example_count; i++) {
+        const cf_example *kept = &columns->examples[i];
+        if (kept->column != at)
+            continue;
+        snprintf(example, sizeof example,
+                 "line %" PRIu64 " holds \"%s\" (--null makes a text null)", kept->line,
+                 kept->value.text);
+        why = example;
+    }
+    if (why)
+        note(out, "kept as a string, since ", why);
+}
+
 void cf_columns_report(const cf_columns *columns, cf_buf *report)
 {
     notes out = {.report = report};
@@ -120,8 +140,8 @@ void cf_columns_report(const cf_columns *columns, cf_buf *report)
         out.column = columns->schema.fields[i].name;
         if (cf_type_width(column->plan.type))
             note_guesses(columns, column, &out);
-        else if (column->rule == CF_INFERRED && why_string(columns, column))
-            note(&out, "kept as a string, since ", why_string(columns, column));
+        else if (column->rule == CF_INFERRED)
+            note_string(columns, i, &out);
     }
     if (out.count > CF_REPORT_LINES)
         cf_buf_printf(report, "and %zu more such notes\n", out.count - CF_REPORT_LINES);

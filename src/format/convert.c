@@ -18,12 +18,20 @@ static void blame(cf_conversion *c, cf_fit fit, uint32_t row, size_t column)
     }
 }
 
+static bool is_json_nonfinite(cf_cell cell)
+{
+    size_t sign = cell.text[0] == '-';
+
+    return (cell.len == 3 && memcmp(cell.text, "NaN", 3) == 0) ||
+           (cell.len == sign + 8 && memcmp(cell.text + sign, "Infinity", 8) == 0);
+}
+
 void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_reading *out)
 {
     cf_reading_of(cell.text, cell.len, !cell.quoted, out);
     /* JSON has no other way than a string to write NaN, a date or a time. */
     if (cell.quoted && escapes == CF_VERBATIM && (out->traits & (CF_IS_BOOL | CF_IS_NUMBER)) &&
-        !(out->traits & CF_IS_NONFINITE))
+        !is_json_nonfinite(cell))
         out->traits |= CF_IS_DOUBTFUL;
     if (!cell.quoted && (out->traits & CF_CLASSES))
         out->traits |= CF_IS_BARE;
@@ -112,7 +120,7 @@ static int convert_fixed(cf_conversion *c, size_t at, uint32_t row)
         return -ENOMEM;
     if (!cell.null && !cf_convert_is_null(c->options, cell)) {
         cf_convert_read(cell, c->grid.syntax.escapes, &reading);
-        cf_infer_note(column, &reading);
+        cf_infer_note(column, &reading, row);
         if (reading.traits & CF_CLASSES) {
             cf_fit fit = store(column, &reading, value);
             if (fit != CF_FITS)
@@ -158,9 +166,11 @@ static int convert_bytes(cf_conversion *c, size_t at, uint32_t row)
     cf_reading reading;
     int64_t len = 0;
 
-    if (!null && (!cf_infer_is_settled(column) || out->type.kind == CF_BINARY)) {
+    /* A column's first values are all looked at, to learn whether its text is the exception. */
+    bool early = cf_type_is_valueless(out->type) && row < TILE_ROWS;
+    if (!null && (early || !cf_infer_is_settled(column) || out->type.kind == CF_BINARY)) {
         cf_convert_read(cell, c->grid.syntax.escapes, &reading);
-        cf_infer_note(column, &reading);
+        cf_infer_note(column, &reading, row);
         null = out->type.kind == CF_BINARY && !(reading.traits & CF_CLASSES);
     }
     if (null || cf_type_is_valueless(out->type))

@@ -116,6 +116,8 @@ static int take_rows(cut *c)
         grid->rows.len += sizeof row;
         if (width && row.width != width)
             rc = settle_misfit(c, row.width);
+        else if (width > 1 && ends[last] - row.start == width - 1)
+            c->cutter->hollow++;
         c->start = end + 1;
         c->first = last + 1;
     }
@@ -217,7 +219,7 @@ int cf_cutter_seek(cf_cutter *cutter, uint64_t lines, cf_error *err)
     cf_charset_rewind(cutter->text);
     cutter->line = 1;
     cutter->appetite = READ_MIN;
-    cutter->blanks = cutter->misfits = cutter->rest.len = 0;
+    cutter->blanks = cutter->hollow = cutter->misfits = cutter->rest.len = 0;
     cutter->ended = cutter->over_limit = false;
     cutter->syntax.delimiter = cutter->syntax.quote = CF_NO_MARK;
     cutter->width = 0;

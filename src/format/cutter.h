@@ -18,6 +18,7 @@ typedef struct cf_cutter {
     const char *width_from; /* for messages, such as "the header" */
 
     uint64_t blanks, misfits; /* rows skipped as blank; rows padded or skipped for their width */
+    uint64_t hollow;          /* rows of delimiters alone, which are kept */
     uint64_t misfit_lines[CF_CUTTER_EXAMPLES];
     bool over_limit; /* the refusal was for a limit */
 

@@ -53,6 +53,9 @@ static void delimited_report(const cf_records *records, cf_buf *report)
         cf_buf_printf(report, "%s", (const char *)d->guesses.data);
     if (blanks)
         cf_buf_printf(report, "skipped %" PRIu64 " blank row%s\n", blanks, cf_plural(blanks));
+    if (d->cutter.hollow && records->syntax.escapes == CF_DOUBLED)
+        cf_buf_printf(report, "read %" PRIu64 " row%s of delimiters alone as nulls\n",
+                      d->cutter.hollow, cf_plural(d->cutter.hollow));
     if (d->cutter.misfits)
         report_misfits(&d->cutter, report);
 }

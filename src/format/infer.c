@@ -43,10 +43,12 @@ static void note_number(cf_column *column, const cf_number *number)
         note_growth(column, number);
 }
 
-void cf_infer_note(cf_column *column, const cf_reading *reading)
+void cf_infer_note(cf_column *column, const cf_reading *reading, uint32_t row)
 {
     cf_evidence *evidence = &column->evidence;
 
+    if (reading->traits & ~evidence->traits & CF_IS_TEXT)
+        column->text_row = row;
     evidence->traits |= reading->traits;
     if (reading->traits & (CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED))
         evidence->ticks = CF_MAX(evidence->ticks, reading->moment.scale);

@@ -34,6 +34,7 @@ typedef struct cf_column {
     cf_type given; /* unless inferred */
     cf_evidence evidence;
     cf_plan plan;
+    uint32_t text_row; /* where in its grid CF_IS_TEXT was first seen */
 } cf_column;
 
 /* What holds for a whole file. */
@@ -44,7 +45,7 @@ typedef struct cf_locale {
     uint32_t marks; /* the CF_SURE_ traits of its columns of numbers */
 } cf_locale;
 
-void cf_infer_note(cf_column *column, const cf_reading *reading);
+void cf_infer_note(cf_column *column, const cf_reading *reading, uint32_t row);
 /* Returns whether that added anything. */
 bool cf_infer_merge(cf_evidence *to, const cf_evidence *from);
 /* Whether the column is text or bytes whatever else it holds. */

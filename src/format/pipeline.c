@@ -123,7 +123,7 @@ static int judge(pipeline *p, cf_conversion **out, cf_error *err)
     p->count--;
     if (work->rc < 0)
         return cf_check(err, work->rc);
-    p->surveying |= cf_columns_learn(&p->columns, c->columns, c->batch.count);
+    p->surveying |= cf_columns_learn(&p->columns, c);
     p->misfit = c->fit == CF_HOPELESS || (c->fit == CF_MISFIT && p->surveyed && !p->surveying);
     p->surveying |= c->fit == CF_MISFIT;
     return p->misfit ? cf_columns_refuse(&p->columns, c, err) : 0;

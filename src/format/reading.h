@@ -14,6 +14,7 @@ enum {
     CF_IS_STAMP = 1 << 5,
     CF_IS_ZONED = 1 << 6,
     CF_CLASSES = (1 << 7) - 1,
+    CF_VALUES = CF_CLASSES & ~CF_IS_TEXT,
     /* With no class: these are null unless the column is a string. */
     CF_IS_NULL_WORD = 1 << 7,
     CF_IS_EMPTY = 1 << 8,

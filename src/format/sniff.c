@@ -36,7 +36,7 @@ static bool is_value(const cf_sample *sample, uint32_t row, size_t column)
     cf_reading reading;
 
     cf_reading_of(cell.text + quoted, cell.len - 2 * quoted, true, &reading);
-    return reading.traits & CF_CLASSES & ~CF_IS_TEXT;
+    return reading.traits & CF_VALUES;
 }
 
 size_t cf_sample_values(const cf_sample *sample, uint32_t row)

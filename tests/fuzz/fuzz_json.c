@@ -1,0 +1,8 @@
+/* JSON Lines and JSON arrays. */
+#include "tests/support/source.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    test_source_fuzz(data, size, (cf_source_options){.format = CF_SOURCE_JSONL});
+    return 0;
+}

@@ -1,0 +1,292 @@
+/* How files are cut into rows and cells: dialects, headers, encodings, packing and JSON. */
+#include <errno.h>
+#include <string.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "codec/simd.h"
+#include "codec/text.h"
+#include "tests/support/source.h"
+#include "tests/support/unit.h"
+
+typedef struct example {
+    const char *text;
+    const char *names; /* NULL if it is refused */
+    const char *rows;  /* or words of the refusal */
+    const char *said;  /* words of the report; NULL if it must be empty */
+    cf_source_options options;
+} example;
+
+static cf_field fields[] = {{.name = "id", .type = {.kind = CF_INT64}},
+                            {.name = "photo", .type = {.kind = CF_BLOB}},
+                            {.name = "code", .type = {.kind = CF_STRING}}};
+static const cf_schema target = {fields, 3, 3};
+#define READ(...)                                                                                  \
+    {                                                                                              \
+        .text = __VA_ARGS__                                                                        \
+    }
+#define REFUSED(text, ...) READ(text, NULL, __VA_ARGS__)
+#define APPEND .options = {.header = CF_HEADER_IF_NAMED, .target = &target}
+
+static const example dialects[] = {
+    READ("a,b\r1,x\r2,y", "a b", "1|x\n2|y\n"),
+    READ("a,b\r\n1,x\n2,\"y\"\r\n", "a b", "1|x\n2|y\n"),
+    READ("a,b\n5\" nail,6\"\"\n", "a b", "5\" nail|6\"\"\n"),
+    READ("\"a\nb\",c\n1,2\n", "a_b c", "1|2\n", "renamed column 1"),
+    READ("a,a,a_2\n1,2,3\n", "a a_3 a_2", "1|2|3\n", "to a_3"),
+    READ(",\n1,2\n", "column_1 column_2", "1|2\n", "renamed"),
+    READ("a|b\nx,y|2\n", "a b", "x,y|2\n", "delimiter: pipe"),
+    READ("a, b;c\n1,5;2\n2,5;3\n", "a, b c", "1.5|2\n2.5|3\n", "delimiter: semicolon"),
+    READ("a;b\n\"x;y\";\"z\"\n", "a b", "x;y|z\n", "semicolon"),
+    READ("note\nx;y\nz;w\n", "note", "x;y\nz;w\n"),
+    READ("sep=:\na:b\n1,2:3\n", "a b", "1.2|3\n", "sep="),
+    READ("a\n1\n\n2\n\n", "a", "1\n\\N\n2\n\\N\n"),
+    READ("\n\na,b\n1,2\n  \n,\n,,,\n", "a b", "1|2\n\\N|\\N\n", "skipped 4 blank rows"),
+    READ("a,b\n\"1\",1\n\"\",\"\"\n", "a b", "1|1\n\\N|\n", "since every value is quoted"),
+    READ("a,b\n1,2\n3,n/a\n", "a b", "1|2\n3|n/a\n", "line 3 holds \"n/a\""),
+    READ("1,2\n3,4\n", "1 2", "3|4\n", "--no-header"),
+    READ("x\\ty\t\\N\n\t1\n", "column_1 column_2", "x\\ty|\\N\n|1\n",
+         .options.format = CF_SOURCE_TEXT),
+    READ("a,b\tc\n\"x\ty\"\t1\n", "a,b c", "x\\ty|1\n", .options.name = "T.TSV"),
+    REFUSED("a,b\n\"x\ny\",1\n2\n", "line 4 has 1 cell, but the header has 2"),
+    REFUSED("a,b\n1,\"x\n2,\"y\"\n", "line 2: the quote that opens here"),
+    REFUSED("a,b\n1,\"x\"y\n", "--quote none"),
+    REFUSED("\n\n", "empty"),
+};
+
+static const example marks[] = {
+    READ("a;b\n1,234;x\n", "a b", "1.234|x\n", "commas as decimal marks"),
+    READ("a;b\n1,234;0.5\n", "a b", "1,234|0.5\n", "--decimal"),
+    READ("a;b\n1.234;0,5\n", "a b", "1.234|0.5\n", "a: kept as a string"),
+    READ("a\tb\n1,234\tx\n", "a b", "1,234|x\n", "a: kept as a string"),
+    READ("a\tb\n1,234\t0,5\n", "a b", "1.234|0.5\n", "a: read commas"),
+    READ("a,b\n\"1,2\",x\n", "a b", "1,2|x\n", "--decimal"),
+    READ("a,b\n\"1,2\",x\n", "a b", "1.2|x\n", .options.point = ','),
+    READ("a;b\n1.234,50;x\n", "a b", "1.234,50|x\n", "groups of digits"),
+};
+
+static const example titles[] = {
+    READ("Yield\na,b\nx,1\n", "a b", "x|1\n", "skipped line 1 as a title: Yield"),
+    READ("Yield report\na;b\nx;y\n", "a b", "x|y\n", "title"),
+    READ("Yield,,\n,,\na,b,c\nx,y,z\n", "a b c", "x|y|z\n", "title"),
+    READ("Yield by year\n\nfarm,2023,2024\nx,1,2\n", "farm 2023 2024", "x|1|2\n", "title"),
+    READ("name,\nann,x\nbob,y\n", "name column_2", "ann|x\nbob|y\n", "renamed"),
+    REFUSED("a\n1,2\n3,4\n", "line 2 has 2 cells"),
+    REFUSED("a,b\nx,y,z\nu,v,w\n", "line 2 has 3 cells"),
+    REFUSED("full name\nLee, Ann\nRay, Bob\n", "line 2"),
+    REFUSED("id\n1\n2\nx,y\nz,3\n", "line 4"),
+    REFUSED("name\nann\nbob\ncy,x\ndi,4\n", "line 4"),
+    REFUSED("full name\nAnn Lee\nx,y\n", "line 3"),
+};
+
+static const example appends[] = {
+    READ("1,007\n", "id code", "1|007\n", APPEND),
+    READ("1,a;b\n", "id code", "1|a;b\n", APPEND),
+    READ("1;a\n", "id code", "1|a\n", "semicolon", APPEND),
+    READ("code,more, id\n1.50,2,3\n", "code more id", "1.50|2|3\n", "renamed", APPEND),
+    READ("\n", "id code", "", "blank", APPEND),
+    READ("", "id code", "", .options = {.format = CF_SOURCE_JSONL, .target = &target}),
+    READ("{\"id\":\"4\",\"code\":1.50}", "id code", "4|1.50\n", APPEND),
+    REFUSED("id,other\n1,2\n", "column id: line 1: \"id\" does not fit int64", APPEND),
+    REFUSED("1,2,3\n", "but the dataset has 2", APPEND),
+};
+
+static const example json[] = {
+    READ("{\"b\":1}\n\n{\"a\":\"\",\"b\":null}\r\n{}", "b a", "1|\\N\n\\N|\n\\N|\\N\n"),
+    READ("[\n{\"a\": [ {\"b\" : \"\\u00e9\\n\"}, 1.50, {} ]},\n{\"a\": 2}]", "a",
+         "[{\"b\":\"é\\\\n\"},1.50,{}]\n2\n", "kept as a string"),
+    READ("{\"a\":NaN}\n{\"a\":\"-Infinity\"}\n{\"a\":1.50}", "a", "NaN\n-Infinity\n1.5\n"),
+    READ("{\"a\":\"1.50\",\"b\":\"TRUE\",\"c\":\"Nan\",\"d\":\"2024-03-01T10:00\"}", "a b c d",
+         "1.50|TRUE|Nan|2024-03-01 10:00:00\n"),
+    READ("{\"a\":\"\\ud83c\\udf31 \\\\ud83c \\\"}\"}", "a", "🌱 \\\\ud83c \"}\n"),
+    READ("{\"a\":1,\"a \":2,\"\":3}", "a a_2 column_3", "1|2|3\n", "renamed"),
+    READ("junk \"\n{\"a\":1}", "a", "1\n", .options = {.format = CF_SOURCE_JSONL, .skip = 1}),
+    REFUSED("{\"a\":1}\n{\"a\":1,\"a\":2}", "line 2: key \"a\" comes twice"),
+    REFUSED("{\"a\":\"\\ud83c x\"}", "half of a character"),
+    REFUSED("{\"a\":\"\\udf31\"}", "half of a character"),
+    REFUSED("{\"a\":1}\n{\"a\":\n\n01}", "line 4 is not valid JSON"),
+    REFUSED("{\"a\":1}\n{\"a\":2\n", "line 2: the JSON is truncated"),
+    REFUSED("[{\"a\":1},", "truncated"),
+    REFUSED("{\"a\":1}\n7", "line 2: a row is not a JSON object"),
+    REFUSED("{\"a\":1}\ntru", "line 2 is not valid JSON"),
+    REFUSED("[[1,2]]", "not a JSON object"),
+    REFUSED("[]", "empty"),
+    REFUSED("{\"rows\":[{\"a\":1}]}", "one object", .options.name = "t.json"),
+    REFUSED("{\"a\":1}", "JSON, despite its name", .options.name = "t.csv"),
+};
+
+static const example encodings[] = {
+    READ("a\n\x80 caf\xe9\n", "a", "€ café\n", "Windows-1252"),
+    READ("a\n\x84gro\xdf\x93 \xe4\n", "a", "„groß“ ä\n", "Windows-1252"),
+    READ("a\n\xb3\xf3\x64\xbc\n", "a", "łódź\n", .options.encoding = "ISO-8859-2"),
+    REFUSED("a\ncafé\ncaf\xe9\n", "line 3: byte 0xE9"),
+    REFUSED("a\ncaf\xe9\ncafé\n", "line 3: the text is UTF-8 here"),
+    REFUSED("a\n\x81\n", "line 2: byte 0x81"),
+    REFUSED("a\n", "unknown encoding", .options.encoding = "no-such"),
+    REFUSED("\x01\x02\xff\xf0\x03", "binary"),
+    REFUSED("PK\x03\x04", "save it as CSV"),
+    REFUSED("a\n", "python -m colfs import", .options.name = "t.parquet"),
+    REFUSED("a\n", "not compressed", .options.name = "t.csv.gz"),
+};
+
+static test_outcome got;
+
+static void check(const example *examples, size_t count)
+{
+    for (const example *e = examples; e < examples + count; e++) {
+        test_source_table(e->text, strlen(e->text), e->options, &got);
+        const char *report = (const char *)got.report.data;
+        bool right = got.rc == -EINVAL && strstr(got.err.message, e->rows);
+        if (e->names)
+            right = got.rc == 0 && strcmp((char *)got.names.data, e->names) == 0 &&
+                    strcmp((char *)got.rows.data, e->rows) == 0 &&
+                    (e->said ? strstr(report, e->said) != NULL : !*report);
+        if (!right)
+            fail_msg("%s\ngave %s\n%s%s%s", e->text, got.names.data, got.rows.data, report,
+                     got.err.message);
+    }
+}
+
+#define TABLE_TEST(name, examples)                                                                 \
+    static void name(void **state)                                                                 \
+    {                                                                                              \
+        (void)state;                                                                               \
+        check(examples, CF_COUNT(examples));                                                       \
+    }
+
+TABLE_TEST(dialects_are_detected, dialects)
+TABLE_TEST(a_mark_that_may_group_thousands_is_not_guessed_at, marks)
+TABLE_TEST(titles_are_skipped_but_never_a_header_or_a_row, titles)
+TABLE_TEST(appends_follow_the_target, appends)
+TABLE_TEST(json_objects_are_rows, json)
+TABLE_TEST(encodings_are_detected_and_other_files_refused, encodings)
+
+/* Adds one random cell as CSV, and as the column text that it must be read as. */
+static void add_random_cell(uint64_t *seed, cf_buf *csv, cf_buf *expected)
+{
+    static const char *const parts[] = {"x", "yz", "\"", ",", "\n", "\r", "\r\n", "é", "🌱", "\\"};
+    cf_buf cell = {0};
+
+    cf_buf_printf(&cell, "%s", test_random(seed) % 4 ? "c" : "\"");
+    for (uint64_t left = test_random(seed) % 9; left; left--)
+        cf_buf_printf(&cell, "%s", parts[test_random(seed) % (left % 4 ? 3 : CF_COUNT(parts))]);
+    if (cell.data[0] == '"' || strpbrk((char *)cell.data, ",\r\n"))
+        cf_text_string(cell.data, cell.len, CF_AS_CSV, csv);
+    else
+        cf_buf_add(csv, cell.data, cell.len);
+    cf_text_string(cell.data, cell.len, CF_AS_COLUMN, expected);
+    cf_buf_free(&cell);
+}
+
+static void random_table(size_t rows, cf_buf *csv, cf_buf *expected)
+{
+    static const char *const line_ends[] = {"\n", "\r\n", "\r"};
+    uint64_t seed = 2;
+
+    cf_buf_printf(csv, "a,b,c\n");
+    for (size_t cell = 1; cell <= 3 * rows; cell++) {
+        add_random_cell(&seed, csv, expected);
+        cf_buf_printf(csv, "%s", cell % 3 ? "," : line_ends[test_random(&seed) % 3]);
+        cf_buf_printf(expected, "%s", cell % 3 ? "|" : "\n");
+    }
+}
+
+static void every_kernel_finds_the_cells_and_counts_the_lines(void **state)
+{
+    cf_buf csv = {0}, expected = {0}, words = {0};
+    cf_simd best = cf_simd_level();
+    size_t lines = 1;
+
+    (void)state;
+    random_table(30000, &csv, &expected);
+    size_t len = csv.len;
+    for (size_t i = 0; i < len; i++)
+        lines += csv.data[i] == '\n' || (csv.data[i] == '\r' && csv.data[i + 1] != '\n');
+    cf_buf_printf(&csv, "short,row\n");
+    cf_buf_printf(&words, "line %zu has 2 cells", lines);
+    for (cf_simd level = 0; level < CF_SIMD_LEVELS && cf_simd_use(level); level++) {
+        test_source_table(csv.data, len, (cf_source_options){0}, &got);
+        assert_int_equal(got.restarts, 0);
+        assert_true(strcmp((char *)got.rows.data, (char *)expected.data) == 0);
+        test_source_table(csv.data, csv.len, (cf_source_options){0}, &got);
+        assert_non_null(strstr(got.err.message, (char *)words.data));
+    }
+    cf_simd_use(best);
+    cf_buf_free(&csv);
+    cf_buf_free(&expected);
+    cf_buf_free(&words);
+}
+
+static void many_late_contradictions_cost_one_restart(void **state)
+{
+    cf_buf csv = {0};
+
+    (void)state;
+    cf_buf_printf(&csv, "a,b,c,d\n");
+    for (int row = 0; row < 60000; row++)
+        cf_buf_printf(&csv, "%s,%s,%s,%s\n", row == 10000 ? "1.5" : "1", row == 30000 ? "x" : "2",
+                      row == 59999 ? "true" : "", row == 59999 ? "caf\xe9" : "tea");
+    test_source_table(csv.data, csv.len, (cf_source_options){0}, &got);
+    assert_string_equal(got.types.data, "float64 string bool string");
+    assert_string_equal(strstr((char *)got.rows.data, "true"), "true|café\n");
+    assert_int_equal(got.count, 60000);
+    assert_int_equal(got.restarts, 1);
+    cf_buf_free(&csv);
+}
+
+static void add_member(cf_compression compression, const void *text, size_t len, cf_buf *out)
+{
+    z_stream gzip = {.next_in = (void *)text, .avail_in = (uInt)len, .avail_out = (uInt)len + 99};
+
+    assert_int_equal(cf_buf_reserve(out, len + 99), 0);
+    if (compression == CF_ZSTD) {
+        out->len += ZSTD_compress(out->data + out->len, len + 99, text, len, 1);
+        return;
+    }
+    gzip.next_out = out->data + out->len;
+    assert_int_equal(deflateInit2(&gzip, 1, Z_DEFLATED, 31, 8, Z_DEFAULT_STRATEGY), Z_OK);
+    assert_int_equal(deflate(&gzip, Z_FINISH), Z_STREAM_END);
+    out->len += gzip.total_out;
+    deflateEnd(&gzip);
+}
+
+static void members_are_joined_and_every_truncation_is_refused(void **state)
+{
+    (void)state;
+    for (cf_compression kind = CF_GZIP; kind <= CF_ZSTD; kind++) {
+        cf_source_options options = {.name = kind == CF_GZIP ? "t.csv.gz" : "t.csv.zst"};
+        cf_buf packed = {0};
+        add_member(kind, "a,b\n1,x\n2", 9, &packed);
+        size_t joint = packed.len;
+        add_member(kind, "0,y\n", 4, &packed);
+        test_source_table(packed.data, packed.len, options, &got);
+        assert_string_equal(got.rows.data, "1|x\n20|y\n");
+        for (size_t len = 0; len < packed.len; len++) {
+            test_source_table(packed.data, len, options, &got);
+            assert_non_null(strstr(got.err.message, len == joint ? "line 3" : "truncated"));
+        }
+        cf_buf_printf(&packed, "trailing junk");
+        test_source_table(packed.data, packed.len, options, &got);
+        assert_non_null(strstr(got.err.message, "damaged"));
+        cf_buf_free(&packed);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dialects_are_detected),
+        cmocka_unit_test(a_mark_that_may_group_thousands_is_not_guessed_at),
+        cmocka_unit_test(titles_are_skipped_but_never_a_header_or_a_row),
+        cmocka_unit_test(appends_follow_the_target),
+        cmocka_unit_test(json_objects_are_rows),
+        cmocka_unit_test(encodings_are_detected_and_other_files_refused),
+        cmocka_unit_test(every_kernel_finds_the_cells_and_counts_the_lines),
+        cmocka_unit_test(many_late_contradictions_cost_one_restart),
+        cmocka_unit_test(members_are_joined_and_every_truncation_is_refused),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+
+    test_outcome_free(&got);
+    return failed;
+}
