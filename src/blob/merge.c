@@ -28,15 +28,9 @@ typedef struct merge {
 
 static const cf_type string_type = {.kind = CF_STRING};
 
-static int refuse_path(uint64_t number, cf_bytes path, const char *fault, cf_error *err)
+static const char *dataset_of(const merge *m)
 {
-    return cf_fail(err, -EINVAL, "column path, row %" PRIu64 ": \"%s\" %s", number,
-                   cf_excerpt_of(path.at, path.left).text, fault);
-}
-
-static int refuse_duplicate(uint64_t number, cf_bytes path, cf_error *err)
-{
-    return refuse_path(number, path, "is a duplicate; a path may have only one row", err);
+    return cf_snapshot_name(m->roster.draft);
 }
 
 /* Forgets the rows so far, and finds `path` among the table's columns. */
@@ -47,9 +41,10 @@ static int start(merge *m, cf_error *err)
     cf_sorter_free(&m->sorter);
     m->rows = m->added = m->unmatched = 0;
     if (!key)
-        return cf_fail(err, -EINVAL,
-                       "the dataset has a blob column, so a table is merged on path, and this one "
-                       "has no column called path");
+        return cf_fail(
+            err, -EINVAL,
+            "%s: a table is merged with the files by path, and this one has no column called path",
+            dataset_of(m));
     m->key = (size_t)(key - m->schema->fields);
     return 0;
 }
@@ -82,7 +77,7 @@ static int collect_row(merge *m, const cf_vector *paths, uint32_t row, cf_error 
     m->rows++;
     path.at = cf_vector_at(paths, row, &path.left);
     if (!cf_path_of_cell(paths, row, &name))
-        return refuse_path(m->rows, path, cf_path_fault(path), err);
+        return cf_roster_refuse(&m->roster, "row", m->rows, path, err);
     int rc = cf_path_index_get(m->roster.index, path, &address, err);
     if (rc == 0)
         address = m->end + m->added++;
@@ -103,7 +98,7 @@ static int collect_batch(merge *m, cf_error *err)
 
     int rc = cf_cast(&m->batch.columns[m->key], string_type, &m->cast, &misfit);
     if (rc == -ERANGE)
-        return cf_fail(err, -EINVAL, "column path, row %" PRIu64 ": not text",
+        return cf_fail(err, -EINVAL, "%s: column path, row %" PRIu64 ": not text", dataset_of(m),
                        m->rows + misfit + 1);
     rc = cf_check(err, rc);
     for (uint32_t row = 0; rc == 0 && row < m->batch.rows; row++)
@@ -116,9 +111,12 @@ static int collect(merge *m, cf_reader *rows, cf_error *err)
 {
     int rc = start(m, err);
 
-    while (rc == 0 && (rc = rows->next(rows, &m->batch, err)) > CF_READ_END) {
+    while (rc == 0) {
+        int got = rows->next(rows, &m->batch, err);
+        if (got <= CF_READ_END)
+            return cf_fail_in(err, got, "%s", dataset_of(m));
         m->schema = rows->schema;
-        rc = rc == CF_READ_RESTART ? start(m, err) : collect_batch(m, err);
+        rc = got == CF_READ_RESTART ? start(m, err) : collect_batch(m, err);
     }
     return rc;
 }
@@ -128,8 +126,8 @@ static int match_column(cf_txn *txn, const cf_field *field, uint32_t *id, cf_err
     const cf_field *known = cf_schema_find(cf_txn_schema(txn), field->name);
 
     if (known ? known->type.kind == CF_BLOB : field->type.kind == CF_BLOB)
-        return cf_fail(err, -EINVAL, "column %s holds files, which a table cannot write",
-                       field->name);
+        return cf_fail(err, -EINVAL, "%s: column %s holds files, which a table cannot write",
+                       cf_snapshot_name(cf_txn_snapshot(txn)), field->name);
     if (!known)
         return cf_column_add(txn, field, SIZE_MAX, id, err);
     *id = known->id;
@@ -173,10 +171,10 @@ static int decode_row(merge *m, const cf_sorted *group, uint32_t at, cf_error *e
     cf_bytes path = cf_bytes_sized(record);
 
     if (at > 0 && address == group->addresses[at - 1])
-        return refuse_duplicate(number, path, err);
+        return cf_roster_refuse(&m->roster, "row", number, path, err);
     int rc = address < m->end ? 1 : cf_path_index_add(m->roster.index, path, address, err);
     if (rc <= 0)
-        return rc < 0 ? rc : refuse_duplicate(number, path, err);
+        return rc < 0 ? rc : cf_roster_refuse(&m->roster, "row", number, path, err);
     rc = cf_vector_push(&m->batch.columns[m->key], path.at, path.left);
     return cf_check(err, rc < 0 ? rc : decode_cells(m, record));
 }

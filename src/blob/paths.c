@@ -1,11 +1,9 @@
 #include "src/blob/paths.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "src/blob/roster.h"
-#include "src/format/report.h"
 #include "src/table/change.h"
 #include "src/view/scan.h"
 
@@ -89,13 +87,8 @@ static int index_path(pass *p, const cf_vector *paths, uint32_t row, uint64_t ad
     if (cf_vector_is_null(paths, row))
         return 0;
     path.at = cf_vector_at(paths, row, &path.left);
-    const char *fault = cf_path_fault(path);
-    int rc = fault ? 0 : cf_path_index_add(p->roster.index, path, address, err);
-    if (rc != 0)
-        return rc < 0 ? rc : 0;
-    return cf_fail(err, -EINVAL, "column path, line %" PRIu64 ": \"%s\" %s", p->line,
-                   cf_excerpt_of(path.at, path.left).text,
-                   fault ? fault : "is a duplicate; each row needs a path of its own");
+    int rc = cf_path_fault(path) ? 0 : cf_path_index_add(p->roster.index, path, address, err);
+    return rc == 0 ? cf_roster_refuse(&p->roster, "line", p->line, path, err) : CF_MIN(rc, 0);
 }
 
 static int check_has_row(void *context, const char *path, const cf_entry *entry, cf_error *err)
@@ -108,8 +101,9 @@ static int check_has_row(void *context, const char *path, const cf_entry *entry,
     int rc = cf_path_index_get(p->roster.index, cf_bytes_of(path, strlen(path)), &row, err);
     if (rc != 0)
         return rc < 0 ? rc : 0;
-    return cf_fail(err, -EINVAL, "column path leaves out the file %s/%s; use mv or rm on the file",
-                   p->column->name, path);
+    return cf_fail(err, -EINVAL,
+                   "%s: column path leaves out the file %s/%s; use mv or rm on the file itself",
+                   cf_snapshot_name(p->roster.draft), p->column->name, path);
 }
 
 int cf_paths_rebuild(cf_txn *txn, cf_error *err)
@@ -120,8 +114,6 @@ int cf_paths_rebuild(cf_txn *txn, cf_error *err)
     int rc = cf_path_index_clear(p.roster.index, err);
     if (rc < 0 || !cf_schema_has_blobs(cf_txn_schema(txn)))
         return rc;
-    if (paths && paths->type.kind == CF_BLOB)
-        return cf_fail(err, -EINVAL, "a blob column cannot be called path: that names its files");
     if (paths && paths->type.kind != CF_STRING)
         rc = cf_column_retype(txn, paths->id, (cf_type){.kind = CF_STRING}, err);
     if (rc == 0 && paths)

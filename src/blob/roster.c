@@ -1,10 +1,12 @@
 #include "src/blob/roster.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "src/blob/paths.h"
+#include "src/format/report.h"
 #include "src/table/change.h"
 
 static const cf_type string_type = {.kind = CF_STRING};
@@ -68,6 +70,17 @@ int cf_roster_need_paths(cf_roster *roster, cf_error *err)
         return rc < 0 ? rc : 0;
     rc = cf_column_remove(roster->txn, field->id, err);
     return rc < 0 ? rc : add_path_column(roster, err);
+}
+
+int cf_roster_refuse(const cf_roster *roster, const char *unit, uint64_t number, cf_bytes path,
+                     cf_error *err)
+{
+    const char *fault = cf_path_fault(path);
+
+    return cf_fail(err, -EINVAL, "%s: column path, %s %" PRIu64 ": \"%s\" %s",
+                   cf_snapshot_name(roster->draft), unit, number,
+                   cf_excerpt_of(path.at, path.left).text,
+                   fault ? fault : "is a duplicate; a path may have only one row");
 }
 
 int cf_roster_has_file(cf_roster *roster, const char *path, cf_error *err)
@@ -189,6 +202,14 @@ static int take_row_from(cf_roster *roster, const char *holder, cf_error *err)
     return rc == 1 ? append_row(roster, holder, err) : rc;
 }
 
+/* A deleted row that has values was deleted on purpose. Returns 1 if it is back, 0 or -errno. */
+static int revive(cf_roster *roster, uint64_t row, cf_error *err)
+{
+    int rc = has_values(roster, row, err);
+
+    return rc == 0 ? cf_rows_revive(roster->txn, row, err) : CF_MIN(rc, 0);
+}
+
 /* Returns 1 if the path has its former row again, else 0 or -errno. */
 static int regain(cf_roster *roster, const char *path, cf_former_row former, cf_error *err)
 {
@@ -196,20 +217,13 @@ static int regain(cf_roster *roster, const char *path, cf_former_row former, cf_
     cf_path holder;
 
     int rc = recall(roster, former, &holder, err);
-    if (rc <= 0)
+    if (rc <= 0 || (rc = find_row(roster, holder.text, &row, err)) < 0)
         return rc;
-    rc = find_row(roster, holder.text, &row, err);
-    if (rc == 1 && row == former.row) {
+    if (rc == 1 && row == former.row)
         rc = take_row_from(roster, holder.text, err);
-    } else if (rc >= 0) {
-        /* A deleted row that has values was deleted on purpose. */
-        rc = has_values(roster, former.row, err);
-        if (rc == 1)
-            return 0;
-        if (rc == 0)
-            rc = cf_rows_revive(roster->txn, former.row, err);
-    }
-    if (rc == 0)
+    else if ((rc = revive(roster, former.row, err)) == 0)
+        return 0;
+    if (rc >= 0)
         rc = give_path(roster, former.row, path, err);
     return rc < 0 ? rc : 1;
 }

@@ -34,4 +34,8 @@ int cf_roster_move(cf_roster *roster, const cf_file_rename *rename, cf_former_ro
                    cf_error *err);
 /* Whether any blob column has a file at this path. Returns 1, 0 or -errno. */
 int cf_roster_has_file(cf_roster *roster, const char *path, cf_error *err);
+/* Fails, saying what is wrong with a path; a sound one is taken for a duplicate. `unit` is what
+ * `number` counts. */
+int cf_roster_refuse(const cf_roster *roster, const char *unit, uint64_t number, cf_bytes path,
+                     cf_error *err);
 #endif

@@ -115,7 +115,9 @@ static int store_values(writer *w, cf_error *err)
         like.type = write->former->type;
         memcpy(field->zone, write->former->zone, sizeof field->zone);
     }
-    if (cf_schema_has_blobs(w->schema) && strcmp(like.name, CF_PATH_COLUMN) == 0) {
+    /* A copy of a dataset brings `path` before its files, and their names must not be respelled. */
+    bool may_name_files = cf_schema_has_blobs(w->schema) || (w->is_new && !regains);
+    if (may_name_files && strcmp(like.name, CF_PATH_COLUMN) == 0) {
         like.type = (cf_type){.kind = CF_STRING};
         regains = false;
     }

@@ -59,7 +59,9 @@ def test_appending_a_table_merges_too(store, pets):
 def test_paths_that_look_like_numbers_are_not_respelled(store, pets):
     store.sh("touch mnt/pets/photos/{1.0,2.25}")
     store.load("pets", "path,label\n2.25,y\n1.0,x\n")
-    assert table(store) == LABELLED + "1.0,x\n2.25,y\n"
+    store.sh("cd mnt/pets; rm -r photos/{a,b,d,sub}; colfs delete . --where label.in.cat,dog")
+    store.sh("cp -r mnt/pets mnt/copy")
+    assert table(store) == table(store, "copy") == "path,label\n1.0,x\n2.25,y\n"
 
 
 def test_a_merge_widens_numbers_and_refuses_other_misfits(store, pets):
