@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codec/cast.h"
 #include "codec/parse.h"
 #include "src/table/change.h"
 #include "src/table/sums.h"
@@ -133,6 +134,19 @@ static void update(model *m, cf_txn *txn, int c, const uint64_t *addresses, size
     cf_vector_free(&values);
 }
 
+static void retype(model *m, cf_txn *txn, int c)
+{
+    cf_field field = cf_txn_schema(txn)->fields[c];
+    cf_type type = test_type(below(m, 2) ? "float64" : "decimal(9,0)");
+
+    if (field.type.kind == CF_STRING)
+        return;
+    assert_ok(cf_column_retype(txn, field.id, type, &err));
+    for (size_t row = 0; row < m->end && !cf_cast_in_place(field.type, type); row++)
+        if (m->deleted[row])
+            m->cells[c][row] = NO_VALUE;
+}
+
 static void change(model *m, cf_txn *txn)
 {
     static uint64_t addresses[ADDRESSES];
@@ -148,9 +162,7 @@ static void change(model *m, cf_txn *txn)
         update(m, txn, c, addresses, count);
         break;
     case 2:
-        if (field.type.kind != CF_STRING)
-            assert_ok(cf_column_retype(txn, field.id,
-                                       test_type(below(m, 2) ? "float64" : "decimal(9,0)"), &err));
+        retype(m, txn, c);
         break;
     case 3:
         assert_ok(cf_column_remove(txn, field.id, &err));
