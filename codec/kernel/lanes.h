@@ -89,10 +89,12 @@ INLINE void emit(sink to, size_t index, v64 unpacked)
         high = unpacked;
     }
     v64 sum = low + to.base_low;
+    /* Not a comparison, which older processors lack for 64-bit lanes. */
+    v64 carry = ((low & to.base_low) | ((low | to.base_low) & ~sum)) >> 63;
     if (to.mode == TO_64)
         store_vector((uint64_t *)to.values + index, sum);
-    else /* A true comparison is -1, so subtracting it carries. */
-        store_pairs((cf_u128 *)to.values + index, sum, high + to.base_high - (v64)(sum < low));
+    else
+        store_pairs((cf_u128 *)to.values + index, sum, high + to.base_high + carry);
 }
 
 /* A value that lies in one row reads that row twice; the mask drops the second copy. */
