@@ -28,8 +28,10 @@ def test_a_parquet_file_goes_in_and_out_unchanged(store, tmp_path):
 
 
 def test_lance_goes_out_and_in_unchanged(store, tmp_path):
-    table = every_type(9000).drop_columns(["null"])
-    colfs.write(table, store.path / "t")
+    colfs.write(every_type(1), store.path / "t")
+    assert "zone +05:30" in convert("export", store.path / "t", tmp_path / "t.lance", status=1)
+    table = every_type(9000).drop_columns(["timestamp[ns tz=+05:30]"])
+    colfs.write(table, store.path / "t", mode="overwrite")
     convert("export", store.path / "t", tmp_path / "t.lance")
     assert_same(lance.dataset(tmp_path / "t.lance").to_table(), table)
     convert("import", store.path / "t", tmp_path / "t.lance", "--append")

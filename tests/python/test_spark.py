@@ -69,8 +69,8 @@ def spark(tmp_path_factory):
     session.stop()
 
 
-def load(spark, path, pushdown=None, **options):
-    if pushdown:
+def load(spark, path, allow=False, **options):
+    if allow:
         spark.conf.set(PUSHDOWN, "true")
     else:
         spark.conf.unset(PUSHDOWN)
@@ -103,7 +103,8 @@ def test_two_million_rows_are_written_filtered_and_summed(spark, store):
     assert [column["zonemap_segments"] for column in info["columns"]] == [1, 1]
     expected = sum(n for n in range(1_500_000, ROWS) if n % 7 == 3)
     for pushdown, partitions in (False, 2), (True, 1):
-        frame = load(spark, path, pushdown).filter("id >= 1500000 and city = 'c3'")
+        frame = load(spark, path, allow=pushdown, pushdown=pushdown)
+        frame = frame.filter("id >= 1500000 and city = 'c3'")
         assert frame.agg(expr("sum(id)")).collect()[0][0] == expected
         assert frame.rdd.getNumPartitions() == partitions
     store.mount()
@@ -150,7 +151,7 @@ def test_options_choose_the_version_the_columns_and_the_rows(spark, store):
 
 def test_pushed_filters_match_what_spark_matches(spark, store):
     colfs.write(TYPED, store.path / "t")
-    frame = load(spark, store.path / "t", pushdown=True).filter(
+    frame = load(spark, store.path / "t", allow=True, pushdown=True).filter(
         "b and u8 in (255, 7) and u64 > 1 and dec <= -1.5 and f32 = 0.1f and f64 = 0 and "
         "day = '2024-03-01' and clock like '12%' and wall = timestamp_ntz '2024-03-01 12:00:00' "
         r"and at = '2024-03-01 17:30:00' and s = 'a,b/%2C\\' and bin = x'00ff'"
@@ -160,14 +161,14 @@ def test_pushed_filters_match_what_spark_matches(spark, store):
 
 def test_one_frame_serves_queries_with_different_filters(spark, store):
     colfs.write({"n": range(10)}, store.path / "t")
-    frame = load(spark, store.path / "t", pushdown=True)
+    frame = load(spark, store.path / "t", allow=True)
     assert frame.filter("n < 3").count() == 3
     assert frame.count() == 10
     assert frame.filter("n < 3").union(frame.filter("n > 7")).union(frame).count() == 15
 
 
 def reader_of(path):
-    source = colfs.spark.ColfsDataSource({"path": str(path)})
+    source = colfs.spark.ColfsDataSource({"path": str(path), "pushdown": "true"})
     return source.reader(source.schema())
 
 

@@ -79,6 +79,7 @@ def test_a_refused_write_changes_nothing(store):
 
     path = store.path / "t"
     colfs.write(numbers(0, 2), path)
+    files = list((store.path / "data").iterdir())
     not_text = pa.array([b"a", b"\xff"]).view(pa.string())
     for rows, kind, words in [
         (failing(), ZeroDivisionError, None),
@@ -91,7 +92,7 @@ def test_a_refused_write_changes_nothing(store):
         with pytest.raises(kind, match=words):
             colfs.write(rows, path, mode="append")
     assert colfs.open(path).version == 1
-    assert list((store.path / "data").iterdir()) == []
+    assert list((store.path / "data").iterdir()) == files
 
 
 def test_parts_commit_once_as_one_version(store):

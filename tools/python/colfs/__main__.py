@@ -51,6 +51,13 @@ def _refuse_lance_blobs(schema: pa.Schema) -> None:
             raise invalid(f"column {field.name} is a Lance blob, whose bytes a scan does not give")
 
 
+def _refuse_zone_offsets(schema: pa.Schema) -> None:
+    """Lance panics on these."""
+    for field in schema:
+        if pa.types.is_timestamp(field.type) and ":" in (field.type.tz or ""):
+            raise invalid(f"column {field.name}: Lance cannot hold the time zone {field.type.tz}")
+
+
 def _export(arguments: argparse.Namespace) -> None:
     format = _named_format(arguments)
     if not format:
@@ -59,6 +66,7 @@ def _export(arguments: argparse.Namespace) -> None:
     columns = arguments.columns.split(",") if arguments.columns else None
     batches = dataset.to_batches(columns, arguments.where)
     if format == "lance":
+        _refuse_zone_offsets(batches.schema)
         mode = "overwrite" if arguments.file.exists() else "create"
         _lance().write_dataset(batches, arguments.file.absolute(), mode=mode)
     else:

@@ -10,7 +10,7 @@ from pyspark.sql.types import StructType
 
 import colfs
 from colfs._errors import invalid
-from colfs.spark._reader import Reader
+from colfs.spark._reader import PushdownReader, Reader
 from colfs.spark._types import spark_schema
 from colfs.spark._writer import Writer
 
@@ -18,7 +18,7 @@ __all__ = ["ColfsDataSource"]
 
 
 class ColfsDataSource(DataSource):
-    """Reading takes the options `version`, `columns`, `where`, `batch_size` and `split_rows`."""
+    """Reading takes `version`, `columns`, `where`, `pushdown`, `batch_size` and `split_rows`."""
 
     # Spark pickles this object once it has the schema, and a dataset pickles with its version, so
     # every query on one DataFrame reads the same rows.
@@ -36,8 +36,10 @@ class ColfsDataSource(DataSource):
 
     def reader(self, schema: StructType) -> Reader:
         where = [predicate for predicate in self.options.get("where", "").split("/") if predicate]
-        return Reader(
-            self._dataset or self._open(),
+        dataset = self._dataset or self._open()
+        return (PushdownReader if self._flag("pushdown") else Reader)(
+            dataset.path,
+            dataset.version,
             schema,
             where,
             split_rows=self._number("split_rows"),
@@ -60,6 +62,12 @@ class ColfsDataSource(DataSource):
         if text is not None and not (text.isdecimal() and int(text) > 0):
             raise invalid(f"the option {option} must be a number from 1, not {text!r}")
         return None if text is None else int(text)
+
+    def _flag(self, option: str) -> bool:
+        text = self.options.get(option, "false")
+        if text.lower() not in ("true", "false"):
+            raise invalid(f"the option {option} must be true or false, not {text!r}")
+        return text.lower() == "true"
 
     def _open(self) -> colfs.Dataset:
         return colfs.open(self._path(), self._number("version"))
