@@ -6,8 +6,10 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 add_library(libcolfs SHARED)
 target_link_libraries(libcolfs PRIVATE cf_api)
 # Worker threads outlive every handle, so the code must never be unloaded.
-target_link_options(libcolfs PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
-                    $<$<NOT:$<BOOL:${COLFS_SANITIZE}>>:LINKER:--no-undefined>)
+target_link_options(libcolfs PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+if(NOT COLFS_SANITIZE AND NOT COLFS_FUZZ)
+  target_link_options(libcolfs PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(libcolfs PROPERTIES OUTPUT_NAME colfs LINK_DEPENDS ${exports}
                       LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

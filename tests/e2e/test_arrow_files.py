@@ -41,7 +41,11 @@ def test_the_mount_takes_and_gives_every_type(mnt):
     (mnt / "s.arrows").write_bytes(ipc(table, pa.ipc.new_stream))
     for name in "t.arrow", "s/.rows.arrow":
         with pa.memory_map(str(mnt / name)) as mapped:
-            assert_same(pa.ipc.open_file(mapped).read_all(), table)
+            read = pa.ipc.open_file(mapped).read_all()
+            assert_same(read, table)
+            # Some readers need a mapped decimal to be aligned as a 128-bit integer.
+            buffers = [b for column in read.columns for c in column.chunks for b in c.buffers()]
+            assert {buffer.address % 16 for buffer in buffers if buffer} == {0}
 
 
 @pytest.mark.parametrize("compression", [None, "lz4", "zstd"])

@@ -8,10 +8,12 @@
 #include "src/format/arrow/type.h"
 
 #define PREFIX_BYTES 8
+/* The format asks for 8, but readers that map the file use 128-bit decimals where they lie. */
+#define ALIGNMENT 16
 
 static uint64_t padded(uint64_t bytes)
 {
-    return (bytes + 7) & ~7ULL;
+    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
 static size_t buffer_count(cf_type type)
@@ -63,9 +65,9 @@ uint64_t cf_arrow_column_size(cf_type type, uint64_t rows, const cf_text_size *s
 
 uint64_t cf_arrow_batch_overhead(const cf_schema *schema)
 {
-    return PREFIX_BYTES + CF_FLAT_ROOT_BYTES + CF_FLAT_TABLE_BYTES(4) + CF_FLAT_TABLE_BYTES(3) +
-           CF_FLAT_LIST_BYTES(schema->count * CF_IPC_PAIR_BYTES) +
-           CF_FLAT_LIST_BYTES(all_buffers(schema) * CF_IPC_PAIR_BYTES);
+    return padded(PREFIX_BYTES + CF_FLAT_ROOT_BYTES + CF_FLAT_TABLE_BYTES(4) +
+                  CF_FLAT_TABLE_BYTES(3) + CF_FLAT_LIST_BYTES(schema->count * CF_IPC_PAIR_BYTES) +
+                  CF_FLAT_LIST_BYTES(all_buffers(schema) * CF_IPC_PAIR_BYTES));
 }
 
 uint64_t cf_arrow_batch_size(const cf_schema *schema, uint64_t rows, const cf_text_size *sizes)
@@ -157,8 +159,13 @@ static size_t begin_message(cf_flat_builder *builder, cf_buf *out, int kind)
     return cf_flat_add_table(builder, builder->start, (int64_t[4]){CF_IPC_V5, kind}, 4);
 }
 
-static int end_message(cf_flat_builder *builder)
+/* Pads what was added since `piece`. */
+static int end_message(cf_flat_builder *builder, size_t piece)
 {
+    static const uint8_t zeros[ALIGNMENT];
+    size_t len = builder->out->len - piece;
+
+    cf_buf_add(builder->out, zeros, padded(len) - len);
     cf_flat_store(builder, builder->start - 4, (int64_t)(builder->out->len - builder->start), 4);
     return builder->out->failed ? -ENOMEM : 0;
 }
@@ -166,11 +173,12 @@ static int end_message(cf_flat_builder *builder)
 int cf_arrow_write_head(const cf_schema *schema, cf_buf *out)
 {
     cf_flat_builder builder;
+    size_t piece = out->len;
 
     cf_buf_add(out, CF_IPC_MAGIC "\0", 8);
     size_t message = begin_message(&builder, out, CF_IPC_SCHEMA);
     add_schema(&builder, cf_flat_field(message, CF_IPC_MESSAGE_HEADER), schema);
-    return end_message(&builder);
+    return end_message(&builder, piece);
 }
 
 static size_t store_pair(cf_flat_builder *builder, size_t at, uint64_t first, uint64_t second)
@@ -226,13 +234,14 @@ static void fill_buffer(uint8_t *to, size_t len, size_t which, cf_type type,
 int cf_arrow_write_batch(const cf_schema *schema, const cf_batch *batch, cf_buf *out)
 {
     cf_flat_builder builder;
+    size_t piece = out->len;
     size_t message = begin_message(&builder, out, CF_IPC_BATCH);
     uint64_t lengths[3],
         body = add_batch_header(&builder, cf_flat_field(message, CF_IPC_MESSAGE_HEADER), schema,
                                 batch);
 
     cf_flat_store(&builder, cf_flat_field(message, CF_IPC_MESSAGE_BODY), (int64_t)body, 8);
-    if (end_message(&builder) < 0 || cf_buf_reserve(out, body) < 0)
+    if (end_message(&builder, piece) < 0 || cf_buf_reserve(out, body) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < schema->count; i++) {
         cf_type type = schema->fields[i].type;
@@ -240,7 +249,7 @@ int cf_arrow_write_batch(const cf_schema *schema, const cf_batch *batch, cf_buf 
         for (size_t k = 0; k < count; k++) {
             if (lengths[k] == 0)
                 continue;
-            memset(out->data + out->len + padded(lengths[k]) - 8, 0, 8);
+            memset(out->data + out->len + padded(lengths[k]) - ALIGNMENT, 0, ALIGNMENT);
             fill_buffer(out->data + out->len, lengths[k], k, type, &batch->columns[i]);
             out->len += padded(lengths[k]);
         }

@@ -1,7 +1,7 @@
 /* The pieces of an Arrow IPC file: a head, any number of record batches, and a footer.
  *
  * Invariants: every function is pure; a piece's size is known without its values, so a file can be
- * sized and read at any offset; every size is a multiple of 8, but the footer's. Functions append
+ * sized and read at any offset; every size is a multiple of 16, but the footer's. Functions append
  * to `out` and return 0 or -ENOMEM. Blob columns are written as large_binary. */
 #ifndef CF_ARROW_IPC_WRITE_H
 #define CF_ARROW_IPC_WRITE_H
