@@ -1,4 +1,6 @@
 /* Finds mounts in the kernel's table, and ends them. */
+#include "fs/mounts.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -56,13 +58,13 @@ int cf_fs_store_of(const char *path, char store[PATH_MAX], cf_error *err)
 }
 
 /* Without privilege, only fusermount3 may unmount. It gives no cause that a program can read. */
-static int detach(char *path)
+static int detach(char *path, bool lazily)
 {
-    char *words[] = {"fusermount3", "-u", "-q", "--", path, NULL};
+    char *words[] = {"fusermount3", lazily ? "-uz" : "-u", "-q", "--", path, NULL};
     pid_t child;
     int status;
 
-    if (umount2(path, UMOUNT_NOFOLLOW) == 0)
+    if (umount2(path, UMOUNT_NOFOLLOW | (lazily ? MNT_DETACH : 0)) == 0)
         return 0;
     if (errno != EPERM)
         return -errno;
@@ -73,6 +75,18 @@ static int detach(char *path)
         if (errno != EINTR)
             return -errno;
     return status == 0 ? 0 : -EBUSY;
+}
+
+int cf_fs_clear_dead(const char *mountpoint, cf_error *err)
+{
+    char path[PATH_MAX], store[PATH_MAX];
+    int rc = resolve(mountpoint, path) ? detach(path, true) : -ENOENT;
+
+    /* fusermount3 may have been quicker. */
+    if (rc == 0 || cf_fs_store_of(mountpoint, store, err) == 0)
+        return 0;
+    return cf_fail(err, rc, "the daemon of %s has died: run `fusermount3 -uz %s`", mountpoint,
+                   mountpoint);
 }
 
 /* Has the daemon sync. Gives a descriptor that is readable once it has gone, or -1. */
@@ -101,7 +115,7 @@ int cf_fs_unmount(const char *mountpoint, cf_error *err)
     if (rc == 0 || !resolve(mountpoint, path))
         return cf_fail(err, -EINVAL, "%s is not a colfs mount point", mountpoint);
     int synced = call_daemon(path, &daemon.fd);
-    rc = detach(path);
+    rc = detach(path, false);
     while (rc == 0 && daemon.fd >= 0 && poll(&daemon, 1, -1) < 0 && errno == EINTR)
         ;
     cf_io_close(daemon.fd);

@@ -1,0 +1,122 @@
+#include "fs/columns.h"
+
+#include <errno.h>
+
+#include "fs/place.h"
+#include "fs/reader.h"
+
+/* A change that is made has succeeded, even if the version after it cannot be read. */
+static void note(cf_request *request, const char *dataset, const cf_version *before,
+                 const char *column, const char *other, cf_written *written)
+{
+    cf_version after;
+
+    if (cf_place_head(request, dataset, &after) < 0)
+        after = *before;
+    cf_originals_note(request->fs, before, &after, column, other, written);
+}
+
+int cf_columns_write(cf_request *request, const cf_column_write *write, cf_written *written)
+{
+    cf_version before;
+
+    int rc = cf_place_head(request, write->dataset, &before);
+    if (rc < 0)
+        return rc;
+    cf_spool_finish(write->text);
+    rc = cf_edit_write_column(request->fs->store, write, &request->err);
+    if (rc == 0)
+        note(request, write->dataset, &before, write->column, write->renamed_from, written);
+    return rc;
+}
+
+static int describe(cf_request *request, const cf_place *place, cf_version *head, cf_former *former)
+{
+    cf_snapshot *snapshot;
+    const cf_field *field;
+
+    int rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err);
+    if (rc < 0)
+        return rc;
+    *head = *cf_snapshot_version(snapshot);
+    rc = cf_snapshot_field(snapshot, place->column, &field, &request->err);
+    if (rc == 0)
+        *former = (cf_former){.field = *field,
+                              .position = (size_t)(field - cf_snapshot_schema(snapshot)->fields)};
+    cf_snapshot_close(snapshot);
+    return rc;
+}
+
+static void remember(cf_request *request, const cf_node *dataset, const cf_former *former)
+{
+    if (former->field.type.kind != CF_BLOB)
+        cf_former_add(request->fs, cf_process_of(request->thread),
+                      cf_node_key(dataset, former->field.name), former);
+}
+
+int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_former *former)
+{
+    cf_version head;
+    cf_former was;
+    cf_place place;
+
+    int rc = cf_place_of_child(request, dataset, CF_NODE_COLUMN, name, &place);
+    if (rc < 0 || (rc = describe(request, &place, &head, &was)) < 0 ||
+        (rc = cf_edit_drop_column(request->fs->store, place.dataset, name, 0, &request->err)) < 0)
+        return rc;
+    note(request, place.dataset, &head, name, NULL, NULL);
+    remember(request, dataset, &was);
+    if (former)
+        *former = was;
+    return 0;
+}
+
+/* Writes a column's text under another name, which parses it as that column's type. */
+static int rewrite(cf_request *request, cf_node *column, cf_written *original,
+                   cf_column_write *write)
+{
+    cf_spool *copy = NULL;
+    int rc = original ? 0 : cf_reader_copy(request, column, &copy);
+
+    write->text = original ? original->bytes : copy;
+    if (rc == 0)
+        rc = cf_columns_write(request, write, NULL);
+    cf_spool_free(copy);
+    return rc;
+}
+
+int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, const char *from,
+                      const char *to, bool replaces)
+{
+    cf_fs *fs = request->fs;
+    cf_former was, target;
+    cf_version head;
+    cf_place place;
+
+    int rc = cf_place_of_child(request, dataset, CF_NODE_COLUMN, from, &place);
+    if (rc < 0 || (rc = describe(request, &place, &head, &was)) < 0)
+        return rc;
+    bool regains =
+        !replaces && column->kind == CF_NODE_COLUMN &&
+        cf_former_find(fs, cf_process_of(request->thread), cf_node_key(dataset, to), &target) &&
+        target.field.id != was.field.id;
+    cf_written *original = cf_originals_find(fs, &head, from);
+    if (regains || (replaces && original)) {
+        cf_column_write write = {
+            .dataset = place.dataset,
+            .column = to,
+            .opened = head.number,
+            .renamed_from = from,
+            .former = regains ? &target.field : NULL,
+            .former_position = regains ? target.position : 0,
+        };
+        rc = rewrite(request, column, original, &write);
+    } else if ((rc = cf_edit_rename_column(fs->store, place.dataset, from, to, 0, &request->err)) ==
+               0) {
+        note(request, place.dataset, &head, to, from, original);
+    }
+    cf_written_release(original);
+    if (rc == 0)
+        remember(request, dataset, &was);
+    return rc;
+}

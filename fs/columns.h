@@ -1,0 +1,15 @@
+/* Changes to columns, with what the mount remembers of them: their bytes and their places. */
+#ifndef CF_FS_COLUMNS_H
+#define CF_FS_COLUMNS_H
+#include "fs/memory.h"
+#include "fs/originals.h"
+#include "src/edit/column.h"
+
+/* `written` is NULL, or holds the write's text, to be kept for a rename. */
+int cf_columns_write(cf_request *request, const cf_column_write *write, cf_written *written);
+/* Each tells the calling process's memory where the column was. `former` may be NULL. */
+int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_former *former);
+/* `column` is the node of `from`. */
+int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, const char *from,
+                      const char *to, bool replaces);
+#endif

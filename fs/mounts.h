@@ -1,0 +1,8 @@
+/* What the daemon needs of the kernel's table of mounts, beside fs.h. */
+#ifndef CF_FS_MOUNTS_H
+#define CF_FS_MOUNTS_H
+#include "src/base/error.h"
+
+/* Removes a mount whose daemon has died, even if programs are still inside it. */
+int cf_fs_clear_dead(const char *mountpoint, cf_error *err);
+#endif

@@ -1,0 +1,168 @@
+#include "fs/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "fs/state.h"
+#include "src/base/io.h"
+
+#define TEXT_BYTES 4096
+/* Fields of /proc/PID/stat, as proc(5) numbers them. */
+#define STAT_START_TIME 22
+#define STAT_EXIT_CODE 52
+
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static int proc = -1, newest = -1;
+
+/* A /proc of another PID namespace would speak of other processes. */
+static void open_proc(void)
+{
+    char self[32] = "";
+
+    if (readlink("/proc/self", self, sizeof self - 1) < 0 || strtol(self, NULL, 10) != getpid())
+        return;
+    proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    newest = open("/proc/sys/kernel/ns_last_pid", O_RDONLY | O_CLOEXEC);
+}
+
+static int open_of(pid_t process, const char *name)
+{
+    char path[64];
+
+    pthread_once(&once, open_proc);
+    snprintf(path, sizeof path, "%d/%s", process, name);
+    return openat(proc, path, O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_of(pid_t process, const char *name, char text[TEXT_BYTES])
+{
+    int fd = open_of(process, name);
+    ssize_t len = fd < 0 ? -1 : read(fd, text, TEXT_BYTES - 1);
+
+    cf_io_close(fd);
+    text[CF_MAX(len, 0)] = '\0';
+    return len > 0;
+}
+
+static long long status_field(const char *status, const char *label)
+{
+    const char *at = strstr(status, label);
+
+    return at ? strtoll(at + strlen(label), NULL, 10) : -1;
+}
+
+static long long stat_field(pid_t process, int field)
+{
+    char text[TEXT_BYTES];
+    /* The second field is a name in parentheses, which may hold anything. */
+    const char *at = read_of(process, "stat", text) ? strrchr(text, ')') : NULL;
+
+    for (int i = 2; at && i < field; i++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoll(at, NULL, 10) : -1;
+}
+
+pid_t cf_process_of(pid_t thread)
+{
+    char status[TEXT_BYTES];
+
+    /* Signal 0 is not sent: this only asks whether the thread leads its process. */
+    if (thread <= 0 || tgkill(thread, thread, 0) == 0 || !read_of(thread, "status", status))
+        return thread;
+    long long process = status_field(status, "\nTgid:");
+    return process > 0 ? (pid_t)process : thread;
+}
+
+cf_process_state cf_process_state_of(pid_t thread)
+{
+    char text[TEXT_BYTES];
+    char *at = text;
+
+    if (!read_of(thread, "statm", text))
+        return CF_PROCESS_UNSEEN;
+    /* An exiting process has given up its memory, and one in execve has loaded no code yet. */
+    if (strtoll(at, &at, 10) == 0)
+        return CF_PROCESS_EXITING;
+    for (int skipped = 0; at && skipped < 2; skipped++)
+        at = strchr(at + 1, ' ');
+    return at && strtoll(at, NULL, 10) > 0 ? CF_PROCESS_RUNNING : CF_PROCESS_EXECUTING;
+}
+
+bool cf_process_was_killed(pid_t thread)
+{
+    long long code = stat_field(thread, STAT_EXIT_CODE);
+
+    return code > 0 && (code & 127) != 0;
+}
+
+int64_t cf_process_start_time(pid_t process)
+{
+    long long ticks = stat_field(process, STAT_START_TIME);
+
+    return ticks < 0 ? -1 : ticks * (CF_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+static cf_verdict unreadable(pid_t process)
+{
+    if (errno == ENOENT || errno == ESRCH)
+        return CF_HELD_BY_NONE;
+    return cf_process_state_of(process) == CF_PROCESS_EXITING ? CF_HELD_BY_NONE : CF_HELD_PERHAPS;
+}
+
+/* AT_STATX_DONT_SYNC keeps the kernel from asking any filesystem, this one included. */
+static cf_verdict descriptor_holds(pid_t process, int folder, const char *name, dev_t device,
+                                   uint64_t number)
+{
+    struct statx file;
+    struct stat link;
+
+    if (statx(folder, name, AT_STATX_DONT_SYNC, STATX_INO, &file) < 0) {
+        /* If the link can be read, it is the file's own filesystem that refuses. */
+        char first;
+        return readlinkat(folder, name, &first, 1) < 0 ? unreadable(process) : CF_HELD_BY_NONE;
+    }
+    if (file.stx_ino != number || makedev(file.stx_dev_major, file.stx_dev_minor) != device)
+        return CF_HELD_BY_NONE;
+    if (fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) < 0)
+        return unreadable(process);
+    return link.st_mode & S_IWUSR ? CF_HELD : CF_HELD_BY_NONE;
+}
+
+cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number)
+{
+    _Alignas(struct dirent64) char entries[TEXT_BYTES];
+    cf_verdict verdict = CF_HELD_BY_NONE;
+    int folder = open_of(process, "fd");
+    ssize_t len = -1;
+
+    while (folder >= 0 && verdict == CF_HELD_BY_NONE &&
+           (len = getdents64(folder, entries, sizeof entries)) > 0) {
+        for (ssize_t at = 0; at < len && verdict == CF_HELD_BY_NONE;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            if (entry->d_name[0] != '.')
+                verdict = descriptor_holds(process, folder, entry->d_name, device, number);
+            at += entry->d_reclen;
+        }
+    }
+    if (len < 0)
+        verdict = unreadable(process);
+    cf_io_close(folder);
+    return verdict;
+}
+
+pid_t cf_process_newest(void)
+{
+    char text[32] = "";
+
+    pthread_once(&once, open_proc);
+    return pread(newest, text, sizeof text - 1, 0) > 0 ? (pid_t)strtol(text, NULL, 10) : -1;
+}

@@ -1,0 +1,30 @@
+/* What /proc tells about the processes that use the mount. */
+#ifndef CF_FS_PROCESS_H
+#define CF_FS_PROCESS_H
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef enum cf_process_state {
+    CF_PROCESS_UNSEEN, /* gone, or hidden from the daemon */
+    CF_PROCESS_RUNNING,
+    CF_PROCESS_EXITING,
+    /* In execve, which closes descriptors under a lock that most of /proc/PID waits for. */
+    CF_PROCESS_EXECUTING
+} cf_process_state;
+
+typedef enum cf_verdict { CF_HELD_BY_NONE, CF_HELD, CF_HELD_PERHAPS } cf_verdict;
+
+/* The process of a thread, or the thread itself where that cannot be seen. */
+pid_t cf_process_of(pid_t thread);
+/* Never waits for the process. */
+cf_process_state cf_process_state_of(pid_t thread);
+/* Whether an exiting thread was ended by a signal. */
+bool cf_process_was_killed(pid_t thread);
+/* In nanoseconds since boot, rounded down to a clock tick, or -1. */
+int64_t cf_process_start_time(pid_t process);
+/* Whether it has a descriptor that writes to this file. */
+cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number);
+/* The id most recently given to a process or thread, or -1. */
+pid_t cf_process_newest(void);
+#endif
