@@ -79,21 +79,31 @@ cf_span cf_order_limits(cf_type type)
     return cf_type_is_unsigned(type) ? (cf_span){0, most * 2 + 1} : (cf_span){-most - 1, most};
 }
 
+/* A copy of constant size is one move, where any other is a call. */
+INLINE void copy_value(void *to, const void *from, size_t width)
+{
+    if (width == 8)
+        memcpy(to, from, 8);
+    else if (width == 4)
+        memcpy(to, from, 4);
+    else if (width == 16)
+        memcpy(to, from, 16);
+    else
+        memcpy(to, from, width);
+}
+
 cf_i128 cf_order_key(cf_type type, const void *value)
 {
     lane kind = lane_of(type);
-    size_t width = cf_type_width(type);
-    cf_u128 bits = 0;
+    union {
+        cf_i128 wide;
+        int64_t longs;
+        int32_t words;
+        int16_t shorts;
+    } aligned = {0};
 
-    memcpy(&bits, value, width);
-    if (cf_type_is_unsigned(type))
-        return (cf_i128)bits;
-    cf_i128 key = (cf_i128)(bits << (128 - 8 * width)) >> (128 - 8 * width);
-    if (kind == F32)
-        return float_key((int64_t)key, (int64_t)key & INT32_MAX, FLOAT32_INFINITY);
-    if (kind == F64)
-        return float_key((int64_t)key, (int64_t)key & INT64_MAX, FLOAT64_INFINITY);
-    return key;
+    copy_value(&aligned, value, cf_type_width(type));
+    return kind == I128 ? aligned.wide : narrow_key(kind, &aligned, 0) + bias(kind);
 }
 
 void cf_order_value(cf_type type, cf_i128 key, void *value)
@@ -102,7 +112,7 @@ void cf_order_value(cf_type type, cf_i128 key, void *value)
 
     if (cf_type_is_float(type) && key < 0)
         key = -key | (cf_i128)1 << (8 * width - 1);
-    memcpy(value, &key, width);
+    copy_value(value, &key, width);
 }
 
 int cf_order_bytes(const void *a, size_t a_len, const void *b, size_t b_len)

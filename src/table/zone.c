@@ -177,7 +177,10 @@ int cf_zones_next(cf_bytes *packed, cf_type type, cf_zone *out)
     if (packed->left == 0)
         return 0;
     uint8_t flags = cf_bytes_byte(packed);
-    *out = (cf_zone){.min.cut = flags & MIN_CUT, .max.cut = flags & MAX_CUT};
+    /* Field by field, since clearing the bounds' bytes would take longer than all the rest. */
+    out->start = out->nulls = out->nans = out->min.len = out->max.len = 0;
+    out->min.cut = flags & MIN_CUT;
+    out->max.cut = flags & MAX_CUT;
     out->fragment = cf_bytes_varint(packed);
     out->length = cf_bytes_varint(packed);
     if (flags & HAS_START)

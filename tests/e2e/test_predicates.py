@@ -122,7 +122,7 @@ class Twin:
             options = ["--columns", f"weight,{other}", "--format", "arrow", *where(texts)]
             got = pa.ipc.open_file(colfs("scan", self.dataset, *options).stdout).read_all()
             query = f"SELECT weight, {other} FROM sales WHERE {' AND '.join(conditions)}"
-            want = pa.table(self.db.sql(query))
+            want = pa.table(self.db.sql(f"{query} ORDER BY rowid"))
             assert got.equals(want.cast(got.schema)), texts
             sizes.add(got.num_rows)
         assert len(sizes) > PREDICATES_PER_STAGE // 3
