@@ -6,3 +6,9 @@ if(NOT COLFS_SANITIZE)
   target_compile_options(cf_codec PRIVATE -O3)
 endif()
 target_link_libraries(cf_codec PUBLIC PkgConfig::CODEC_DEPS Threads::Threads m)
+
+# xxHash picks its instructions by the flags that a file is compiled with.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(kernel/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(kernel/avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
+endif()

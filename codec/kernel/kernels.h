@@ -20,10 +20,11 @@ typedef struct cf_kernels {
     void (*unpack)(const uint8_t *body, unsigned width, uint64_t base, uint64_t *values);
     void (*unpack_wide)(const uint8_t *body, unsigned width, cf_u128 base, cf_u128 *values);
 
+    uint64_t (*hash)(const uint8_t *bytes, size_t len); /* XXH3-64 */
     cf_span (*span)(const uint64_t *values, size_t count);
     size_t (*count_runs)(const uint64_t *values, size_t count);
-    /* Writes up to 7 values past the last run. */
-    void (*repeat)(const uint64_t *values, const uint64_t *lengths, size_t runs, uint64_t *out);
+    /* The lengths sum to `count`. Writes up to 7 values more. */
+    void (*repeat)(const uint64_t *values, const uint64_t *lengths, size_t count, uint64_t *out);
     /* Between 64-bit values and those of `size` bytes: 1, 2, 4 or 16. load returns false if a
      * value does not fit. */
     bool (*load)(const void *from, size_t size, bool is_signed, size_t count, uint64_t *values);

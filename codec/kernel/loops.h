@@ -1,5 +1,12 @@
 /* Plain loops that the compiler vectorises for the includer's TARGET, and the table of all
  * kernels, named KERNELS. Follows lanes.h. */
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+TARGET static uint64_t hash(const uint8_t *bytes, size_t len)
+{
+    return XXH3_64bits(bytes, len);
+}
 
 TARGET static cf_span span(const uint64_t *values, size_t count)
 {
@@ -22,16 +29,26 @@ TARGET static size_t count_runs(const uint64_t *values, size_t count)
     return runs;
 }
 
-TARGET static void repeat(const uint64_t *values, const uint64_t *lengths, size_t runs,
+INLINE void store_copies(uint64_t *out, uint64_t value, size_t count)
+{
+    for (size_t i = 0; i < count; i += PER_VECTOR)
+        store_vector(out + i, (v64){0} + value);
+}
+
+/* Overshooting a short run costs less than mispredicting its end. */
+TARGET static void repeat(const uint64_t *values, const uint64_t *lengths, size_t count,
                           uint64_t *out)
 {
-    for (size_t run = 0; run < runs; run++) {
-        v64 copies = (v64){0} + values[run];
-        uint64_t *end = out + lengths[run];
-        for (; out < end; out += 8)
-            for (size_t part = 0; part < PARTS; part++)
-                store_vector(out + part * PER_VECTOR, copies);
-        out = end;
+    enum { STRIDE = 24 };
+
+    for (size_t run = 0, done = 0; done < count; run++) {
+        uint64_t value = values[run];
+        size_t end = done + lengths[run];
+        for (; done < end && done + STRIDE <= count; done += STRIDE)
+            store_copies(out + done, value, STRIDE);
+        for (; done < end; done += 8)
+            store_copies(out + done, value, 8);
+        done = end;
     }
 }
 
@@ -158,6 +175,7 @@ const cf_kernels KERNELS = {
     .pack = pack,
     .unpack = unpack,
     .unpack_wide = unpack_wide,
+    .hash = hash,
     .span = span,
     .count_runs = count_runs,
     .repeat = repeat,

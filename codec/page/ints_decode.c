@@ -46,7 +46,7 @@ static bool decode_runs(cf_page_coder *coder, cf_bytes *in, size_t count, unsign
         total += lengths[i];
     if (total != count)
         return false;
-    coder->kernels->repeat(heads, lengths, runs, values);
+    coder->kernels->repeat(heads, lengths, count, values);
     return true;
 }
 

@@ -16,7 +16,7 @@ enum {
 };
 
 /* The percentage that an encoding must save, by how much it slows decoding. */
-enum { CHEAP = 3, COSTLY = 8 };
+enum { CHEAP = 3, COSTLY = 10 };
 
 /* Streams that pack into fewer bytes than this are left at that. */
 #define SMALL_STREAM 12

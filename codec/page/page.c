@@ -2,7 +2,6 @@
  * values that are not null, and a bitmap of the rows that have one. */
 #include <errno.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "codec/page/bitmap.h"
 
@@ -26,7 +25,7 @@ const char *cf_page_encoding_name(uint8_t encoding)
 
 static uint32_t checksum_of(const uint8_t *page, size_t len)
 {
-    return (uint32_t)XXH3_64bits(page + CHECKSUM_SIZE, len - CHECKSUM_SIZE);
+    return (uint32_t)cf_kernels_in_use()->hash(page + CHECKSUM_SIZE, len - CHECKSUM_SIZE);
 }
 
 static bool has_scale(uint8_t kind)

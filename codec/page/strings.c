@@ -110,29 +110,47 @@ static bool decode_constant(cf_page_coder *coder, cf_bytes *in, cf_strings strin
     return true;
 }
 
+/* Copies `stride` bytes for every string, or if that is 0, its length. */
+static inline __attribute__((always_inline)) bool look_up(cf_strings entries, const uint64_t *codes,
+                                                          size_t stride, cf_strings strings)
+{
+    size_t done = 0;
+
+    strings.offsets[0] = 0;
+    for (size_t i = 0; i < strings.count; i++) {
+        if (codes[i] >= entries.count)
+            return false;
+        const uint8_t *entry = entries.bytes + entries.offsets[codes[i]];
+        size_t len = cf_strings_length(entries, codes[i]);
+        if (done + len > strings.len)
+            return false;
+        if (stride)
+            memcpy(strings.bytes + done, entry, stride);
+        else
+            cf_copy_string(strings.bytes + done, entry, len);
+        done += len;
+        strings.offsets[i + 1] = (int32_t)done;
+    }
+    return done == strings.len;
+}
+
 static bool decode_dictionary(cf_page_coder *coder, cf_bytes *in, cf_strings strings)
 {
     cf_strings entries = {coder->entries, coder->entry_offsets, 0, 0};
-    const uint64_t *codes = coder->codes;
-    size_t done = 0;
+    size_t longest = 0;
 
     entries.count = cf_bytes_bounded(in, strings.count);
     entries.len = cf_bytes_bounded(in, CF_TEXT_MAX);
     if (entries.count == 0 || !cf_list_decode(coder, in, entries) ||
         !cf_ints_decode(coder, in, strings.count, coder->codes))
         return false;
-    strings.offsets[0] = 0;
-    for (size_t i = 0; i < strings.count; i++) {
-        if (codes[i] >= entries.count)
-            return false;
-        size_t len = cf_strings_length(entries, codes[i]);
-        if (len > strings.len - done)
-            return false;
-        cf_copy_string(strings.bytes + done, entries.bytes + entries.offsets[codes[i]], len);
-        done += len;
-        strings.offsets[i + 1] = (int32_t)done;
-    }
-    return done == strings.len;
+    for (size_t i = 0; i < entries.count; i++)
+        longest = CF_MAX(longest, cf_strings_length(entries, i));
+    if (longest <= 16)
+        return look_up(entries, coder->codes, 16, strings);
+    if (longest <= 32)
+        return look_up(entries, coder->codes, 32, strings);
+    return look_up(entries, coder->codes, 0, strings);
 }
 
 bool cf_strings_decode(cf_page_coder *coder, cf_bytes *in, cf_strings strings)

@@ -96,14 +96,11 @@ bool cf_symbols_encode(cf_page_coder *coder, size_t len, cf_buf *out)
     return true;
 }
 
-/* What each code stands for. Its step adds the bytes to the low half of a position, and any end
- * of a string to the high half. A code without a symbol has a step that no page survives. */
+/* What each code stands for: its bytes, how many they are, and whether they end a string. */
 typedef struct expansions {
-    uint64_t bytes[256], steps[256];
+    uint64_t bytes[256];
+    size_t lengths[256], ends[256];
 } expansions;
-
-#define ONE_STRING ((uint64_t)1 << 32)
-#define BAD_STEP ((uint64_t)1 << 56)
 
 static bool read_table(cf_page_coder *coder, cf_bytes *in, expansions *table)
 {
@@ -120,58 +117,61 @@ static bool read_table(cf_page_coder *coder, cf_bytes *in, expansions *table)
     }
     if (!cf_block_decode(coder, in, bytes, len))
         return false;
-    for (size_t code = 0, at = 0; code < 256; code++) {
+    memset(table, 0, sizeof *table);
+    for (size_t code = 0, at = 0; code < count; code++) {
         memcpy(&table->bytes[code], bytes + at, CF_SYMBOL_BYTES);
-        table->steps[code] = BAD_STEP;
-        if (code >= count)
-            continue;
         at += lengths[code];
-        table->steps[code] = lengths[code] + (bytes[at - 1] == CF_TERMINATOR ? ONE_STRING - 1 : 0);
+        table->ends[code] = bytes[at - 1] == CF_TERMINATOR;
+        table->lengths[code] = lengths[code] - table->ends[code];
     }
     return true;
 }
 
-static inline uint64_t expand(cf_strings strings, uint64_t position, uint64_t bytes, uint64_t step)
+/* A string's end is written at every code, so that no branch need ask whether it has come. */
+static inline void expand(const expansions *table, uint8_t code, cf_strings *done)
 {
-    memcpy(strings.bytes + (uint32_t)position, &bytes, sizeof bytes);
-    strings.offsets[(uint16_t)(position >> 32) + 1] = (int32_t)(uint32_t)(position + step);
-    return position + step;
+    memcpy(done->bytes + done->len, &table->bytes[code], CF_SYMBOL_BYTES);
+    done->len += table->lengths[code];
+    done->offsets[done->count + 1] = (int32_t)done->len;
+    done->count += table->ends[code];
 }
 
-static inline bool holds_escape(const uint8_t *codes)
+static inline bool has_room(cf_strings done, cf_strings all)
 {
-    uint64_t word;
+    return done.len <= all.len && done.count < all.count;
+}
 
-    memcpy(&word, codes, sizeof word);
-    return (~word - 0x0101010101010101U) & word & 0x8080808080808080U;
+static bool expand_all(const expansions *table, const uint8_t *at, const uint8_t *end,
+                       cf_strings strings)
+{
+    cf_strings done = {strings.bytes, strings.offsets, 0, 0};
+
+    for (;;) {
+        const uint8_t *escape = memchr(at, CF_ESCAPE, (size_t)(end - at));
+        const uint8_t *stop = escape ? escape : end;
+        /* Eight codes cannot run further than the slack, so one check serves them all. */
+        for (; stop - at >= 8 && has_room(done, strings); at += 8)
+            for (size_t i = 0; i < 8; i++)
+                expand(table, at[i], &done);
+        for (; at < stop && has_room(done, strings); at++)
+            expand(table, *at, &done);
+        if (at == end)
+            return done.count == strings.count && done.len == strings.len &&
+                   (size_t)done.offsets[done.count] == done.len;
+        if (end - at < 2 || !has_room(done, strings))
+            return false;
+        done.bytes[done.len++] = at[1];
+        at += 2;
+    }
 }
 
 bool cf_symbols_decode(cf_page_coder *coder, cf_bytes *in, cf_strings strings)
 {
-    const uint8_t *codes = coder->joined;
-    uint64_t position = 0;
     expansions table;
 
     if (!read_table(coder, in, &table))
         return false;
     size_t count = cf_bytes_bounded(in, CF_TEXT_MAX);
-    if (!cf_block_decode(coder, in, coder->joined, count))
-        return false;
-    /* Eight codes cannot run further than the slack, so one check serves them all. */
-    for (size_t i = 0; i < count;) {
-        if ((uint32_t)position > strings.len || position >> 32 >= strings.count)
-            return false;
-        if (count - i >= 8 && !holds_escape(codes + i)) {
-            for (size_t k = 0; k < 8; k++, i++)
-                position = expand(strings, position, table.bytes[codes[i]], table.steps[codes[i]]);
-        } else if (codes[i] == CF_ESCAPE && count - i >= 2) {
-            position = expand(strings, position, codes[i + 1], 1);
-            i += 2;
-        } else {
-            position = expand(strings, position, table.bytes[codes[i]], table.steps[codes[i]]);
-            i++;
-        }
-    }
-    return position == strings.count * ONE_STRING + strings.len &&
-           (size_t)strings.offsets[strings.count] == strings.len;
+    return cf_block_decode(coder, in, coder->joined, count) &&
+           expand_all(&table, coder->joined, coder->joined + count, strings);
 }
