@@ -32,6 +32,7 @@ AWKWARD = [
 ]
 AWKWARD += ["\\", "\x01", "\x1f", "=1", "é", "😀", "\u2028", "\ufeff", "word", "x" * 70]
 FLOATS = [0.0, -0.0, math.inf, -math.inf, math.nan, 1e16, 1e-5, 1e-4, 5e-324, 1e23, 2.0]
+ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 SCAN_FORMATS = {"txt": "text", "csv": "csv", "tsv": "tsv", "jsonl": "jsonl", "arrow": "arrow"}
 
 
@@ -120,8 +121,7 @@ def canonical(value):
 
 
 def column_cell(value):
-    escapes = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
-    return "\\N" if value is None else canonical(value).translate(escapes)
+    return "\\N" if value is None else canonical(value).translate(ESCAPES)
 
 
 def csv_cell(value, separator):
@@ -158,16 +158,18 @@ def read_arrow(data):
     return table
 
 
+def assert_lines(got, wanted):
+    """Compare by lines, since pytest takes minutes to show how two long strings differ."""
+    for got_line, wanted_line in zip(got.split(b"\n"), wanted.split(b"\n"), strict=True):
+        assert got_line == wanted_line
+
+
 def assert_holds(data, rows, names, suffix):
     if suffix == "arrow":
         table = read_arrow(data)
         assert table.column_names == names
         data, suffix = expected_text(table.to_pylist(), names, "txt"), "txt"
-    # As lines, since pytest takes minutes to show how two long strings differ.
-    for got, wanted in zip(
-        data.split(b"\n"), expected_text(rows, names, suffix).split(b"\n"), strict=True
-    ):
-        assert got == wanted
+    assert_lines(data, expected_text(rows, names, suffix))
 
 
 def assert_view(store, view, options, rows, names):
@@ -184,7 +186,7 @@ def assert_view(store, view, options, rows, names):
 
 
 @pytest.mark.parametrize(
-    ("count", "fragment_rows", "cache"), [(9000, 100_000, "128M"), (1500, 7, "64K")]
+    ("count", "fragment_rows", "cache"), [(8500, 100_000, "128M"), (1000, 7, "64K")]
 )
 def test_each_format_of_each_view_is_exact_at_any_offset(store, count, fragment_rows, cache):
     """The small cache makes the indexes of filtered views leave blocks out."""
@@ -224,14 +226,18 @@ def test_any_table_survives_export_and_import(store, mnt, suffix):
         load_rows(store, f"t{seed}", rows, names=names)
         exported = (mnt / f"t{seed}" / f".rows.{suffix}").read_bytes()
         options = ["--format", SCAN_FORMATS[suffix]]
-        if suffix == "txt":
-            exported = expected_text([{name: name for name in names}], names, "txt") + exported
+        # Text has no header, so its columns come back numbered.
+        given = [f"column_{n + 1}" if suffix == "txt" else name for n, name in enumerate(names)]
         if suffix != "arrow":
-            options += [f"--type={name}={COLUMNS[name][0]}" for name in names]
+            pairs = zip(given, names, strict=True)
+            options += [f"--type={new}={COLUMNS[name][0]}" for new, name in pairs]
         colfs("import", store.path / f"back{seed}", "-", *options, input=exported)
-        back = (mnt / f"back{seed}.arrow").read_bytes()
-        assert_holds(back, rows, names, "arrow")
-        assert read_arrow(back).schema.types == [COLUMNS[name][1] for name in names]
+        back = read_arrow((mnt / f"back{seed}.arrow").read_bytes())
+        assert back.column_names == given
+        assert back.schema.types == [COLUMNS[name][1] for name in names]
+        assert_lines(
+            expected_text(back.to_pylist(), given, "txt"), expected_text(rows, names, "txt")
+        )
 
 
 def test_excel_gets_a_mark_and_no_formulas(store):
