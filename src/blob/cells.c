@@ -65,3 +65,22 @@ int cf_cells_read(cf_snapshot *snapshot, uint32_t column, const cf_vector *paths
     }
     return rc;
 }
+
+static int tally_entry(void *tally, const char *path, const cf_entry *entry, cf_error *err)
+{
+    (void)path;
+    return cf_tally_add(tally, entry->content, err);
+}
+
+int cf_cells_stored(cf_snapshot *snapshot, uint32_t column, uint64_t *bytes, cf_error *err)
+{
+    cf_tally *tally = NULL;
+
+    int rc = cf_tally_new(cf_snapshot_store(snapshot), &tally, err);
+    if (rc == 0)
+        rc = cf_tree_walk(snapshot, column, "", tally_entry, tally, err);
+    if (rc == 0)
+        *bytes = cf_tally_bytes(tally);
+    cf_tally_free(tally);
+    return rc;
+}

@@ -12,4 +12,6 @@ int cf_cells_sizes(cf_snapshot *snapshot, uint32_t column, const cf_vector *path
  * Cells that pass what one vector holds are -E2BIG. */
 int cf_cells_read(cf_snapshot *snapshot, uint32_t column, const cf_vector *paths, uint32_t first,
                   uint32_t count, cf_vector *out, cf_error *err);
+/* The room that the column's files take, counting once what they share. */
+int cf_cells_stored(cf_snapshot *snapshot, uint32_t column, uint64_t *bytes, cf_error *err);
 #endif

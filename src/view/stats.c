@@ -142,6 +142,8 @@ int cf_view_stats(cf_view *view, const cf_field *field, cf_column_stats *out, cf
     out->nulls = cf_snapshot_version(snapshot)->rows - sum.text.values;
     out->stored = sum.stored;
     out->encodings = sum.encodings;
+    if (rc == 0 && field->type.kind == CF_BLOB)
+        rc = cf_cells_stored(snapshot, field->id, &out->stored, err);
     if (rc == 0)
         rc = cf_zonemap_segments(snapshot, field->id, &out->segments, err);
     if (rc == 0)

@@ -233,7 +233,9 @@ def test_a_copy_of_a_dataset_keeps_each_label_with_its_file(store, pets, copy):
     store.sh("diff -r mnt/pets mnt/copy")
 
 
-@pytest.mark.parametrize("order", itertools.permutations(["path", "label", "photos"]), ids="-".join)
+@pytest.mark.parametrize(
+    "order", list(itertools.permutations(["path", "label", "photos"])), ids="-".join
+)
 def test_columns_may_be_copied_in_any_order(store, pets, order):
     store.sh("mkdir mnt/copy; cd mnt/pets; cp -r " + " ".join(order) + " ../copy/")
     store.sh("diff -r mnt/pets mnt/copy; touch mnt/copy/photos/a")

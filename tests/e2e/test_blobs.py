@@ -114,18 +114,22 @@ def test_git_works_inside(store, files):
     assert_a_row_for_each_file(store, describe(files))
 
 
-def random_change(rng):
-    """A change to make in any directory. Few names, so that they collide."""
+def random_change(rng, plain):
+    """A change to make in any directory, which in `plain` mostly succeeds."""
+    present = sorted(str(path.relative_to(plain)) for path in plain.rglob("*")) or ["a"]
+    directories = [path for path in present if (plain / path).is_dir() and len(path) < 5]
 
-    def pick():
-        return "/".join(rng.choices("abc", k=rng.choice([1, 1, 2, 2, 3])))
+    def pick(odds_of_present):
+        if rng.random() < odds_of_present:
+            return rng.choice(present)
+        return os.path.join(rng.choice(["", *directories]), rng.choice("abcde"))
 
-    path, other = pick(), pick()
+    path, other = pick(0.9), pick(0.2)
     data = rng.randbytes(rng.choice([0, 1, 100, 5000, 300_000 if rng.random() < 0.1 else 10]))
     offset, mode = rng.randrange(9000), rng.choice([0o700, 0o755, 0o711])
 
-    def write(root, flags, at=0):
-        fd = os.open(root / path, os.O_WRONLY | os.O_NOFOLLOW | flags, 0o644)
+    def write(file, flags, at=0):
+        fd = os.open(file, os.O_WRONLY | os.O_NOFOLLOW | flags, 0o644)
         try:
             os.lseek(fd, at, os.SEEK_SET)
             os.write(fd, data)
@@ -134,19 +138,17 @@ def random_change(rng):
 
     return rng.choice(
         [
-            lambda root: write(root, os.O_CREAT | os.O_TRUNC),
-            lambda root: write(root, os.O_CREAT | os.O_EXCL),
-            lambda root: write(root, os.O_CREAT | os.O_APPEND),
-            lambda root: write(root, 0, offset),
+            lambda root: write(root / other, os.O_CREAT | os.O_TRUNC),
+            lambda root: write(root / other, os.O_CREAT | os.O_EXCL),
+            lambda root: write(root / path, os.O_CREAT | os.O_APPEND),
+            lambda root: write(root / path, 0, offset),
             lambda root: os.truncate(root / path, offset),
             lambda root: os.rename(root / path, root / other),
             lambda root: os.rename(root / path, root / other),
             lambda root: os.unlink(root / path),
-            lambda root: os.unlink(root / other),
-            lambda root: os.mkdir(root / path),
             lambda root: os.mkdir(root / other),
             lambda root: os.rmdir(root / path),
-            lambda root: os.symlink("nowhere/" + other, root / path),
+            lambda root: os.symlink("nowhere/" + path, root / other),
             lambda root: os.chmod(root / path, mode),
         ]
     )
@@ -165,16 +167,18 @@ def test_random_changes_match_a_plain_directory(store, files, seed):
     rng = random.Random(seed)
     plain = store.directory / "plain"
     plain.mkdir()
-    history = {}
-    for step in range(1, 1501):
-        change = random_change(rng)
-        assert outcome(change, files) == outcome(change, plain), step
-        if step % 500 == 0:
+    history, outcomes = {}, []
+    for step in range(1, 801):
+        change = random_change(rng, plain)
+        outcomes.append(outcome(change, plain))
+        assert outcome(change, files) == outcomes[-1], step
+        if step % 300 == 0:
             store.remount()
         if step % 50 == 0:
             expected = history[store.version("d")] = describe(plain, times=False)
             assert describe(files, times=False) == expected, step
             assert_a_row_for_each_file(store, expected)
+    assert outcomes.count("done") > 300
     for version, expected in history.items():
         assert describe(files.parent / f".versions/{version}/files", times=False) == expected
     colfs("verify", store.path)

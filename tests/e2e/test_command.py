@@ -333,6 +333,11 @@ def test_info_describes_a_dataset_and_a_store(store, trips):
     assert "history" in out("info", store.path)
 
 
+def test_info_counts_the_room_of_equal_files_once(store, mnt):
+    store.sh("mkdir -p mnt/d/files; cd mnt/d/files; head -c 100000 /dev/urandom | tee a > b")
+    assert 100_000 <= info(mnt / "d")["columns"][1]["bytes"] < 101_000
+
+
 def test_info_describes_what_is_empty(mnt):
     assert info(mnt)["datasets"] == []
     (mnt / "d").mkdir()
