@@ -14,10 +14,11 @@ static bool holds_empty_string(const cf_columns *columns, uint32_t traits)
     return escapes == CF_VERBATIM || (traits & CF_IS_BARE) || !(traits & CF_CLASSES);
 }
 
-static cf_plan plan_of(const cf_columns *columns, const cf_column *column, const cf_locale *locale)
+static cf_column_plan plan_of(const cf_columns *columns, const cf_column *column,
+                              const cf_locale *locale)
 {
     uint32_t traits = column->evidence.traits;
-    cf_plan plan = cf_infer_plan(column, locale);
+    cf_column_plan plan = cf_infer_plan(column, locale);
 
     if (column->rule != CF_INFERRED)
         return plan;
@@ -29,7 +30,7 @@ static cf_plan plan_of(const cf_columns *columns, const cf_column *column, const
 }
 
 /* Whether cells with such traits, which `old` read without a misfit, may read otherwise now. */
-static bool differs(cf_plan old, cf_plan new, uint32_t traits)
+static bool differs(cf_column_plan old, cf_column_plan new, uint32_t traits)
 {
     if (!cf_type_equal(old.type, new.type))
         return true;
@@ -50,7 +51,7 @@ static bool replan(cf_columns *columns)
             locale.marks |= columns->each[i].evidence.traits & (CF_SURE_POINT | CF_SURE_COMMA);
     for (size_t i = 0; i < columns->schema.count; i++) {
         cf_column *column = &columns->each[i];
-        cf_plan plan = plan_of(columns, column, &locale);
+        cf_column_plan plan = plan_of(columns, column, &locale);
         changed |= differs(column->plan, plan, column->evidence.traits);
         column->plan = plan;
         columns->schema.fields[i].type = plan.type;

@@ -72,7 +72,7 @@ static cf_fit store_number(const cf_column *column, const cf_reading *reading, v
     return stored ? CF_FITS : column->rule == CF_FORCED ? CF_HOPELESS : CF_MISFIT;
 }
 
-static cf_fit store_moment(const cf_plan *plan, const cf_reading *reading, void *value)
+static cf_fit store_moment(const cf_column_plan *plan, const cf_reading *reading, void *value)
 {
     cf_moment moment = reading->moment;
 

@@ -199,11 +199,11 @@ static cf_type infer_type(const cf_evidence *evidence, uint32_t barred)
     }
 }
 
-cf_plan cf_infer_plan(const cf_column *column, const cf_locale *locale)
+cf_column_plan cf_infer_plan(const cf_column *column, const cf_locale *locale)
 {
     const cf_evidence *evidence = &column->evidence;
-    cf_plan plan = {column->given, (uint8_t)order_of(evidence->traits, locale->order),
-                    locale->order == CF_DATES_MDY, doubtful_marks(column, locale)};
+    cf_column_plan plan = {column->given, (uint8_t)order_of(evidence->traits, locale->order),
+                           locale->order == CF_DATES_MDY, doubtful_marks(column, locale)};
 
     plan.barred |= plan.dots_mdy ? CF_DOTTED_NOT_MDY : CF_DOTTED_NOT_DMY;
     if (plan.order)

@@ -22,18 +22,18 @@ typedef enum cf_rule {
 } cf_rule;
 
 /* How cells are to be read. */
-typedef struct cf_plan {
+typedef struct cf_column_plan {
     cf_type type;
     uint8_t order;   /* a cf_date_order */
     bool dots_mdy;   /* 03.01.2024 is in March */
     uint32_t barred; /* traits that make a cell a misfit */
-} cf_plan;
+} cf_column_plan;
 
 typedef struct cf_column {
     cf_rule rule;
     cf_type given; /* unless inferred */
     cf_evidence evidence;
-    cf_plan plan;
+    cf_column_plan plan;
     uint32_t text_row; /* where in its grid CF_IS_TEXT was first seen */
 } cf_column;
 
@@ -52,5 +52,5 @@ bool cf_infer_merge(cf_evidence *to, const cf_evidence *from);
 bool cf_infer_is_settled(const cf_column *column);
 /* Whether the column holds numbers alone, if its decimal marks are what they seem. */
 bool cf_infer_is_numeric(const cf_column *column);
-cf_plan cf_infer_plan(const cf_column *column, const cf_locale *locale);
+cf_column_plan cf_infer_plan(const cf_column *column, const cf_locale *locale);
 #endif

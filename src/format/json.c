@@ -4,11 +4,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
 
 #include "codec/text.h"
 #include "src/format/columns.h"
 #include "src/format/json_feed.h"
+#include "src/format/json_parser.h"
 #include "src/format/report.h"
 
 /* Where a column's value lies in `values`, if `row` is the current one. */
@@ -21,7 +21,7 @@ typedef struct json {
     cf_records records;
     cf_source_options options;
     cf_json_feed feed;
-    yajl_handle parser;
+    cf_json_parser parser;
 
     /* For the parser's callbacks. */
     cf_grid *grid;
@@ -252,16 +252,15 @@ static int on_array_end(void *context)
     return true;
 }
 
-static int refuse_syntax(json *j)
+static int parse_piece(json *j)
 {
-    unsigned char *words = yajl_get_error(j->parser, 0, NULL, 0);
-    const char *cause = words ? (const char *)words : "";
-    size_t taken = yajl_get_bytes_consumed(j->parser);
+    int rc = cf_json_parse(&j->parser, j->piece.text, j->piece.len, j->err);
+    size_t taken = j->parser.taken;
 
-    cf_fail(j->err, -EINVAL, "line %" PRIu64 " is not valid JSON: %.*s",
-            line_at(j, taken - (taken > 0)), (int)strcspn(cause, "\n"), cause);
-    yajl_free_error(j->parser, words);
-    return -EINVAL;
+    if (rc == -EINVAL)
+        return cf_fail_in(j->err, rc, "line %" PRIu64 " is not valid JSON",
+                          line_at(j, taken - (taken > 0)));
+    return rc == -ECANCELED ? j->rc : rc;
 }
 
 /* An empty file adds no rows to a dataset, but cannot make one. */
@@ -286,8 +285,11 @@ static int end_text(json *j)
                        "line %" PRIu64 ": the JSON is truncated, or a bracket is not closed",
                        j->depth ? j->line : j->piece.line);
     /* A space ends whatever token is pending, without the demand that there was a value. */
-    if (yajl_parse(j->parser, (const unsigned char *)" ", 1) != yajl_status_ok)
-        return j->rc < 0 ? j->rc : refuse_syntax(j);
+    j->piece.text = (const uint8_t *)" ";
+    j->piece.len = 1;
+    int rc = parse_piece(j);
+    if (rc < 0)
+        return rc;
     if (j->options.format == CF_SOURCE_JSON && j->row == 1 && !j->was_array)
         return cf_fail(j->err, -EINVAL,
                        "the JSON is one object, not an array of them; pick the array out (as with "
@@ -317,8 +319,8 @@ static int json_next(cf_records *records, cf_grid *grid, cf_error *err)
             return rc;
         if (j->piece.len == 0)
             return end_text(j);
-        if (yajl_parse(j->parser, j->piece.text, j->piece.len) != yajl_status_ok)
-            return j->rc < 0 ? j->rc : refuse_syntax(j);
+        if ((rc = parse_piece(j)) < 0)
+            return rc;
     }
     return 0;
 }
@@ -336,13 +338,9 @@ static int json_rewind(cf_records *records, cf_error *err)
                                              .yajl_end_array = on_array_end};
     json *j = (json *)records;
 
-    if (j->parser)
-        yajl_free(j->parser);
-    j->parser = yajl_alloc(&callbacks, NULL, j);
-    if (!j->parser)
-        return cf_check(err, -ENOMEM);
-    yajl_config(j->parser, yajl_allow_multiple_values, 1);
-    yajl_config(j->parser, yajl_dont_validate_strings, 1);
+    cf_json_parser_reset(&j->parser);
+    j->parser.callbacks = &callbacks;
+    j->parser.context = j;
     j->in_array = j->was_array = false;
     j->row = j->depth = 0;
     for (size_t i = 0; i < records->names.count; i++)
@@ -359,8 +357,7 @@ static void json_close(cf_records *records)
 {
     json *j = (json *)records;
 
-    if (j->parser)
-        yajl_free(j->parser);
+    cf_json_parser_reset(&j->parser);
     cf_charset_close(j->feed.text);
     cf_buf_free(&j->feed.held);
     cf_buf_free(&j->slots);

@@ -61,18 +61,13 @@ CF_INLINE uint64_t unquoted(cf_marks *marks, uint64_t quotes, uint64_t separator
     return separators & ~inside & ((stray & -stray) - 1);
 }
 
-CF_INLINE unsigned lowest(uint64_t bits)
-{
-    return bits ? (unsigned)__builtin_ctzll(bits) : 64;
-}
-
 /* Writing a fixed number, of which some are junk, spares the branches that a count would cost. */
 CF_INLINE void put_places(uint32_t *out, uint64_t bits, uint32_t base)
 {
     do {
 #pragma GCC unroll 10
         for (unsigned i = 0; i < 10; i++, bits &= bits - 1)
-            *out++ = base + lowest(bits);
+            *out++ = base + (uint32_t)__builtin_ctzll(bits | 1ULL << 63);
     } while (bits);
 }
 

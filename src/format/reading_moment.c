@@ -96,7 +96,10 @@ static uint32_t take_year(cursor *in, unsigned day, unsigned month, bool either,
         return CF_SHORT_YEAR;
     if (mdy)
         out->mdy_days = mdy_days;
-    return CF_IS_RESPELT | (dmy ? 0 : CF_NOT_DMY) | (mdy || !either ? 0 : CF_NOT_MDY);
+    /* 6.1.7601 is a version. The first and the last year stand for "always" in databases. */
+    bool likely = !either || (year >= 1000 && year < 2300) || year == 1 || year == 9999;
+    return CF_IS_RESPELT | (likely ? 0 : CF_IS_DOUBTFUL) | (dmy ? 0 : CF_NOT_DMY) |
+           (mdy || !either ? 0 : CF_NOT_MDY);
 }
 
 /* Mar 1, 2024. */
@@ -128,7 +131,8 @@ static uint32_t take_after_day(cursor *in, unsigned day, char mark, cf_reading *
         return traits;
     if (mark != '.')
         return traits | CF_NEEDS_ORDER;
-    return CF_IS_RESPELT | CF_IS_DOTTED | (traits & CF_NOT_DMY ? CF_DOTTED_NOT_DMY : 0) |
+    return (traits & ~(CF_NOT_DMY | CF_NOT_MDY)) | CF_IS_DOTTED |
+           (traits & CF_NOT_DMY ? CF_DOTTED_NOT_DMY : 0) |
            (traits & CF_NOT_MDY ? CF_DOTTED_NOT_MDY : 0);
 }
 

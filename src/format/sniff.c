@@ -10,6 +10,8 @@
 #define TITLES_MAX 20
 /* So many may be skipped on their looks alone. */
 #define PLAIN_TITLES_MAX 2
+/* The percentage of rows that must match a header under titles, to prove an unusual delimiter. */
+#define TITLED_EVENNESS 75
 
 static uint32_t width_of(const cf_sample *sample, uint32_t row)
 {
@@ -88,7 +90,7 @@ static bool are_titles(const cf_sample *sample, uint32_t top, uint32_t header, u
         if (is_value(sample, row, 0) && !phrase)
             return false;
     for (uint32_t row = data; row < cf_grid_count(&sample->grid); row++)
-        if (cf_sample_values(sample, row) && (phrase || titles <= PLAIN_TITLES_MAX))
+        if (cf_sample_values(sample, row) && (phrase || titles == 1))
             return true;
     return has_data && phrase && titles <= PLAIN_TITLES_MAX && !is_prose(sample, header) &&
            width_of(sample, top) == 1;
@@ -156,6 +158,7 @@ static int take_sample(const cf_sniff *sniff, cf_cutter *cutter, char delimiter,
 static uint64_t score(const cf_sniff *sniff, const cf_sample *sample)
 {
     uint32_t count = cf_grid_count(&sample->grid), rows = sample->failure.code != 0, even = 0;
+    uint32_t split = 0;
     uint64_t values = 0;
 
     if (sample->first == count)
@@ -164,11 +167,20 @@ static uint64_t score(const cf_sniff *sniff, const cf_sample *sample)
     for (uint32_t row = sample->first; row < count; row = next_filled(sample, row + 1)) {
         rows++;
         even += width_of(sample, row) == width;
+        split += width_of(sample, row) > 1;
         values += row < sample->first + 4 ? cf_sample_values(sample, row) : 0;
     }
     if (width == 1 && sniff->width != 1)
         return 0;
     uint64_t evenness = 100 * even / rows + 1;
+    /* One column whose name, or some of whose values, happen to hold the character. */
+    if (sample->grid.syntax.delimiter != sniff->delimiters[0] && sniff->header &&
+        !sample->failure.code &&
+        (sample->titles ? evenness < TITLED_EVENNESS : split == 1 && rows > 1))
+        return 0;
+    /* To a delimiter that it lacks, a header looks like a title. */
+    if (sample->titles)
+        evenness = evenness / 2 + 1;
     return (uint64_t)(width == sniff->width) << 48 | evenness << 40 | values << 16 | width;
 }
 
@@ -234,7 +246,8 @@ int cf_sniff_layout(cf_sniff *sniff, cf_cutter *cutter, cf_sample *out, cf_error
     }
     cutter->syntax.delimiter = out->grid.syntax.delimiter;
     cf_sample_free(&other);
-    return rc;
+    /* No need to read that far a second time. */
+    return rc == 0 && out->over_limit ? cf_fail(err, -EINVAL, "%s", out->failure.message) : rc;
 }
 
 void cf_sample_free(cf_sample *sample)
