@@ -158,6 +158,11 @@ int cf_manifest_sync(cf_manifest *manifest, cf_error *err)
     return cf_fail_in(err, cf_check(err, rc), "syncing the manifest");
 }
 
+int cf_manifest_checkpoint(cf_manifest *manifest, cf_error *err)
+{
+    return run(manifest, "PRAGMA wal_checkpoint(RESTART)", err);
+}
+
 int cf_manifest_shrink(cf_manifest *manifest, cf_error *err)
 {
     static const char checkpoint[] = "PRAGMA wal_checkpoint(TRUNCATE)";

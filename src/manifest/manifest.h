@@ -23,6 +23,8 @@ int cf_manifest_commit(cf_manifest *manifest, cf_error *err);
 void cf_manifest_rollback(cf_manifest *manifest);
 /* Makes every commit so far survive a power cut. */
 int cf_manifest_sync(cf_manifest *manifest, cf_error *err);
+/* Folds the log into the manifest's file, so that the next commit reuses its room. */
+int cf_manifest_checkpoint(cf_manifest *manifest, cf_error *err);
 /* Gives free pages and the log's room back to the filesystem. */
 int cf_manifest_shrink(cf_manifest *manifest, cf_error *err);
 /* SQLite's own integrity check. */

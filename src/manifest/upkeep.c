@@ -33,13 +33,6 @@ int cf_past_scan(cf_manifest *manifest, cf_item_kind kind, cf_past_item_fn visit
     return cf_query_end(&query);
 }
 
-int cf_past_checkpoint(cf_manifest *manifest, cf_error *err)
-{
-    cf_query query = cf_query_start(manifest, err, "PRAGMA wal_checkpoint(RESTART)");
-
-    return cf_query_run(&query);
-}
-
 /* Binds the limit as the last parameter, runs the deletion, and takes its rows off the limit. */
 static int delete_rows(cf_query *query, int64_t *limit)
 {

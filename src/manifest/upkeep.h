@@ -20,8 +20,6 @@ typedef int (*cf_past_item_fn)(void *context, const cf_past_item *item, cf_error
 
 int cf_past_scan(cf_manifest *manifest, cf_item_kind kind, cf_past_item_fn visit, void *context,
                  cf_error *err);
-/* Folds the log into the manifest's file, so that the next commit reuses its room. */
-int cf_past_checkpoint(cf_manifest *manifest, cf_error *err);
 
 /* A removal goes in steps, so that a full disk can bear it: each deletes about `limit` rows, in the
  * caller's transaction, and returns 1 if more may be left, else 0 or -errno. The manifest is sound

@@ -12,6 +12,7 @@
 #define TO_OPEN (40 << 10) /* SQLite's log index */
 #define SMALL (64 << 10)
 #define LARGE (1 << 20)
+#define FOR_VACUUM (384 << 10)
 #define PLENTY (UINT64_C(1) << 30)
 
 static uint64_t free_bytes(cf_store *store)
@@ -58,10 +59,33 @@ int cf_reserve_keep(cf_store *store, cf_error *err)
     return cf_fail_in(err, cf_check(err, rc), "reserving room in the store");
 }
 
-void cf_reserve_spend(cf_store *store)
+/* With the log folded in, the commit reuses its room, and leaves the next one little to fold. */
+static bool spend(cf_store *store, off_t left)
 {
-    if (free_bytes(store) < LARGE)
-        resize(store, 0, 0);
+    if (free_bytes(store) >= LARGE)
+        return false;
+    off_t have = reserved(store);
+    resize(store, have, CF_MIN(have, left));
+    cf_manifest_checkpoint(cf_store_manifest(store), NULL);
+    return true;
+}
+
+bool cf_reserve_spend(cf_store *store)
+{
+    return spend(store, FOR_VACUUM);
+}
+
+bool cf_reserve_spend_all(cf_store *store)
+{
+    return spend(store, 0);
+}
+
+void cf_reserve_recover(cf_store *store)
+{
+    off_t have = reserved(store);
+
+    if (have < LARGE)
+        resize(store, have, have + (off_t)CF_MIN(free_bytes(store), (uint64_t)(LARGE - have)));
 }
 
 void cf_reserve_spend_to_open(cf_store *store)

@@ -8,8 +8,12 @@
 
 /* -ENOSPC if the room cannot be had. The caller holds the write lock, as for spending. */
 int cf_reserve_keep(cf_store *store, cf_error *err);
-/* Gives the room to the filesystem, if that is nearly full. */
-void cf_reserve_spend(cf_store *store);
+/* Give the room to the filesystem, if that is nearly full. A removal leaves some for the vacuum
+ * that must follow it. They return whether they did, and cf_reserve_recover is then due. */
+bool cf_reserve_spend(cf_store *store);
+bool cf_reserve_spend_all(cf_store *store);
+/* Takes back what was not used, before another program does. */
+void cf_reserve_recover(cf_store *store);
 /* Gives just what opening the manifest takes, if the filesystem lacks it. */
 void cf_reserve_spend_to_open(cf_store *store);
 #endif

@@ -14,6 +14,7 @@ struct cf_txn {
     int lock;
     bool open;       /* the manifest's transaction */
     bool keep_files; /* a version names them, or may */
+    bool spent;      /* the store's reserve */
     cf_datafile *own_file;
     cf_buf files; /* of cf_datafile *, own_file too */
 };
@@ -37,7 +38,7 @@ static int start(cf_txn *txn, const char *name, cf_error *err)
     int rc = CF_MIN(txn->lock, 0);
 
     if (rc == 0 && (txn->flags & CF_TXN_FREES))
-        cf_reserve_spend(txn->store);
+        txn->spent = cf_reserve_spend(txn->store);
     else if (rc == 0)
         rc = cf_reserve_keep(txn->store, err);
     if (rc == 0)
@@ -123,6 +124,8 @@ void cf_txn_end(cf_txn *txn)
         cf_manifest_rollback(cf_store_manifest(txn->store));
     for (size_t i = 0; i < file_count(txn); i++)
         cf_datafile_close(file_at(txn, i), txn->keep_files);
+    if (txn->spent)
+        cf_reserve_recover(txn->store);
     cf_store_unlock(txn->lock);
     cf_buf_free(&txn->files);
     free(txn);

@@ -142,7 +142,12 @@ static int move_batch(repacker *r, size_t *next, uint64_t limit, cf_error *err)
     int rc = copy(r, &mover, &end, limit, err);
     int lock = rc < 0 ? rc : cf_store_lock(r->store, err);
 
-    rc = lock < 0 ? lock : record(r, &mover, &named, err);
+    rc = CF_MIN(lock, 0);
+    /* The disk has proved full, so the log must not grow. */
+    if (rc == 0 && limit < BATCH_MAX)
+        rc = cf_manifest_checkpoint(cf_store_manifest(r->store), err);
+    if (rc == 0)
+        rc = record(r, &mover, &named, err);
     cf_mover_free(&mover, named);
     cf_store_unlock(lock);
     if (rc == 0)

@@ -19,6 +19,7 @@ typedef struct vacuum {
     cf_plan plan;
     cf_reach reach;
     cf_litter litter;
+    bool spent; /* the store's reserve */
 } vacuum;
 
 /* Returns 1 if more may be left, else 0 or -errno. */
@@ -68,7 +69,7 @@ static int run_steps(vacuum *v, step_fn step, cf_error *err)
             limit = CF_MIN(limit / STEP_DIVISOR, TIGHT_STEP);
         else if (rc <= 0)
             return rc;
-        rc = cf_past_checkpoint(cf_store_manifest(v->store), err);
+        rc = cf_manifest_checkpoint(cf_store_manifest(v->store), err);
         if (rc < 0 && rc != -ENOSPC)
             return rc;
     }
@@ -110,7 +111,7 @@ static int sweep(vacuum *v, const cf_vacuum_options *options, cf_error *err)
     int rc = lock < 0 ? lock : survey(v, options, err);
 
     if (rc == 0) {
-        cf_reserve_spend(v->store);
+        v->spent = cf_reserve_spend_all(v->store);
         rc = remove_all(v, err);
     }
     cf_plan_release_claims(&v->plan);
@@ -118,16 +119,26 @@ static int sweep(vacuum *v, const cf_vacuum_options *options, cf_error *err)
     return rc;
 }
 
-/* The store may still be too full to set its reserve aside. The next write says so. */
-static int shrink(cf_store *store, cf_error *err)
+/* Repacking and shrinking take room for a while. Without it, what they would free stays. */
+static int tighten(vacuum *v, cf_vacuumed *out, cf_error *err)
 {
-    int lock = cf_store_lock(store, err);
-    int rc = lock < 0 ? lock : cf_manifest_shrink(cf_store_manifest(store), err);
+    int rc = cf_repack(v->store, false, &out->files, err);
 
-    if (rc == 0)
-        rc = cf_reserve_keep(store, err);
+    if (rc < 0 && rc != -ENOSPC)
+        return rc;
+    int lock = cf_store_lock(v->store, err);
+    rc = lock < 0 ? lock : cf_manifest_shrink(cf_store_manifest(v->store), err);
     cf_store_unlock(lock);
     return rc == -ENOSPC ? 0 : rc;
+}
+
+static void recover_reserve(cf_store *store)
+{
+    int lock = cf_store_lock(store, NULL);
+
+    if (lock >= 0)
+        cf_reserve_recover(store);
+    cf_store_unlock(lock);
 }
 
 static int destroy(vacuum *v, const cf_vacuum_options *options, cf_vacuumed *out, cf_error *err)
@@ -137,11 +148,10 @@ static int destroy(vacuum *v, const cf_vacuum_options *options, cf_vacuumed *out
 
     if (rc == 0)
         rc = sweep(v, options, err);
-    /* Without room for a copy, a pack that is partly alive stays as it is. */
-    if (rc == 0 && (rc = cf_repack(v->store, false, &out->files, err)) == -ENOSPC)
-        rc = 0;
     if (rc == 0)
-        rc = shrink(v->store, err);
+        rc = tighten(v, out, err);
+    if (v->spent)
+        recover_reserve(v->store);
     if (rc == 0)
         rc = cf_store_measure(v->store, &after, err);
     /* Writers may have added more meanwhile than went. */
