@@ -309,21 +309,23 @@ typedef struct kernels {
 } kernels;
 
 /* The same loops, compiled for one instruction set. */
-#define KERNELS(level, target)                                                                     \
-    static target cf_span level##_extremes(const cf_vector *values, size_t first, size_t end,      \
-                                           uint32_t *nans)                                         \
+#define KERNELS(level, LEVEL)                                                                      \
+    static CF_TARGET_##LEVEL cf_span level##_extremes(const cf_vector *values, size_t first,       \
+                                                      size_t end, uint32_t *nans)                  \
     {                                                                                              \
         return extremes(values, first, end, nans);                                                 \
     }                                                                                              \
-    static target void level##_select(const cf_vector *values, cf_span span, uint8_t *hits)        \
+    static CF_TARGET_##LEVEL void level##_select(const cf_vector *values, cf_span span,            \
+                                                 uint8_t *hits)                                    \
     {                                                                                              \
         select_hits(values, span, hits);                                                           \
     }
 
-KERNELS(portable, )
+#define CF_TARGET_PORTABLE
+KERNELS(portable, PORTABLE)
 #if CF_SIMD_X86
-KERNELS(avx2, CF_TARGET_AVX2)
-KERNELS(avx512, CF_TARGET_AVX512)
+KERNELS(avx2, AVX2)
+KERNELS(avx512, AVX512)
 #endif
 
 static const kernels by_level[CF_SIMD_LEVELS] = {

@@ -56,5 +56,7 @@ typedef struct cf_column_stats {
 
 /* Exact figures over the view's rows, for any field of its snapshot. */
 int cf_view_stats(cf_view *view, const cf_field *field, cf_column_stats *out, cf_error *err);
+/* The same, but `range` may be left empty, which spares reading the zones. */
+int cf_view_totals(cf_view *view, const cf_field *field, cf_column_stats *out, cf_error *err);
 void cf_column_stats_free(cf_column_stats *stats);
 #endif

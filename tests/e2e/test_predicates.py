@@ -320,6 +320,13 @@ def test_the_schema_of_a_view_describes_its_rows(store, trips):
     assert ranges(trips)["tip"] == ("0", "1", "4")
 
 
+def test_the_schema_gives_the_range_of_long_strings_whole(store, mnt):
+    load_pairs(store, "string", [STEM + end for end in "dbeaac"])
+    assert f"\t{STEM}a\t{STEM}e\t" in (mnt / "t/.schema").read_text()
+    colfs("delete", mnt / "t", "--where", "i.in.2,3,4")
+    assert f"\t{STEM}b\t{STEM}d\t" in (mnt / "t/.schema").read_text()
+
+
 def test_views_are_read_only(trips):
     with pytest.raises(OSError) as refusal:
         (trips / ".where/city=Oslo/fare").write_text("1\n2\n3\n")
@@ -327,9 +334,9 @@ def test_views_are_read_only(trips):
 
 
 def test_a_filter_picks_the_files_of_a_blob_column(store, mnt):
-    store.sh(
-        "mkdir -p mnt/pets/photos/cats mnt/pets/photos/dogs; cd mnt/pets/photos; echo 1 > cats/a; echo 2 > cats/b; echo 3 > dogs/c"
-    )
+    store.sh("mkdir -p mnt/pets/photos/cats mnt/pets/photos/dogs")
+    for path in ("cats/a", "cats/b", "dogs/c"):
+        (mnt / "pets/photos" / path).write_text(path)
     (mnt / "pets.csv").write_text("path,age\ncats/a,1\ncats/b,9\ndogs/c,2\nlost,9\n")
     old = mnt / "pets/.where/age=9/photos"
     assert [str(path.relative_to(old)) for path in sorted(old.rglob("*"))] == ["cats", "cats/b"]

@@ -244,9 +244,8 @@ static void check_splits(model *table, const query *q)
     cf_store_close(state.files);
 }
 
-static void check_stats(const model *table, const query *q)
+static void check_stats(const query *q, const cf_field *field, const cf_vector *column)
 {
-    const cf_vector *column = &table->rows.columns[q->sources[0]];
     uint32_t nulls = 0, least = 0, greatest = 0;
     cf_column_stats stats = {0};
 
@@ -261,7 +260,7 @@ static void check_stats(const model *table, const query *q)
         if (i == nulls || cf_order_rows(column, row, column, greatest) > 0)
             greatest = row;
     }
-    assert_ok(cf_view_stats(q->view, &cf_view_schema(q->view)->fields[0], &stats, &err));
+    assert_ok(cf_view_stats(q->view, field, &stats, &err));
     assert_int_equal(stats.nulls, nulls);
     assert_int_equal(stats.range.count, nulls < q->count ? 2 : 0);
     assert_true(nulls == q->count || (cf_order_rows(&stats.range, 0, column, least) == 0 &&
@@ -269,16 +268,29 @@ static void check_stats(const model *table, const query *q)
     cf_column_stats_free(&stats);
 }
 
+static void check_stats_of_every_column(const model *table, query *q)
+{
+    q->count = 0;
+    for (uint32_t row = 0; row < table->rows.rows; row++)
+        if (!table->deleted[row])
+            q->matches[q->count++] = row;
+    assert_ok(cf_view_open(table->store, "t", 0, NULL, &q->view, &err));
+    for (size_t i = 0; i < table->schema.count; i++)
+        check_stats(q, &cf_view_schema(q->view)->fields[i], &table->rows.columns[i]);
+    cf_view_close(q->view);
+}
+
 static void check_queries(model *table)
 {
     static query q;
 
+    check_stats_of_every_column(table, &q);
     for (int round = 0; round < (getenv("COLFS_LONG") ? 2000 : 60); round++) {
         open_query(table, &q);
         check_scan(table, &q);
         check_take(table, &q);
         check_splits(table, &q);
-        check_stats(table, &q);
+        check_stats(&q, cf_view_schema(q.view)->fields, &table->rows.columns[q.sources[0]]);
         cf_view_close(q.view);
     }
     for (size_t i = 0; i < WHERE_MAX; i++)
