@@ -3,12 +3,12 @@
 const char cf_fs_help[] =
     "This is a colfs mount: a directory is a dataset, and a file in it is a column.\n"
     "\n"
-    "  cp trips.csv .                  import (.csv .tsv .jsonl .json .arrow, .gz .zst)\n"
+    "  cp trips.csv .                  import CSV, TSV, JSON or Arrow\n"
     "  cat trips/fare                  a column: a line for each row, \\N for null\n"
     "  cat trips.csv                   the whole table (also .tsv .jsonl .arrow)\n"
     "  cat trips/.schema trips/.log    types and sizes; what each version changed\n"
     "  cat trips/.where/city=Oslo/fare.gt.50/tip\n"
-    "                                  filter: eq ne lt le gt ge prefix in null notnull\n"
+    "                                  eq ne lt le gt ge prefix in null notnull\n"
     "  cat trips/.select/fare,tip/.rows.csv\n"
     "  diff trips/.versions/1/fare trips/fare\n"
     "\n"
@@ -19,6 +19,6 @@ const char cf_fs_help[] =
     "  rm, mv and rm -r drop and rename columns and datasets\n"
     "  colfs restore trips                               undo the last change\n"
     "\n"
-    "A write counts, whole, when its file is closed. A refused write changes nothing,\n"
+    "A write counts, whole, when its file is closed. A refused one changes nothing,\n"
     "and shells may not tell you: .errors says why, and where its bytes were kept.\n"
     "See also `colfs --help` and `man colfs`.\n";

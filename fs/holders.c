@@ -30,6 +30,7 @@ void cf_holders_start(cf_holders *holders, pid_t thread, dev_t device, uint64_t 
 void cf_holders_free(cf_holders *holders)
 {
     cf_idset_free(&holders->writers);
+    cf_idset_free(&holders->callers);
 }
 
 int cf_holders_add_writer(cf_holders *holders, pid_t thread)
@@ -37,7 +38,10 @@ int cf_holders_add_writer(cf_holders *holders, pid_t thread)
     if (thread == holders->last_writer)
         return 0;
     holders->last_writer = thread;
-    int rc = cf_idset_add(&holders->writers, (uint64_t)cf_process_of(thread));
+    pid_t process = cf_process_of(thread);
+    int rc = cf_idset_add(&holders->writers, (uint64_t)process);
+    while (rc > 0 && process != holders->opener && (process = cf_process_parent(process)) > 1)
+        rc = cf_idset_add(&holders->callers, (uint64_t)process);
     return CF_MIN(rc, 0);
 }
 
@@ -45,7 +49,8 @@ bool cf_holders_include(const cf_holders *holders, pid_t thread)
 {
     pid_t process = cf_process_of(thread);
 
-    return process == holders->opener || cf_idset_has(&holders->writers, (uint64_t)process);
+    return process == holders->opener || cf_idset_has(&holders->writers, (uint64_t)process) ||
+           cf_idset_has(&holders->callers, (uint64_t)process);
 }
 
 /* A running process may move the file to a descriptor that the first look has passed. Closing the

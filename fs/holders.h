@@ -16,6 +16,7 @@ typedef struct cf_holders {
     pid_t newest; /* process id at the open, or -1 */
     int64_t opened;
     cf_idset writers;
+    cf_idset callers;  /* the writers' ancestors, below the opener */
     pid_t last_writer; /* a thread */
 } cf_holders;
 
@@ -23,7 +24,7 @@ void cf_holders_start(cf_holders *holders, pid_t thread, dev_t device, uint64_t 
 void cf_holders_free(cf_holders *holders);
 /* Returns 0 or -ENOMEM. */
 int cf_holders_add_writer(cf_holders *holders, pid_t thread);
-/* Whether the thread's process opened the file or wrote to it. */
+/* Whether the thread's process opened the file, wrote to it, or ran a program that did. */
 bool cf_holders_include(const cf_holders *holders, pid_t thread);
 /* `thread` is closing the file. Other closes of it must wait meanwhile. */
 cf_verdict cf_holders_check(const cf_holders *holders, pid_t thread);

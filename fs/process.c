@@ -82,6 +82,13 @@ pid_t cf_process_of(pid_t thread)
     return process > 0 ? (pid_t)process : thread;
 }
 
+pid_t cf_process_parent(pid_t process)
+{
+    char status[TEXT_BYTES];
+
+    return read_of(process, "status", status) ? (pid_t)status_field(status, "\nPPid:") : -1;
+}
+
 cf_process_state cf_process_state_of(pid_t thread)
 {
     char text[TEXT_BYTES];

@@ -17,6 +17,8 @@ typedef enum cf_verdict { CF_HELD_BY_NONE, CF_HELD, CF_HELD_PERHAPS } cf_verdict
 
 /* The process of a thread, or the thread itself where that cannot be seen. */
 pid_t cf_process_of(pid_t thread);
+/* The parent of a process, or -1. */
+pid_t cf_process_parent(pid_t process);
 /* Never waits for the process. */
 cf_process_state cf_process_state_of(pid_t thread);
 /* Whether an exiting thread was ended by a signal. */
