@@ -14,6 +14,7 @@
 #include "src/base/io.h"
 
 #define ID_BYTES 6
+#define TRUSTED_BYTES (1U << 20)
 /* Writeback starts after each such stretch, so that the closing sync has little left to do. */
 #define WRITEBACK_BYTES (8U << 20)
 
@@ -135,17 +136,28 @@ void cf_datafile_close(cf_datafile *file, bool keep)
     free(file);
 }
 
+/* Reads up to `len` bytes. A damaged length must not size the buffer, so a large one is checked. */
+static int read_range(int fd, uint64_t offset, size_t len, cf_buf *out)
+{
+    struct stat file;
+
+    if (len > TRUSTED_BYTES && fstat(fd, &file) < 0)
+        return -errno;
+    if (offset > INT64_MAX - len || (len > TRUSTED_BYTES && len > (uint64_t)file.st_size))
+        return 0;
+    int rc = cf_buf_reserve(out, len);
+    return rc < 0 ? rc : cf_io_read_at(fd, offset, out->data, len, &out->len);
+}
+
 int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
                      cf_error *err)
 {
     char name[CF_DATAFILE_NAME_MAX];
 
     cf_buf_clear(out);
-    if (cf_buf_reserve(out, len) < 0)
-        return cf_check(err, -ENOMEM);
     int fd = openat(cf_store_folder(store, CF_FOLDER_DATA), cf_datafile_name(id, name),
                     O_RDONLY | O_CLOEXEC);
-    int rc = fd < 0 ? -errno : cf_io_read_at(fd, offset, out->data, len, &out->len);
+    int rc = fd < 0 ? -errno : read_range(fd, offset, len, out);
     cf_io_close(fd);
     if (rc == -ENOENT)
         return cf_fail(err, -EIO, "data file %s is missing", name);

@@ -11,6 +11,7 @@ from pathlib import Path
 import chart
 import kernels
 import manifest
+import real
 import revisions
 import tables
 from figures import Figure
@@ -21,6 +22,7 @@ PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "reads": tables.reads,
     "filters": tables.filters,
     "growth": tables.growth,
+    "real": real.real,
     "revisions": revisions.revisions,
     "zones": manifest.zones,
     "manifest": manifest.manifest,

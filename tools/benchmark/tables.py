@@ -17,6 +17,7 @@ FILTERS = [
 SQL_TYPES = {"int64": "BIGINT", "float64": "DOUBLE", "string": "VARCHAR", "bool": "BOOLEAN"}
 PARQUET = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2"
 TO_PIPE = "TO '/dev/stdout' (FORMAT csv, HEADER {})"
+AS_CSV = """header = {}, quote = '"', escape = '"'"""
 DATABASE = "sales.duckdb"
 DECIMALS_BYTES_PER_ROW = 87 * MIB / 5_000_000
 
@@ -60,9 +61,9 @@ def imports(rig: Rig) -> Iterator[Figure]:
         stored, inferred = size(rig.scratch / "copied.store"), size(rig.scratch / "peer.parquet")
         types = sql_types(rig, name)
         with rig.mount("copied.store"):
-            read_back = digest(rig, f"cat mnt/{name}.csv", types, "header = true")
+            read_back = digest(rig, f"cat mnt/{name}.csv", types, AS_CSV.format(True))
         printed = rig.duckdb(f"COPY (FROM 'peer.parquet') {TO_PIPE.format('true')}")
-        require(read_back == digest(rig, printed, types, "header = true"), f"{name} read back")
+        require(read_back == digest(rig, printed, types, AS_CSV.format(True)), f"{name} read back")
         yield Figure(f"cp {name}.csv mnt/", ours, "s", "DuckDB", theirs, at_least=2, charted=True)
         yield Figure(f"peak memory importing {name}", max(peaks) / MIB, "MiB", at_most=512)
 
@@ -90,7 +91,7 @@ def race(rig: Rig, path: str, query: str, types: dict[str, str], rounds: int) ->
     """Check and time `wc -l` of a file of a fresh mount, and of DuckDB's COPY to a pipe."""
     store, table = rig.store("sales"), path.endswith(".csv")
     peer = rig.duckdb(f"COPY ({query}) {TO_PIPE.format(table)}", DATABASE)
-    as_csv = f"header = {table}"
+    as_csv = AS_CSV.format(table)
     as_column = "header = false, delim = '\t', quote = '', nullstr = '\\N'"
     with rig.mount(store):
         ours = digest(rig, f"cat mnt/{path}", types, as_csv if table else as_column)
