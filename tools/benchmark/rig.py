@@ -16,6 +16,7 @@ from pathlib import Path
 BUILD = Path(os.environ.get("COLFS_BUILD", Path(__file__).parents[2] / "build"))
 COLFS = BUILD / "colfs"
 TIMEOUT = 1800
+FULL_ROWS = 5_000_000
 
 
 def run(*command: object, cwd: Path | None = None) -> str:

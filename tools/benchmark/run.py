@@ -15,7 +15,7 @@ import real
 import revisions
 import tables
 from figures import Figure
-from rig import COLFS, Rig, run
+from rig import COLFS, FULL_ROWS, Rig, run
 
 PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "imports": tables.imports,
@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/bench", description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all by default")
-    add("--rows", type=int, default=5_000_000, help="of sales and decimals (default 5,000,000)")
+    add("--rows", type=int, default=FULL_ROWS, help="of sales and decimals (default 5,000,000)")
     add("--threads", type=int, help="processors for both sides (default all)")
     add("--table", type=Path, action="append", default=[], help="a further CSV file for `real`")
     add("--json", type=Path, metavar="FILE", help="write every figure here too")

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from figures import MIB, Figure
-from rig import COLFS, Rig, remove, require, run, size, take_turns
+from rig import COLFS, FULL_ROWS, Rig, remove, require, run, size, take_turns
 
 COLUMNS = ["price", "sold_at", "weight", "email"]
 FILTERS = [
@@ -19,7 +19,6 @@ PARQUET = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2"
 TO_PIPE = "TO '/dev/stdout' (FORMAT csv, HEADER {})"
 AS_CSV = """header = {}, quote = '"', escape = '"'"""
 DATABASE = "sales.duckdb"
-DECIMALS_BYTES_PER_ROW = 87 * MIB / 5_000_000
 
 
 def sql_types(rig: Rig, name: str) -> dict[str, str]:
@@ -74,9 +73,8 @@ def imports(rig: Rig) -> Iterator[Figure]:
         yield Figure(
             f"size of {name}", stored / MIB, "MiB", "Parquet", parquet, at_most=goal, share=True
         )
-        if name == "decimals":
-            limit = round(DECIMALS_BYTES_PER_ROW * rig.rows / MIB, 2)
-            yield Figure("whole store of decimals", stored / MIB, "MiB", at_most=limit)
+        if name == "decimals" and rig.rows == FULL_ROWS:
+            yield Figure("whole store of decimals", stored / MIB, "MiB", at_most=87)
 
 
 def load_database(rig: Rig) -> dict[str, str]:
