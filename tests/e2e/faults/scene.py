@@ -1,0 +1,155 @@
+"""A small store with history, and the changes that are made to it under a fault."""
+
+import contextlib
+import os
+import random
+import shutil
+import signal
+import struct
+import subprocess
+import threading
+
+import pyarrow.ipc
+from harness import COLFS, TIMEOUT, Store, colfs, run
+
+LONG = bool(os.environ.get("COLFS_LONG"))
+
+
+def rows(start, stop):
+    return "id,name\n" + "".join(f"{i},n{i * 7919 % 1000}\n" for i in range(start, stop))
+
+
+def noise(seed, size):
+    return random.Random(seed).randbytes(size)
+
+
+def edited(data):
+    return data[:5000] + b"an edit" + data[5000:]
+
+
+def build(directory):
+    """Make one dataset with small fragments, a tail, deletions, deltas and half-dead packs."""
+    store = Store(directory)
+    store.load("table", rows(0, 9000), "--fragment-rows", "5000")
+    store.load("table", rows(9000, 9010), "--append")
+    colfs("delete", store.path / "table", "--where", "id.lt.100")
+    files = store.mount() / "tree" / "files"
+    try:
+        files.mkdir(parents=True)
+        for number in range(8):
+            (files / f"small{number}").write_bytes(noise(number, 30_000))
+        for name in ("large", "gone"):
+            (files / name).write_bytes(noise(name, 140_000))
+        (files / "large").write_bytes(edited(noise("large", 140_000)))
+        for name in ("small1", "small2", "gone"):
+            (files / name).unlink()
+    finally:
+        store.close()
+    (directory / "new.csv").write_text(rows(20_000, 29_000))
+    (directory / "few.csv").write_text(rows(30_000, 30_003))
+    return directory
+
+
+def contents(path):
+    """Everything that the newest versions hold, once the store has verified."""
+    colfs("verify", path)
+    files = colfs("scan", path / "tree", "--columns", "path,files", "--format", "arrow").stdout
+    return colfs("scan", path / "table").stdout, pyarrow.ipc.open_file(files).read_all().to_pylist()
+
+
+COMMANDS = {
+    "import": ["import", "store/table", "new.csv"],
+    "append": ["import", "store/table", "new.csv", "--append"],
+    "small append": ["import", "store/table", "few.csv", "--append"],
+    "compaction": ["compact", "store/table"],
+    "blob compaction": ["compact", "store/tree"],
+    "vacuum": ["vacuum", "store", "--keep", "1"],
+}
+# One is a delta that stays in the manifest, one fills the loose pieces up to a pack, and one is
+# cut into several pieces.
+COPIES = {
+    "delta copy": ("large", edited(edited(noise("large", 140_000)))),
+    "small copy": ("new", noise("small", 120_000)),
+    "large copy": ("new", noise("new", 1_100_000)),
+}
+CHANGES = [*COMMANDS, *COPIES]
+
+
+class Trial:
+    """One change to a fresh copy of the store, with the shim loaded."""
+
+    def __init__(self, origin, directory, shim, change):
+        self.origin, self.directory, self.shim, self.change = origin, directory, shim, change
+        self.path = directory / "store"
+        self.acknowledged = False
+
+    def reset(self):
+        shutil.rmtree(self.directory, ignore_errors=True)
+        shutil.copytree(self.origin, self.directory)
+        (self.directory / "report").write_bytes(bytes(24))
+        self.acknowledged = False
+
+    def report(self):
+        """Calls made, calls failed, and the inode being synced."""
+        return struct.unpack("=3Q", (self.directory / "report").read_bytes())
+
+    def run(self, kind, at=0, on_stop=None):
+        """Return the exit status and the messages. `on_stop` is called at each pause."""
+        environment = {
+            **os.environ,
+            "LD_PRELOAD": str(self.shim),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            "FAULT_KIND": kind,
+            "FAULT_AT": str(at),
+            "FAULT_REPORT": str(self.directory / "report"),
+        }
+        arguments = COMMANDS.get(self.change, ["mount", "store", "mnt", "-f"])
+        with open(self.directory / "messages", "w+") as messages:
+            process = subprocess.Popen(
+                [COLFS, *arguments],
+                cwd=self.directory,
+                env=environment,
+                stdout=subprocess.DEVNULL,
+                stderr=messages,
+            )
+            status = self._attend(process, on_stop)
+            messages.seek(0)
+            return status, messages.read()
+
+    def _attend(self, process, on_stop):
+        ended = threading.Event()
+        helpers = [threading.Thread(target=lambda: ended.wait(TIMEOUT) or process.terminate())]
+        if self.change in COPIES:
+            helpers.append(threading.Thread(target=self._copy, args=[ended]))
+        for helper in helpers:
+            helper.start()
+        try:
+            wanted = os.WSTOPPED | os.WEXITED | os.WNOWAIT
+            while os.waitid(os.P_PID, process.pid, wanted).si_code == os.CLD_STOPPED:
+                on_stop()
+                os.kill(process.pid, signal.SIGCONT)
+        finally:
+            process.kill()
+            ended.set()
+            for helper in helpers:
+                helper.join()
+        if self.change in COMMANDS:
+            self.acknowledged = process.wait() == 0
+        return process.wait()
+
+    def _copy(self, ended):
+        """Write over a file in one open, sync it, and unmount."""
+        mnt, (name, data) = self.directory / "mnt", COPIES[self.change]
+        while not is_mounted(mnt) and not ended.wait(0.001):
+            continue
+        with contextlib.suppress(OSError), open(mnt / "tree/files" / name, "wb", 0) as file:
+            if file.write(data) == len(data):
+                os.fsync(file.fileno())
+                self.acknowledged = True
+        if is_mounted(mnt):
+            run("fusermount3", "-uz", mnt, status=None)
+
+
+def is_mounted(path):
+    with open("/proc/self/mounts") as mounts:
+        return f" {path} " in mounts.read()
