@@ -40,13 +40,48 @@ static int replaced_through_a_copy(cf_manifest *manifest, const cf_version *head
     return rc;
 }
 
+static int pass_file_removals(void *context, const cf_version *version, const char *detail,
+                              cf_error *err)
+{
+    (void)detail;
+    (void)err;
+    *(int64_t *)context = version->number;
+    return version->op != CF_OP_REMOVE_FILE;
+}
+
+/* Whether the last version dropped a blob column, as `rm -r` does once it has removed the files.
+ * Returns 1, 0 or -errno. */
+static int dropped_a_folder(cf_manifest *manifest, const cf_version *head, cf_error *err)
+{
+    cf_schema before = {0}, after = {0};
+    cf_version version;
+    bool dropped = false;
+
+    if (head->op != CF_OP_DROP_COLUMN)
+        return 0;
+    int rc = cf_catalog_version(manifest, head->dataset, head->number - 1, &version, err);
+    if (rc == 1 && (rc = cf_catalog_schema(manifest, version.schema, &before, err)) == 0)
+        rc = cf_catalog_schema(manifest, head->schema, &after, err);
+    for (size_t i = 0; rc == 0 && i < before.count; i++)
+        dropped |= before.fields[i].type.kind == CF_BLOB &&
+                   !cf_schema_find_id(&after, before.fields[i].id);
+    cf_schema_free(&before);
+    cf_schema_free(&after);
+    return rc < 0 ? rc : dropped;
+}
+
 static int choose_undo(cf_manifest *manifest, const cf_version *head, int64_t *number,
                        cf_error *err)
 {
     if (head->op == CF_OP_DROP)
         return cf_catalog_versions(manifest, head->dataset, head->number, pass_removals, number,
                                    err);
-    int rc = replaced_through_a_copy(manifest, head, err);
+    int rc = dropped_a_folder(manifest, head, err);
+    if (rc == 1)
+        return cf_catalog_versions(manifest, head->dataset, head->number - 1, pass_file_removals,
+                                   number, err);
+    if (rc == 0)
+        rc = replaced_through_a_copy(manifest, head, err);
     *number = head->number - 1 - (rc == 1);
     return CF_MIN(rc, 0);
 }

@@ -7,14 +7,17 @@
 
 #define OF_COLUMN " WHERE dataset = ?1 AND col = ?2"
 #define IN_RANGE OF_COLUMN " AND key >= ?4 AND key < ?5"
-#define VISIBLE " AND born <= ?3 AND (died = 0 OR died > ?3)"
+#define IF_VISIBLE(x) "CASE WHEN born <= ?3 AND (died = 0 OR died > ?3) THEN " x " END"
+/* A scan that has passed so many items of other versions seeks past the rest of the key's. */
+#define HISTORY_STEPS 16
 
 /* Only a key's newest item can be alive, so a lookup never walks its history. */
 #define GET(t)                                                                                     \
     "SELECT died, hash, value, born FROM " t OF_COLUMN " AND key = ?4 AND born <= ?3"              \
     " ORDER BY born DESC LIMIT 1"
-#define SCAN(t) "SELECT key, born, hash, value FROM " t IN_RANGE VISIBLE " ORDER BY key"
-#define SCAN_SIZES(t) "SELECT key, born, length(value) FROM " t IN_RANGE VISIBLE " ORDER BY key"
+#define IN_ORDER(t) " FROM " t IN_RANGE " ORDER BY key, born"
+#define SCAN(t) "SELECT key, born, " IF_VISIBLE("hash") ", " IF_VISIBLE("value") IN_ORDER(t)
+#define SCAN_SIZES(t) "SELECT key, born, " IF_VISIBLE("length(value)") IN_ORDER(t)
 #define INSERT(t) "INSERT OR REPLACE INTO " t " VALUES(?1, ?2, ?4, ?3, 0, ?5, ?6)"
 #define END(t)                                                                                     \
     "UPDATE " t " SET died = ?3" OF_COLUMN " AND key = ?4 AND died = 0 AND born ="                 \
@@ -119,38 +122,99 @@ int cf_item_get(const cf_items *items, cf_key key, cf_buf *value, cf_error *err)
     return cf_item_find(items, key, copy_value, value, err);
 }
 
-static int visit_rows(cf_query *query, bool values, cf_item_fn visit, void *context)
+typedef struct scan {
+    const cf_items *items;
+    bool values, stopped;
+    cf_item_fn visit;
+    void *context;
+    cf_key from, to;
+    cf_buf resume; /* the bytes of `from`, once it has moved */
+} scan;
+
+static int visit_item(void *context, const cf_item *item, cf_error *err)
 {
-    while (cf_query_row(query)) {
-        cf_item item = {.born = sqlite3_column_int64(query->stmt, 1)};
-        if (sqlite3_column_type(query->stmt, 0) == SQLITE_BLOB) {
-            cf_bytes key = cf_query_bytes(query, 0);
-            item.key = CF_KEY_BYTES(key.at, key.left);
-        } else {
-            item.key = CF_KEY(sqlite3_column_int64(query->stmt, 0));
-        }
-        item.value = values ? checked_value(query, 2)
-                            : cf_bytes_of(NULL, (size_t)sqlite3_column_int64(query->stmt, 2));
-        if (query->rc == 0)
-            cf_query_heed(query, visit(context, &item, query->err));
+    scan *s = context;
+    int rc = s->visit(s->context, item, err);
+
+    s->stopped = rc != 0;
+    return rc;
+}
+
+static cf_item item_at(cf_query *query)
+{
+    cf_item item = {.born = sqlite3_column_int64(query->stmt, 1)};
+
+    if (sqlite3_column_type(query->stmt, 0) == SQLITE_BLOB) {
+        cf_bytes key = cf_query_bytes(query, 0);
+        item.key = CF_KEY_BYTES(key.at, key.left);
+    } else {
+        item.key = CF_KEY(sqlite3_column_int64(query->stmt, 0));
     }
-    return cf_query_end(query);
+    return item;
+}
+
+/* Visits the key's item if the scan has yet to reach it, and gives the next key there can be. */
+static int skip_history(scan *s, const cf_item *item, cf_buf *next, cf_error *err)
+{
+    bool ahead = item->born <= s->items->version;
+    int rc = ahead ? cf_item_find(s->items, item->key, visit_item, s, err) : 0;
+
+    s->from = CF_KEY(item->key.number + 1);
+    if (rc >= 0 && item->key.bytes) {
+        cf_buf_add(next, item->key.bytes, item->key.len);
+        cf_buf_byte(next, 0);
+        s->from = CF_KEY_BYTES(next->data, next->len);
+    }
+    return next->failed ? cf_check(err, -ENOMEM) : rc < 0 ? rc : 1;
+}
+
+/* Returns 1 if the scan is to go on from `from`, else 0 or -errno. */
+static int scan_some(scan *s, cf_error *err)
+{
+    cf_query query =
+        start_range(s->items, s->values ? scan_sql : scan_sizes_sql, s->from, s->to, err);
+    unsigned passed = 0;
+    cf_buf next = {0};
+
+    while (cf_query_row(&query)) {
+        bool visible = sqlite3_column_type(query.stmt, 2) != SQLITE_NULL;
+        passed = visible ? 0 : passed + 1;
+        if (!visible && passed < HISTORY_STEPS)
+            continue;
+        cf_item item = item_at(&query);
+        if (visible)
+            item.value = s->values ? checked_value(&query, 2)
+                                   : cf_bytes_of(NULL, (size_t)sqlite3_column_int64(query.stmt, 2));
+        if (query.rc == 0)
+            cf_query_heed(&query,
+                          visible ? visit_item(s, &item, err) : skip_history(s, &item, &next, err));
+    }
+    int rc = cf_query_found(&query, passed == HISTORY_STEPS && !s->stopped);
+    cf_buf_free(&s->resume);
+    s->resume = next;
+    return rc;
+}
+
+static int scan_all(scan *s, cf_error *err)
+{
+    int rc;
+
+    while ((rc = scan_some(s, err)) == 1)
+        continue;
+    cf_buf_free(&s->resume);
+    return rc;
 }
 
 int cf_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit, void *context,
                  cf_error *err)
 {
-    cf_query query = start_range(items, scan_sql, from, to, err);
-
-    return visit_rows(&query, true, visit, context);
+    return scan_all(&(scan){items, true, false, visit, context, from, to, {0}}, err);
 }
 
 int cf_item_scan_sizes(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit,
                        void *context, cf_error *err)
 {
-    cf_query query = start_range(items, scan_sizes_sql, from, to, err);
-
-    return visit_rows(&query, false, visit, context);
+    return scan_all(&(scan){items, false, false, visit, context, from, to, {0}}, err);
 }
 
 int cf_item_add(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err)

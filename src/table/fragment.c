@@ -217,16 +217,20 @@ static cf_key deletion_key(uint64_t fragment, uint64_t serial)
     return CF_KEY(fragment * DELETIONS_MAX + serial);
 }
 
-static int load_deletions(cf_snapshot *snapshot, cf_fragment *fragment, cf_error *err)
+static int load_deletions(cf_snapshot *snapshot, cf_fragment *fragment, uint64_t count,
+                          cf_error *err)
 {
     cf_items items = cf_snapshot_items(snapshot, CF_ITEM_DELETION, 0);
 
     if (!(fragment->deleted = bitmap_new(fragment)))
         return cf_check(err, -ENOMEM);
-    int rc = cf_item_scan(&items, deletion_key(fragment->index, 0),
-                          deletion_key(fragment->index + 1, 0), apply_deletion, fragment, err);
+    /* Serials are used again after each fold, so a scan would pass their whole history. */
+    int rc = 0;
+    for (uint64_t serial = 0; rc >= 0 && serial < count; serial++)
+        rc = cf_item_find(&items, deletion_key(fragment->index, serial), apply_deletion, fragment,
+                          err);
     count_live(fragment);
-    return rc;
+    return CF_MIN(rc, 0);
 }
 
 static int load_stored(cf_snapshot *snapshot, cf_fragment *out, cf_error *err)
@@ -238,7 +242,7 @@ static int load_stored(cf_snapshot *snapshot, cf_fragment *out, cf_error *err)
     if (rc == 0)
         rc = cf_record_check(err, cf_cuts_parse(stored.runs, out), "a fragment");
     if (rc == 0 && stored.head.live < out->rows)
-        rc = load_deletions(snapshot, out, err);
+        rc = load_deletions(snapshot, out, stored.head.deletions, err);
     if (rc == 0 && out->live != stored.head.live)
         rc = cf_record_check(err, -EBADMSG, "a deletion");
     cf_buf_free(&stored.value);
@@ -376,11 +380,8 @@ static int add_deletion(cf_snapshot *draft, const cf_fragment *fragment, const u
     cf_buf value = {0};
     int rc = cf_check(err, encode_deletion(fragment, fold ? fragment->deleted : change, &value));
 
-    if (rc == 0 && fold) {
-        head->deletions = 0;
-        rc = cf_item_end_range(&items, deletion_key(fragment->index, 0),
-                               deletion_key(fragment->index + 1, 0), err);
-    }
+    while (rc == 0 && fold && head->deletions > 0)
+        rc = cf_item_end(&items, deletion_key(fragment->index, --head->deletions), err);
     if (rc == 0)
         rc = cf_item_put(&items, deletion_key(fragment->index, head->deletions++), value.data,
                          value.len, err);

@@ -282,9 +282,9 @@ def test_a_new_file_brings_a_removed_path_back(store, pets):
     assert table(store) == LABELLED + "e,\n"
 
 
-def test_a_removed_dataset_comes_back_whole(store, pets):
-    store.sh("cp -a mnt/pets before; rm -r mnt/pets")
-    assert not pets.exists()
+@pytest.mark.parametrize("removed", ["pets", "pets/photos"])
+def test_a_removed_dataset_or_column_comes_back_whole(store, pets, removed):
+    store.sh(f"cp -a mnt/pets before; rm -r mnt/{removed}; test ! -e mnt/{removed}")
     colfs("restore", pets)
     store.sh("diff -r before mnt/pets; mv mnt/pets/photos/{a,e}")
     assert table(store) == LABELLED.replace("\na,", "\ne,")

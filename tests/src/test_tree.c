@@ -206,6 +206,35 @@ static void a_directory_moves_with_more_than_one_read_holds(void **state)
     cf_buf_free(&expected);
 }
 
+static int note_time(void *times, const char *name, const cf_entry *entry, cf_error *err)
+{
+    return cf_check(err, cf_buf_printf(times, "%s=%d ", name, (int)entry->mtime));
+}
+
+static void every_version_lists_names_that_have_long_histories(void **state)
+{
+    static const char *const names[] = {"a", "a\1", "b"};
+    cf_tree tree = new_tree(*state, "files", true);
+    cf_entry written[300];
+
+    for (int64_t time = 0; time < 300; time++) {
+        cf_file_write write = {.path = names[time % 3], .mode = S_IFREG, .mtime = time / 3};
+        assert_ok(cf_tree_put(&tree, &write, &written[time], &err));
+    }
+    for (int round = 0; round < 100; round++) {
+        cf_snapshot *snapshot = NULL;
+        cf_buf times = {0};
+        char expected[64];
+        assert_ok(cf_snapshot_open(*state, "d", written[3 * round + 2].version, &snapshot, &err));
+        uint32_t column = cf_schema_find(cf_snapshot_schema(snapshot), "files")->id;
+        assert_ok(cf_tree_list(snapshot, column, "", NULL, note_time, &times, &err));
+        snprintf(expected, sizeof expected, "a=%d a\1=%d b=%d ", round, round, round);
+        assert_string_equal((const char *)times.data, expected);
+        cf_buf_free(&times);
+        cf_snapshot_close(snapshot);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +243,7 @@ int main(void)
         STORE_TEST(a_row_that_was_deleted_with_its_values_stays_deleted),
         STORE_TEST(a_dropped_column_takes_the_rows_that_only_it_filled),
         STORE_TEST(a_directory_moves_with_more_than_one_read_holds),
+        STORE_TEST(every_version_lists_names_that_have_long_histories),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -95,7 +95,7 @@ const cf_command cf_restore_command = {
     1,
     2,
     "Bring back an earlier version, as a new one",
-    "Without VERSION, undoes the last change, or the rm -r that dropped the dataset.",
+    "Without VERSION, undoes the last change, or an rm -r of the dataset or a column.",
     run_restore,
     {{0}},
 };
