@@ -1,4 +1,4 @@
-/* Counting and writing decimal digits, and the integers behind fixed-width values.
+/* Counting, reading and writing decimal digits, and the integers behind fixed-width values.
  *
  * Writers return the end of their text, and may scribble on the 8 bytes after it. */
 #ifndef CF_DIGITS_H
@@ -58,6 +58,21 @@ CF_INLINE uint64_t cf_digits_of_eight(uint32_t value)
     uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
 
     return cf_digits_of_pairs((fours << 16) - hundreds * (100 * 65536 - 1), 0x000f000f000f000f);
+}
+
+/* The reverse. */
+CF_INLINE uint64_t cf_value_of_eight(uint64_t digits)
+{
+    digits = (digits * (10 * 256 + 1) >> 8) & 0x00ff00ff00ff00ff;
+    digits = (digits * (100 * 65536 + 1) >> 16) & 0x0000ffff0000ffff;
+    return digits * ((10000ULL << 32) + 1) >> 32;
+}
+
+/* For eight characters xor CF_ZERO_DIGITS: a high bit in the first that is no digit, and perhaps in
+ * later ones. */
+CF_INLINE uint64_t cf_nondigits(uint64_t word)
+{
+    return ((word + 0x7676767676767676) | word) & 0x8080808080808080;
 }
 
 /* Writes the last 1 to 8 of eight digits. */

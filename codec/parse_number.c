@@ -25,11 +25,9 @@ CF_INLINE const char *take_digits(const char *at, const char *end, uint64_t *sum
         uint64_t word;
         memcpy(&word, at, sizeof word);
         word ^= CF_ZERO_DIGITS;
-        if (((word + 0x7676767676767676) | word) & 0x8080808080808080)
+        if (cf_nondigits(word))
             break;
-        word = (word * (10 * 256 + 1) >> 8) & 0x00ff00ff00ff00ff;
-        word = (word * (100 * 65536 + 1) >> 16) & 0x0000ffff0000ffff;
-        value = value * CF_E8 + (word * ((10000ULL << 32) + 1) >> 32);
+        value = value * CF_E8 + cf_value_of_eight(word);
     }
     for (; at < end && is_digit(*at); at++)
         value = value * 10 + (uint64_t)(*at - '0');

@@ -7,6 +7,7 @@
 #include "codec/parse.h"
 #include "codec/simd.h"
 #include "codec/text.h"
+#include "codec/text_slots.h"
 #include "tests/support/typed.h"
 #include "tests/support/unit.h"
 
@@ -157,6 +158,21 @@ static void every_kernel_writes_and_measures_the_same_text(void **state)
     cf_vector_free(&values);
 }
 
+/* Passing over a number gives the right text too, so only this shows that the kernel is of use. */
+static void the_vector_kernel_takes_everyday_floats(void **state)
+{
+    double everyday[] = {0, -0.0, 1, 0.5, -19.99, 0.0001, 1.0 / 3, 123456789012345.6};
+    cf_vector values = {
+        .type = {.kind = CF_FLOAT64}, .count = CF_COUNT(everyday), .values = everyday};
+    cf_slots slots;
+
+    (void)state;
+    bool filled = cf_slots_fill(&values, 0, values.count, &slots);
+    assert_int_equal(filled, cf_simd_level() == CF_SIMD_AVX512);
+    for (uint32_t row = 0; filled && row < values.count; row++)
+        assert_int_equal(slots.at[row].len, strlen(test_typed_text(&values, row)));
+}
+
 static void the_c_library_reads_the_text_back(void **state)
 {
     cf_vector values = {0};
@@ -183,6 +199,7 @@ int main(void)
         cmocka_unit_test(digits_are_shortest_around_every_power),
         cmocka_unit_test(digits_are_shortest_for_random_values),
         cmocka_unit_test(every_kernel_writes_and_measures_the_same_text),
+        cmocka_unit_test(the_vector_kernel_takes_everyday_floats),
         cmocka_unit_test(the_c_library_reads_the_text_back),
     };
 

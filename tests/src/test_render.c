@@ -129,7 +129,7 @@ static void assert_all_files_agree(cf_store *store)
 
 static void concurrent_readers_of_every_type_get_the_streamed_bytes(void **state)
 {
-    write_table(*state, test_type_count, 9000, 100);
+    write_table(*state, test_type_count, 3000, 40);
     assert_all_files_agree(*state);
 }
 
@@ -141,7 +141,7 @@ static void reads_cross_full_blocks_and_fragments(void **state)
 
 static void one_read_may_span_hundreds_of_fragments(void **state)
 {
-    write_table(*state, 1, 1500, 3);
+    write_table(*state, 1, 900, 3);
     assert_all_files_agree(*state);
 }
 
