@@ -3,14 +3,13 @@
 import sys
 from datetime import date, datetime
 
+import colfs
 import lance
 import pyarrow as pa
 import pyarrow.parquet as pq
 from arrow_tables import assert_same, every_type
 from harness import colfs as command
 from harness import run
-
-import colfs
 
 
 def convert(*arguments, **options):
@@ -41,7 +40,7 @@ def test_lance_goes_out_and_in_unchanged(store, tmp_path):
 def test_export_takes_columns_predicates_and_a_version(store, tmp_path):
     colfs.write({"a": [1, 2], "b": ["x", "y"], "c": [0, 0]}, store.path / "t")
     colfs.write({"z": [0]}, store.path / "t", mode="overwrite")
-    options = "--columns b,a --where a.gt.1 --version 1 --format parquet".split()
+    options = ["--columns", "b,a", "--where", "a.gt.1", "--version", "1", "--format", "parquet"]
     convert("export", store.path / "t", tmp_path / "out", *options)
     assert pq.read_table(tmp_path / "out") == pa.table({"b": ["y"], "a": [2]})
 

@@ -4,10 +4,9 @@ import re
 import shutil
 import sys
 
+import colfs
 import pytest
 from harness import COLFS, ROOT, run
-
-import colfs
 
 TRIPS = {"city": ["Oslo", "Lima", "Oslo"], "fare": [60.5, 8.0, 12.0], "tip": [5.0, 0.0, 1.5]}
 AWAY = {"PYTHONPATH": "", "COLFS_LIBRARY": "", "LD_LIBRARY_PATH": ""}

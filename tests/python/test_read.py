@@ -5,16 +5,15 @@ import multiprocessing
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import colfs
 import duckdb
 import polars
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from arrow_tables import assert_same, every_type
-from harness import colfs as command
-
-import colfs
 from colfs import distributed
+from harness import colfs as command
 
 ROWS = 200_000
 NUMBERS = pa.array(range(ROWS))
@@ -104,6 +103,13 @@ def test_take_gives_rows_in_the_order_asked_for(store, trips):
 def test_take_refuses_a_row_that_is_not_there(trips, row):
     with pytest.raises(IndexError, match=f"row {row}"):
         trips.take([0, row])
+
+
+def test_take_refuses_a_mask(trips):
+    mask = pa.array([True, False])
+    for form in mask, mask.to_pylist(), mask.to_numpy(zero_copy_only=False):
+        with pytest.raises(TypeError, match="mask"):
+            trips.take(form)
 
 
 def test_blob_cells_are_bytes(mnt):

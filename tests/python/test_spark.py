@@ -6,6 +6,7 @@ import sys
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
 
+import colfs
 import pyarrow as pa
 import pyspark
 import pytest
@@ -15,8 +16,6 @@ from pyspark import TaskContext
 from pyspark.sql import SparkSession
 from pyspark.sql import datasource as filters
 from pyspark.sql.functions import expr
-
-import colfs
 
 ROWS = 2_000_000
 PUSHDOWN = "spark.sql.python.filterPushdown.enabled"

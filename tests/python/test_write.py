@@ -2,15 +2,14 @@
 
 import json
 
+import colfs
 import duckdb
 import polars
 import pyarrow as pa
 import pytest
 from arrow_tables import assert_same, every_type, other_forms
-from harness import colfs as command
-
-import colfs
 from colfs import distributed
+from harness import colfs as command
 
 
 def numbers(start, stop):

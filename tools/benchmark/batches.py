@@ -17,11 +17,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import colfs
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet as pq
-
-import colfs
 
 ROUNDS = 5
 TAKEN = 1000
@@ -102,9 +101,8 @@ def take(path: str, lance_path: Path) -> dict[str, Cost]:
 
 
 def spark_sum(path: str, parquet: Path, column: str, threads: int) -> dict[str, Cost]:
-    from pyspark.sql import SparkSession
-
     from colfs.spark import ColfsDataSource
+    from pyspark.sql import SparkSession
 
     os.environ["PYSPARK_PYTHON"] = sys.executable
     builder = SparkSession.builder.master(f"local[{threads}]")

@@ -33,7 +33,7 @@ class Dataset:
     """
 
     def __init__(self, path: PathLike, version: int | None = None) -> None:
-        if version is not None and not 0 < version < 2**63:
+        if version is not None and not 0 < operator.index(version) < 2**63:
             raise invalid(f"versions are counted from 1, so there is no version {version}")
         self._handle = ctypes.c_void_p()
         call("open", encode_path(path), version or 0, self._handle)
@@ -114,7 +114,7 @@ def open(path: PathLike, version: int | None = None) -> Dataset:
 
 def _row_number(row: int) -> int:
     # A mask would otherwise be read as rows 0 and 1.
-    if isinstance(row, bool):
+    if isinstance(row, bool) or getattr(row, "dtype", None) == "bool":
         raise TypeError("rows are listed by number, not by a mask")
     number = operator.index(row)
     if not 0 <= number < 2**64:

@@ -127,7 +127,11 @@ def encode_path(path: PathLike) -> bytes:
 
 
 def _encode_strings(strings: Strings) -> tuple[Any, int]:
-    listed = [strings] if isinstance(strings, str) else list(strings)
+    listed = (
+        list(strings)
+        if isinstance(strings, Iterable) and not isinstance(strings, str)
+        else [strings]
+    )
     if not all(isinstance(text, str) for text in listed):
         raise TypeError(f"columns and predicates are strings, not {listed!r}")
     encoded = [_without_nul(text.encode()) for text in listed]

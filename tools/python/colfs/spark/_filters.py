@@ -52,7 +52,8 @@ def predicate(
     operators = _OPERATORS
     if isinstance(filter, spark.Not):
         filter, operators = filter.child, _NEGATED
-    operator, path = operators.get(type(filter)), getattr(filter, "attribute", ())
+    operator = operators.get(type(filter))
+    path: tuple[str, ...] = getattr(filter, "attribute", ())
     if not operator or len(path) != 1 or path[0] not in columns:
         return None
     # The longest name that fits a predicate wins, and that might be another column's.
