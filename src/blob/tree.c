@@ -203,6 +203,9 @@ static int put_file(change *c, const cf_file_write *write, cf_content_draft *con
     int rc = look(c, write->path, &old);
     if (rc == 0 && old.mode && (write->exclusive || S_ISDIR(old.mode)))
         return refuse(c, write->exclusive ? -EEXIST : -EISDIR, write->path);
+    if (rc == 0 && write->guarded && old.content != write->base)
+        return cf_fail(c->err, -ESTALE, "\"%s\" was changed by another writer meanwhile",
+                       write->path);
     if (rc == 0 && !old.mode)
         rc = touch_parent(c, write->path);
     if (rc == 0 && !old.mode)

@@ -60,6 +60,9 @@ typedef struct cf_file_write {
     uint64_t content;
     uint64_t size;
     bool exclusive; /* -EEXIST instead of replacing */
+    /* For bytes that began as a copy of content `base`: -ESTALE if the file has other content. */
+    bool guarded;
+    uint64_t base;
     cf_former_row former;
 } cf_file_write;
 

@@ -290,6 +290,13 @@ def test_a_removed_dataset_or_column_comes_back_whole(store, pets, removed):
     assert table(store) == LABELLED.replace("\na,", "\ne,")
 
 
+def test_a_text_scan_says_that_it_leaves_files_out(pets):
+    assert colfs("scan", pets).stderr == b""
+    done = colfs("scan", pets, "--columns", "photos,path", "--limit", "1")
+    assert done.stdout == b"path\na\n"
+    assert b"photos is left out" in done.stderr
+
+
 def test_arrow_has_the_files_as_cells(store, pets):
     store.sh("rm mnt/pets/photos/b; : > mnt/pets/photos/d; ln -s a mnt/pets/photos/link")
     store.sh("colfs scan mnt/pets --columns photos --format arrow | colfs import mnt/cells -")

@@ -195,6 +195,23 @@ def test_a_file_reads_while_it_is_written_and_after_it_is_unlinked(files):
         assert reader.read() == b"so far"
 
 
+def test_several_processes_write_at_once(store, files):
+    store.sh(
+        """
+        cd mnt/d/files
+        for p in 1 2 3 4; do
+            for n in {1..30}; do echo $p.$n >> log; echo $n > $p.$n; mv $p.$n $p-$n; done &
+        done
+        wait
+        """
+    )
+    store.remount()
+    lines = [f"{p}.{n}" for p in range(1, 5) for n in range(1, 31)]
+    assert sorted((files / "log").read_text().split()) == sorted(lines)
+    assert len(os.listdir(files)) == len(lines) + 1
+    assert_a_row_for_each_file(store, describe(files))
+
+
 def test_a_mapped_file_reads_and_writes(store, files):
     (files / "a").write_bytes(b"." * 10_000)
     with open(files / "a", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:

@@ -98,6 +98,7 @@ static void changes_fail_as_their_system_calls_do(void **state)
     assert_ok(cf_tree_mkdir(&tree, "dir/sub", 0755, NULL, &err));
     assert_int_equal(cf_tree_create(&tree, 0755, NULL), -EEXIST);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "f", .exclusive = true}), -EEXIST);
+    assert_int_equal(try_put(&tree, (cf_file_write){.path = "f", .guarded = true}), -ESTALE);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "dir"}), -EISDIR);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "f/x"}), -ENOTDIR);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "no/x"}), -ENOENT);

@@ -11,6 +11,7 @@
 #include "src/render/render.h"
 #include "src/view/view.h"
 #include "tools/cli/command.h"
+#include "tools/cli/terminal.h"
 
 /* Cuts a list at its commas, in place, and undoes the escapes that .select takes too. */
 static size_t split_names(char *list, const char **names)
@@ -91,6 +92,16 @@ static int print_count(cf_call *call, cf_view *view, uint64_t limit)
     return rc;
 }
 
+static void say_left_out(const cf_view *view)
+{
+    const cf_schema *schema = cf_view_schema(view);
+
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].type.kind == CF_BLOB)
+            cf_say("column %s is left out: only --format arrow holds files",
+                   schema->fields[i].name);
+}
+
 static int run_scan(cf_call *call)
 {
     cf_stream_options options = {.limit = UINT64_MAX};
@@ -106,6 +117,8 @@ static int run_scan(cf_call *call)
         rc = open_view(call, (int64_t)version, &view);
     if (rc == 0 && cf_call_text(call, "explain"))
         rc = explain(call, view);
+    if (rc == 0 && options.output != CF_OUTPUT_ARROW && !cf_call_text(call, "count"))
+        say_left_out(view);
     if (rc == 0 && cf_call_text(call, "count"))
         rc = print_count(call, view, options.limit);
     else if (rc == 0)
