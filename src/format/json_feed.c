@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "src/format/reading.h"
 #include "src/format/report.h"
 
 #define READ_BYTES (64U << 10)
@@ -37,7 +38,7 @@ static int surrogate_at(const cf_json_feed *feed, size_t at)
 
     if (feed->held.len < at + 6 || text[0] != '\\' || text[1] != 'u' || (text[2] | 0x20) != 'd')
         return 0;
-    return memchr("89abAB", text[3], 6) ? 1 : memchr("cdefCDEF", text[3], 8) ? 2 : 0;
+    return cf_is_any_of(text[3], "89abAB") ? 1 : cf_is_any_of(text[3], "cdefCDEF") ? 2 : 0;
 }
 
 static int scan_string(cf_json_feed *feed, size_t end, cf_error *err)

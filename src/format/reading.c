@@ -51,7 +51,7 @@ static bool is_grouped(const char *text, size_t len)
             digits++;
             continue;
         }
-        if (!memchr(",.' ", text[at], 4) || digits == 0 || digits > 3 || (groups && digits != 3))
+        if (!cf_is_any_of(text[at], ",.' ") || digits == 0 || digits > 3 || (groups && digits != 3))
             return false;
         groups++;
         digits = 0;

@@ -1,6 +1,8 @@
 /* What one cell could be, before its column's type is known. */
 #ifndef CF_READING_H
 #define CF_READING_H
+#include <string.h>
+
 #include "codec/parse.h"
 
 /* Traits of a value. Those of a column are the union of its values'. */
@@ -66,4 +68,9 @@ typedef struct cf_reading {
 void cf_reading_of(const char *text, size_t len, bool trim, cf_reading *out);
 /* The part of that which knows dates and times. Returns the traits, or 0. */
 uint32_t cf_reading_moment(const char *text, size_t len, cf_reading *out);
+
+static inline bool cf_is_any_of(int byte, const char *set)
+{
+    return byte && strchr(set, byte);
+}
 #endif

@@ -145,7 +145,7 @@ static uint32_t take_date(cursor *in, cf_reading *out)
     if (digits == 4 && take(in, '/') && take_small(in, &month) && take(in, '/') &&
         take_small(in, &day))
         return set_date((cf_civil){first, month, day}, out);
-    if (digits > 2 || !left(in) || !memchr("/-. ", *in->at, 4))
+    if (digits > 2 || !left(in) || !cf_is_any_of(*in->at, "/-. "))
         return 0;
     char mark = *in->at++;
     return take_after_day(in, first, mark, out);

@@ -1,4 +1,4 @@
-"""Files as people save them, through the command (as a file and as a pipe) and through the mount."""
+"""Files as people save them, through the command (from a file and a pipe) and the mount."""
 
 import csv
 import gzip
