@@ -28,25 +28,12 @@ CF_INLINE uint64_t load(const char *text)
     return word;
 }
 
-/* For bytes less '0': a high bit in the first that is no digit, and perhaps in later ones. */
-CF_INLINE uint64_t nondigits(uint64_t word)
-{
-    return ((word + 0x7676767676767676) | word) & 0x8080808080808080;
-}
-
-CF_INLINE uint64_t value_of_eight(uint64_t word)
-{
-    word = (word * (10 * 256 + 1) >> 8) & 0x00ff00ff00ff00ff;
-    word = (word * (100 * 65536 + 1) >> 16) & 0x0000ffff0000ffff;
-    return word * ((10000ULL << 32) + 1) >> 32;
-}
-
 /* The value of the first 1 to 8 bytes of a word. Sets bits of *bad unless they are digits. */
 CF_INLINE uint64_t digits_in(uint64_t word, size_t count, uint64_t *bad)
 {
     word = (word ^ CF_ZERO_DIGITS) << (64 - 8 * count);
-    *bad |= nondigits(word);
-    return value_of_eight(word);
+    *bad |= cf_nondigits(word);
+    return cf_value_of_eight(word);
 }
 
 /* Appends up to 19 digits to a value. */
@@ -102,7 +89,7 @@ CF_INLINE bool parse_decimal(known *k, const char *text, size_t len, void *value
 /* At most 8. */
 CF_INLINE size_t leading_digits(const char *text)
 {
-    uint64_t stops = nondigits(load(text) ^ CF_ZERO_DIGITS);
+    uint64_t stops = cf_nondigits(load(text) ^ CF_ZERO_DIGITS);
 
     return stops ? (size_t)__builtin_ctzll(stops) / 8 : 8;
 }
@@ -176,7 +163,8 @@ CF_INLINE int64_t seconds_of(const char *text)
     uint64_t word = load(text) ^ load("00:00:00"), pairs = word * 10 + (word >> 8);
     uint64_t hour = pairs & 0xff, minute = pairs >> 24 & 0xff, second = pairs >> 48 & 0xff;
 
-    if (nondigits(word) || (word & 0x0000ff0000ff0000) || hour > 23 || minute > 59 || second > 59)
+    if (cf_nondigits(word) || (word & 0x0000ff0000ff0000) || hour > 23 || minute > 59 ||
+        second > 59)
         return -1;
     return (int64_t)(hour * 3600 + minute * 60 + second);
 }
