@@ -73,6 +73,37 @@ static void count_row(cf_vector *vector, bool null)
     vector->count++;
 }
 
+/* Counts a range of the rows of `from`, or nulls without one, a byte of validity at a time. */
+static void count_rows(cf_vector *vector, const cf_vector *from, uint32_t first, uint32_t count)
+{
+    uint32_t row = first, end = first + count;
+
+    if (from && !from->nulls && !vector->nulls) {
+        vector->count += count;
+        return;
+    }
+    for (; row < end && vector->count % 8; row++)
+        count_row(vector, !from || cf_vector_is_null(from, row));
+    if (!vector->nulls && end - row >= 8)
+        memset(vector->validity, 0xff, vector->count / 8);
+    uint8_t *to = vector->validity + vector->count / 8;
+    uint32_t bytes = (end - row) / 8, values = 0;
+    if (!from || !from->nulls) {
+        memset(to, from ? 0xff : 0, bytes);
+        values = from ? 8 * bytes : 0;
+    } else {
+        const uint8_t *bits = from->validity + row / 8;
+        for (uint32_t i = 0; i < bytes; i++) {
+            to[i] = (uint8_t)((bits[i] | bits[i + 1] << 8) >> row % 8);
+            values += (uint32_t)__builtin_popcount(to[i]);
+        }
+    }
+    vector->nulls += 8 * bytes - values;
+    vector->count += 8 * bytes;
+    for (row += 8 * bytes; row < end; row++)
+        count_row(vector, !from || cf_vector_is_null(from, row));
+}
+
 int cf_vector_push(cf_vector *vector, const void *value, size_t len)
 {
     size_t used = cf_vector_bytes(vector);
@@ -96,11 +127,9 @@ int cf_vector_push_nulls(cf_vector *vector, uint32_t count)
     if (rc < 0)
         return rc;
     memset((uint8_t *)vector->values + used, 0, count * width);
-    for (uint32_t i = 0; i < count; i++) {
-        if (!width)
-            vector->offsets[vector->count + 1] = (int32_t)used;
-        count_row(vector, true);
-    }
+    for (size_t row = vector->count, end = row + count; !width && row < end; row++)
+        vector->offsets[row + 1] = (int32_t)used;
+    count_rows(vector, NULL, 0, count);
     return 0;
 }
 
@@ -116,13 +145,12 @@ int cf_vector_append(cf_vector *vector, const cf_vector *from, uint32_t first, u
     if (rc < 0)
         return rc;
     memcpy((uint8_t *)vector->values + used, (const uint8_t *)from->values + start, len);
-    for (uint32_t i = 1; !width && i <= count; i++)
-        vector->offsets[vector->count + i] = (int32_t)(from->offsets[first + i] - start + used);
-    if (!vector->nulls && !from->nulls)
-        vector->count += count;
-    else
-        for (uint32_t i = 0; i < count; i++)
-            count_row(vector, cf_vector_is_null(from, first + i));
+    if (!width) {
+        int32_t *to = vector->offsets + vector->count, shift = (int32_t)used - (int32_t)start;
+        for (size_t i = 1; i <= count; i++)
+            to[i] = from->offsets[first + i] + shift;
+    }
+    count_rows(vector, from, first, count);
     return 0;
 }
 
