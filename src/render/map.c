@@ -63,6 +63,11 @@ static int next_slice(cf_map *map, uint64_t last, cf_slice *slice, cf_error *err
 {
     int rc = cf_cursor_next(map->cursor, slice, err);
 
+    /* A cursor may stay failed, and the next read deserves a fresh try. */
+    if (rc < 0) {
+        cf_cursor_close(map->cursor);
+        map->cursor = NULL;
+    }
     if (rc == 0 || (rc > 0 && slice->fragment > last))
         return cf_form_mismatch(map->form, slice->fragment, err);
     return CF_MIN(rc, 0);
