@@ -33,7 +33,7 @@ cf_facts cf_blob_facts(const cf_entry *entry, int64_t dataset, int64_t version)
     };
 }
 
-int cf_blob_pin(cf_request *request, const cf_facts *facts)
+static int pin_version(cf_request *request, const cf_facts *facts)
 {
     cf_store *store = request->fs->store;
     cf_version version;
@@ -47,6 +47,30 @@ int cf_blob_pin(cf_request *request, const cf_facts *facts)
         return pin;
     cf_store_unlock(pin);
     return rc < 0 ? rc : -ESTALE;
+}
+
+int cf_blob_pin(cf_request *request, const cf_node *node)
+{
+    cf_facts facts = cf_node_facts(request->fs, node);
+    cf_view *view = NULL;
+    cf_entry entry;
+    cf_place place;
+
+    int rc = pin_version(request, &facts);
+    /* Vacuum took the version of the lookup, but the newest may well have the same file. */
+    if (rc != -ESTALE || cf_place_of(request, node, &place) < 0 ||
+        cf_place_view(request, &place, &view) < 0)
+        return rc;
+    cf_snapshot *newest = cf_view_snapshot(view);
+    if (cf_tree_find(newest, cf_schema_find(cf_view_schema(view), place.column)->id, place.path,
+                     &entry, NULL) > 0 &&
+        entry.content == facts.content) {
+        facts.dataset = cf_snapshot_version(newest)->dataset;
+        facts.version = cf_snapshot_version(newest)->number;
+        rc = pin_version(request, &facts);
+    }
+    cf_view_close(view);
+    return rc;
 }
 
 static int fill_from_content(cf_request *request, void *facts, uint64_t offset, void *buf,
@@ -275,7 +299,7 @@ static int join(cf_request *request, cf_node *node)
     blob *file = node->open;
 
     if (!file) {
-        int pin = facts.content == CF_CONTENT_EMPTY ? -1 : cf_blob_pin(request, &facts);
+        int pin = facts.content == CF_CONTENT_EMPTY ? -1 : cf_blob_pin(request, node);
         if (pin < 0 && facts.content != CF_CONTENT_EMPTY)
             return pin;
         if (!(file = node->open = calloc(1, sizeof *file))) {

@@ -11,7 +11,7 @@ int cf_blob_change(cf_request *request, cf_node *node, const cf_change *change);
 int cf_blob_commit(cf_request *request, cf_node *node);
 /* Appends a symlink's target, with a NUL. */
 int cf_blob_read_link(cf_request *request, cf_node *node, cf_buf *out);
-/* Keeps the content that the facts name from vacuum. Returns a descriptor, -ESTALE or -errno. */
-int cf_blob_pin(cf_request *request, const cf_facts *facts);
+/* Keeps a node's content from vacuum. Returns a descriptor, -ESTALE if it has gone, or -errno. */
+int cf_blob_pin(cf_request *request, const cf_node *node);
 cf_facts cf_blob_facts(const cf_entry *entry, int64_t dataset, int64_t version);
 #endif

@@ -24,6 +24,7 @@ int cf_columns_write(cf_request *request, const cf_column_write *write, cf_writt
     if (rc < 0)
         return rc;
     cf_spool_finish(write->text);
+    cf_spool_rewind(write->text);
     rc = cf_edit_write_column(request->fs->store, write, &request->err);
     if (rc == 0)
         note(request, write->dataset, &before, write->column, write->renamed_from, written);

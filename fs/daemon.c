@@ -131,13 +131,14 @@ static int start_session(server *s, char *options, cf_error *err)
 {
     char *words[] = {"colfs", "-o", options}, said[512] = "";
     struct fuse_args arguments = FUSE_ARGS_INIT(CF_COUNT(words), words);
+    struct fuse_lowlevel_ops ops = cf_fs_ops();
     int capture = memfd_create("messages", MFD_CLOEXEC);
     int saved = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     size_t len = 0;
 
     if (capture >= 0 && saved >= 0)
         dup2(capture, STDERR_FILENO);
-    s->session = fuse_session_new(&arguments, &cf_fs_ops, sizeof cf_fs_ops, s->fs);
+    s->session = fuse_session_new(&arguments, &ops, sizeof ops, s->fs);
     s->mounted = s->session && fuse_set_signal_handlers(s->session) == 0 &&
                  fuse_session_mount(s->session, s->mountpoint) == 0;
     fuse_opt_free_args(&arguments);
@@ -200,7 +201,7 @@ static int serve(server *s, cf_error *err)
     raise_limits();
     fuse_loop_cfg_set_max_threads(config, THREADS);
     fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS);
-    /* 0 after an unmount, which means that every file was closed; else a signal or -errno. */
+    /* 0 after an unmount, forced or not; else a signal or -errno. */
     int ended = fuse_session_loop_mt(s->session, config);
     fuse_loop_cfg_destroy(config);
     cf_handles_end(s->fs, ended == 0);

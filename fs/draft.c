@@ -5,42 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fs/columns.h"
-#include "fs/parser.h"
+#include "fs/draft_state.h"
+#include "fs/memory.h"
 #include "fs/reader.h"
 #include "fs/refuse.h"
-#include "fs/trial.h"
-
-/* A smaller table is parsed at its close: a thread would cost more than it saves. */
-#define EAGER_BYTES (1U << 20)
-
-typedef enum draft_mode {
-    REPLACES,
-    EDITS, /* it began as the old file */
-    APPENDS,
-    CANNOT_APPEND /* to one column among several */
-} draft_mode;
-
-/* The file is the first `kept` bytes of `old`, then what was written. */
-typedef struct draft {
-    cf_node *node;
-    unsigned handles;
-    draft_mode mode;
-    cf_render *old;
-    uint64_t kept;
-    cf_written *written;
-    int64_t opened; /* the version */
-    pid_t process;
-    bool is_new, durable, discarded;
-    int refused;
-    cf_parser *parser;
-    cf_trial trial;
-} draft;
-
-static uint64_t written_size(const draft *file)
-{
-    return cf_spool_size(file->written->bytes);
-}
 
 static void set_pending(cf_fs *fs, draft *file, bool pending)
 {
@@ -51,12 +19,6 @@ static void set_pending(cf_fs *fs, draft *file, bool pending)
     file->node->pending = pending;
     file->node->unborn &= pending || !(file->refused || file->discarded);
     pthread_mutex_unlock(&fs->lock);
-}
-
-static void stop_parser(draft *file)
-{
-    cf_parser_free(file->parser);
-    file->parser = NULL;
 }
 
 static int refuse(cf_request *request, draft *file, int rc)
@@ -107,70 +69,6 @@ static int take_over(cf_request *request, draft *file, uint64_t size)
     return cf_spool_fill(request, file->written->bytes, size, cf_fill_from_render, file->old);
 }
 
-/* The name that tells a parser the format: NULL for a column. */
-static const char *format_name(cf_fs *fs, const draft *file, char name[PATH_MAX])
-{
-    cf_node_release(fs, cf_node_whereabouts(fs, file->node, name));
-    return file->node->kind == CF_NODE_TABLE ? name : NULL;
-}
-
-static int make_parser(cf_request *request, draft *file)
-{
-    char name[PATH_MAX];
-    cf_place place;
-
-    if (file->parser)
-        return 0;
-    int rc = cf_place_of(request, file->node, &place);
-    if (rc < 0)
-        return rc;
-    return cf_parser_new(request, place.dataset, format_name(request->fs, file, name),
-                         file->mode == APPENDS ? CF_WRITE_APPEND : CF_WRITE_REPLACE,
-                         file->written->bytes, &file->parser);
-}
-
-static int check_rows(cf_request *request, const draft *file, const char *dataset)
-{
-    cf_version head;
-    int rc = cf_place_head(request, dataset, &head);
-
-    if (rc < 0 || head.rows_changed <= file->opened)
-        return rc;
-    return cf_fail(&request->err, -ESTALE,
-                   "%s: rows were added or removed after the file was opened; write it again",
-                   dataset);
-}
-
-static int judge_first(cf_request *request, draft *file, const void *bytes, size_t len)
-{
-    char name[PATH_MAX];
-    cf_place place;
-
-    int rc = cf_place_of(request, file->node, &place);
-    if (rc < 0)
-        return rc;
-    if (file->mode == CANNOT_APPEND)
-        return cf_fail(&request->err, -EINVAL,
-                       "%s: column %s cannot grow alone; append whole rows with >> %s.csv",
-                       place.dataset, place.column, place.dataset);
-    if (file->mode == APPENDS)
-        return cf_trial_append(request, place.dataset, format_name(request->fs, file, name), bytes,
-                               len);
-    return place.column[0] ? check_rows(request, file, place.dataset) : 0;
-}
-
-static int judge(cf_request *request, draft *file, uint64_t offset, const void *bytes, size_t len)
-{
-    int rc = offset == 0 ? judge_first(request, file, bytes, len) : 0;
-
-    if (rc == 0 && file->node->kind == CF_NODE_COLUMN)
-        return cf_trial_column(request, &file->trial, file->written->bytes, offset, bytes, len);
-    if (rc < 0 || file->mode == EDITS || offset + len < EAGER_BYTES)
-        return rc;
-    rc = make_parser(request, file);
-    return rc < 0 ? rc : cf_parser_poll(request, file->parser);
-}
-
 static int write_draft(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
                        size_t len)
 {
@@ -186,7 +84,7 @@ static int write_draft(cf_request *request, cf_handle *handle, uint64_t offset, 
     if (rc == 0)
         rc = cf_spool_write(file->written->bytes, offset, bytes, len, &request->err);
     if (rc == 0 && !file->discarded)
-        rc = judge(request, file, offset, bytes, len);
+        rc = cf_draft_judge(request, file, offset, bytes, len);
     if (rc == 0)
         set_pending(request->fs, file, !file->discarded);
     return refuse(request, file, rc);
@@ -233,58 +131,6 @@ static int sync_draft(cf_request *request, cf_handle *handle)
     return cf_store_sync(request->fs->store, &request->err);
 }
 
-static int commit_column(cf_request *request, draft *file, const cf_place *place, unsigned flags)
-{
-    cf_former former;
-    bool regains = file->is_new && cf_former_find(request->fs, file->process,
-                                                  cf_reader_key(request->fs, file->node), &former);
-    cf_column_write write = {
-        .dataset = place->dataset,
-        .column = place->column,
-        .text = file->written->bytes,
-        .flags = flags,
-        .opened = file->opened,
-        .former = regains ? &former.field : NULL,
-        .former_position = regains ? former.position : 0,
-    };
-
-    return cf_columns_write(request, &write,
-                            file->is_new && written_size(file) ? file->written : NULL);
-}
-
-/* Should more bytes come after all, those that were appended must not be appended again. */
-static void renew(draft *file, cf_written *next)
-{
-    file->kept += written_size(file);
-    cf_written_release(file->written);
-    file->written = next;
-}
-
-static int store_draft(cf_request *request, draft *file)
-{
-    unsigned flags = file->durable ? CF_TXN_DURABLE : 0;
-    cf_written *next = NULL;
-    cf_place place;
-
-    int rc = cf_place_of(request, file->node, &place);
-    if (rc < 0)
-        return rc;
-    if (file->node->kind == CF_NODE_COLUMN && file->mode != APPENDS)
-        return commit_column(request, file, &place, flags);
-    if ((file->mode == EDITS && (rc = check_rows(request, file, place.dataset)) < 0) ||
-        (rc = make_parser(request, file)) < 0)
-        return rc;
-    if (file->mode == APPENDS && (rc = cf_written_new(request, &next)) < 0)
-        return rc;
-    rc = cf_parser_commit(request, file->parser, flags);
-    stop_parser(file);
-    if (rc == 0 && next)
-        renew(file, next);
-    else
-        cf_written_release(next);
-    return rc;
-}
-
 static int commit_draft(cf_request *request, cf_handle *handle)
 {
     cf_node *node = handle->node;
@@ -295,7 +141,7 @@ static int commit_draft(cf_request *request, cf_handle *handle)
         return refuse_again(request, file);
     if (cf_node_flag(request->fs, &node->pending) &&
         (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)))
-        rc = store_draft(request, file);
+        rc = cf_draft_store(request, file);
     set_pending(request->fs, file, false);
     cf_node_set_flag(request->fs, &node->unborn, false);
     return refuse(request, file, rc);
@@ -334,70 +180,10 @@ static void close_draft(cf_request *request, cf_handle *handle)
     pthread_mutex_unlock(&request->fs->lock);
 }
 
-static draft_mode mode_of(int flags, const cf_place *place, const cf_snapshot *snapshot)
-{
-    if (flags & O_TRUNC)
-        return REPLACES;
-    if (!(flags & O_APPEND))
-        return EDITS;
-    if (!place->column[0] || cf_other_columns(snapshot, place->column) == 0)
-        return APPENDS;
-    bool adds_paths = cf_schema_has_blobs(cf_snapshot_schema(snapshot)) &&
-                      strcmp(place->column, CF_PATH_COLUMN) == 0;
-    return adds_paths ? EDITS : CANNOT_APPEND;
-}
-
-static int start_on_old(cf_request *request, draft *file, int flags, cf_place *place)
-{
-    cf_facts facts = cf_node_facts(request->fs, file->node);
-    cf_view *view;
-
-    int rc = cf_reader_view(request, file->node, place, &view);
-    if (rc < 0)
-        return rc;
-    file->opened = facts.version;
-    file->mode = mode_of(flags, place, cf_view_snapshot(view));
-    file->kept = file->mode == REPLACES ? 0 : facts.size;
-    if (file->mode == EDITS || (file->kept && (flags & O_ACCMODE) == O_RDWR))
-        rc = cf_reader_render(request, place, &facts, view, &file->old);
-    if (rc == 0 && file->old && cf_render_size(file->old) != file->kept)
-        rc = -ESTALE;
-    if (file->mode == REPLACES && place->column[0])
-        cf_trial_start(&file->trial, cf_view_snapshot(view), place->column);
-    cf_view_close(view);
-    return rc;
-}
-
-static int start_on_nothing(cf_request *request, draft *file, int flags, cf_place *place)
-{
-    uint64_t key = cf_reader_key(request->fs, file->node);
-    cf_snapshot *snapshot;
-
-    int rc = cf_place_of(request, file->node, place);
-    if (rc < 0)
-        return rc;
-    if (file->node->kind == CF_NODE_TABLE) {
-        bool appends = (flags & O_APPEND) && !(flags & O_TRUNC) && !cf_hidden_has(request->fs, key);
-        file->mode = appends ? APPENDS : REPLACES;
-        cf_hidden_end(request->fs, key);
-        return 0;
-    }
-    if ((rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err)) <
-        0)
-        return rc;
-    file->opened = cf_snapshot_version(snapshot)->number;
-    file->is_new = true;
-    cf_trial_start(&file->trial, snapshot, place->column);
-    cf_snapshot_close(snapshot);
-    return 0;
-}
-
 static int start(cf_request *request, cf_handle *handle)
 {
     cf_node *node = handle->node;
-    bool unborn = cf_node_flag(request->fs, &node->unborn);
     draft *file = calloc(1, sizeof *file);
-    cf_place place;
 
     if (!file)
         return cf_check(&request->err, -ENOMEM);
@@ -405,12 +191,11 @@ static int start(cf_request *request, cf_handle *handle)
     file->process = cf_process_of(request->thread);
     int rc = cf_written_new(request, &file->written);
     if (rc == 0)
-        rc = (unborn ? start_on_nothing : start_on_old)(request, file, handle->flags, &place);
+        rc = cf_draft_begin(request, file, handle);
     if (rc < 0) {
         free_draft(file);
         return rc;
     }
-    memcpy(handle->dataset, place.dataset, sizeof handle->dataset);
     node->open = file;
     set_pending(request->fs, file, file->is_new);
     return 0;

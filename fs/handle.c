@@ -90,6 +90,24 @@ static int leave(cf_fs *fs, const cf_handle *handle, int rc)
     return rc;
 }
 
+static void await_release(cf_fs *fs, cf_handle *handle, int64_t until)
+{
+    pthread_mutex_lock(&fs->lock);
+    if (!handle->ops->blob && (handle->node->pending || handle->node->kind == CF_NODE_SCRATCH)) {
+        fs->unsettled += handle->awaited_until == 0;
+        handle->awaited_until = until;
+    }
+    pthread_mutex_unlock(&fs->lock);
+}
+
+/* Leaves the commit to the release, if that is what comes next. */
+static int defer(cf_fs *fs, cf_handle *handle)
+{
+    handle->perhaps_closed = true;
+    await_release(fs, handle, cf_uptime() + GRACE);
+    return 0;
+}
+
 int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
                     size_t len)
 {
@@ -102,6 +120,10 @@ int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, con
         rc = cf_check(&request->err, cf_holders_add_writer(&handle->holders, request->thread));
     if (rc == 0)
         rc = handle->ops->write(request, handle, offset, bytes, len);
+    handle->perhaps_closed = false;
+    /* A mapping outlived the descriptor, and no close will follow. */
+    if (!handle->writing)
+        defer(request->fs, handle);
     pthread_mutex_unlock(&handle->node->lock);
     return rc;
 }
@@ -122,16 +144,6 @@ int cf_handle_sync(cf_request *request, cf_handle *handle)
         return cf_store_sync(request->fs->store, &request->err);
     enter(request->fs, handle);
     return leave(request->fs, handle, handle->ops->sync(request, handle));
-}
-
-static void await_release(cf_fs *fs, cf_handle *handle, int64_t until)
-{
-    pthread_mutex_lock(&fs->lock);
-    if (!handle->ops->blob && (handle->node->pending || handle->node->kind == CF_NODE_SCRATCH)) {
-        fs->unsettled += handle->awaited_until == 0;
-        handle->awaited_until = until;
-    }
-    pthread_mutex_unlock(&fs->lock);
 }
 
 /* Whether another open for writing looks the same in /proc. */
@@ -173,8 +185,7 @@ static int judge_close(cf_request *request, cf_handle *handle, bool exiting)
         return 0;
     if (verdict == CF_HELD && handle->ops->blob)
         return handle->ops->commit(request, handle);
-    await_release(request->fs, handle, cf_uptime() + GRACE);
-    return 0;
+    return defer(request->fs, handle);
 }
 
 int cf_handle_flush(cf_request *request, cf_handle *handle)
@@ -183,10 +194,8 @@ int cf_handle_flush(cf_request *request, cf_handle *handle)
         return 0;
     cf_process_state state = cf_process_state_of(request->thread);
     /* A search for holders may be waiting for this execve, with the node's lock. */
-    if (state == CF_PROCESS_EXECUTING || state == CF_PROCESS_UNSEEN) {
-        await_release(request->fs, handle, cf_uptime() + GRACE);
-        return 0;
-    }
+    if (state == CF_PROCESS_EXECUTING || state == CF_PROCESS_UNSEEN)
+        return defer(request->fs, handle);
     enter(request->fs, handle);
     return leave(request->fs, handle, judge_close(request, handle, state == CF_PROCESS_EXITING));
 }
@@ -252,11 +261,11 @@ void cf_handles_settle(cf_fs *fs, const char *name)
     pthread_mutex_unlock(&fs->lock);
 }
 
-void cf_handles_end(cf_fs *fs, bool closed)
+void cf_handles_end(cf_fs *fs, bool unmounted)
 {
     for (cf_handle *handle; (handle = LIST_FIRST(&fs->handles));) {
         cf_request request = {.fs = fs};
-        if (!closed && handle->writing && handle->ops->abandon) {
+        if (handle->writing && !(unmounted && handle->perhaps_closed) && handle->ops->abandon) {
             cf_fail(&request.err, -EIO, "the mount ended before the file was closed");
             handle->ops->abandon(&request, handle);
         }

@@ -45,6 +45,8 @@ struct cf_handle {
     cf_holders holders;
     bool writing; /* it counts among the node's writers */
 
+    atomic_bool perhaps_closed; /* by its latest close, with no write since */
+
     /* Under the mount's lock. */
     int64_t awaited_until; /* lookups expect its release until then; 0 if they never did */
     LIST_ENTRY(cf_handle) link;
@@ -66,9 +68,9 @@ int cf_handle_release(cf_request *request, cf_handle *handle);
 /* Waits for the commits that follow a close which has returned. Only those of datasets that `name`
  * starts with, unless it is NULL. */
 void cf_handles_settle(cf_fs *fs, const char *name);
-/* Ends the handles that the kernel never released. Unless `closed`, they were still being written,
- * and are refused. */
-void cf_handles_end(cf_fs *fs, bool closed);
+/* Ends the handles that the kernel never released. What was still being written is refused:
+ * everything, unless the end was an unmount. */
+void cf_handles_end(cf_fs *fs, bool unmounted);
 /* Fills `nodes` with pointers to the nodes of a directory that were created and are not stored
  * yet: those of one name, unless that is NULL. Free it with cf_unborn_free. */
 int cf_unborn_list(cf_request *request, const cf_node *parent, const char *name, cf_buf *nodes);

@@ -67,7 +67,7 @@ static cf_verdict check_other(const cf_holders *holders, pid_t process)
 /* Other users' processes cannot be read, and count only if they have used the file. */
 static bool stranger_holds(const cf_holders *holders, pid_t process)
 {
-    return check_other(holders, process) == CF_HELD;
+    return cf_process_exists(process) && check_other(holders, process) == CF_HELD;
 }
 
 static cf_verdict check_listed(const cf_holders *holders)

@@ -362,6 +362,8 @@ int cf_lookup(cf_request *request, cf_node *parent, const char *name, cf_node **
     rc = resolve(request, parent, name, &found);
     if (rc == 0 && (found.facts.kind == CF_NODE_COLUMN || found.facts.kind == CF_NODE_TABLE))
         intent = cf_intent_of(request, cf_node_key(parent, name));
+    else if (request->thread)
+        cf_intent_end(request, cf_node_key(parent, name));
     if (intent != CF_INTENT_NONE)
         rc = cf_node_private(request, parent, name, &found, intent == CF_INTENT_NEW_FILE, out);
     else if (rc == 0)

@@ -1,6 +1,7 @@
 #include "fs/names.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -43,6 +44,13 @@ static int check_dataset_name(cf_request *request, const char *name)
     return cf_name_check("dataset", name, &request->err);
 }
 
+/* If Vim cannot make this file, it writes in place, which is one version and not a drop and an add.
+ */
+static bool is_vim_probe(const char *name, int flags)
+{
+    return strcmp(name, "4913") == 0 && (flags & O_EXCL) && (flags & O_NOFOLLOW);
+}
+
 int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int flags, uint32_t mode,
                  uint32_t umask, cf_node **out)
 {
@@ -55,6 +63,8 @@ int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int fla
         return -EROFS;
     if (parent->kind == CF_NODE_FOLDER)
         return cf_folder_create(request, parent, name, mode & ~umask, out);
+    if (is_vim_probe(name, flags))
+        return -EACCES;
     if (cf_is_scratch_name(parent, name) ||
         (cf_is_temporary(flags, mode) && !(at_root && cf_is_table_name(name))))
         return cf_scratch_create(request, parent, name, mode & ~umask, out);

@@ -3,5 +3,6 @@
 #define CF_FS_OPS_H
 #include <fuse_lowlevel.h>
 
-extern const struct fuse_lowlevel_ops cf_fs_ops;
+struct fuse_lowlevel_ops cf_fs_ops(void);
+void cf_fs_add_file_ops(struct fuse_lowlevel_ops *ops);
 #endif

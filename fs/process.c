@@ -71,12 +71,17 @@ static long long stat_field(pid_t process, int field)
     return at ? strtoll(at, NULL, 10) : -1;
 }
 
+bool cf_process_exists(pid_t id)
+{
+    /* Signal 0 is not sent: this only asks whether the thread leads its process. */
+    return tgkill(id, id, 0) == 0 || errno != ESRCH;
+}
+
 pid_t cf_process_of(pid_t thread)
 {
     char status[TEXT_BYTES];
 
-    /* Signal 0 is not sent: this only asks whether the thread leads its process. */
-    if (thread <= 0 || tgkill(thread, thread, 0) == 0 || !read_of(thread, "status", status))
+    if (thread <= 0 || cf_process_exists(thread) || !read_of(thread, "status", status))
         return thread;
     long long process = status_field(status, "\nTgid:");
     return process > 0 ? (pid_t)process : thread;

@@ -15,6 +15,8 @@ typedef enum cf_process_state {
 
 typedef enum cf_verdict { CF_HELD_BY_NONE, CF_HELD, CF_HELD_PERHAPS } cf_verdict;
 
+/* Whether an id is that of a process, and not unused or a further thread's. */
+bool cf_process_exists(pid_t id);
 /* The process of a thread, or the thread itself where that cannot be seen. */
 pid_t cf_process_of(pid_t thread);
 /* The parent of a process, or -1. */

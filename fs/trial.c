@@ -124,5 +124,5 @@ int cf_trial_append(cf_request *request, const char *dataset, const char *name, 
     bool plain = options.target->count > 0 && !cf_schema_has_blobs(options.target);
     int rc = plain ? parse(request, text, len, NULL, &options) : 0;
     cf_snapshot_close(snapshot);
-    return rc;
+    return rc < 0 ? cf_fail_in(&request->err, rc, "%s", dataset) : 0;
 }

@@ -94,11 +94,10 @@ def test_every_writer_replaces_a_file_and_leaves_nothing_else(store, mnt, target
         assert types(mnt / "t") == TYPES, name
         assert os.listdir(mnt / "t") == ["id", "fare", "note"], name
         assert sorted(os.listdir(mnt)) == [".errors", ".help", "t"], name
-        assert target == "t.csv" and "vim" in name or refusals(store) == [], name
-        colfs("errors", mnt, "--clear")
+        assert refusals(store) == [], name
 
 
-@pytest.mark.parametrize("name", ["group", "loop", "exec", "reopened", "sed -i", "rsync"])
+@pytest.mark.parametrize("name", ["group", "loop", "exec", "reopened", "sed -i", "rsync", "vim"])
 def test_one_write_is_one_version(store, t, name):
     (store.directory / "new").write_text("1.50\n9.75\n4.00\n")
     store.sh(WRITERS[name], "dash", env={"F": "mnt/t/fare"})

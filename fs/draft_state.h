@@ -1,0 +1,48 @@
+/* What the parts of fs/draft share. A draft belongs to its node's lock. */
+#ifndef CF_FS_DRAFT_STATE_H
+#define CF_FS_DRAFT_STATE_H
+#include "fs/handle.h"
+#include "fs/originals.h"
+#include "fs/parser.h"
+#include "fs/trial.h"
+
+typedef enum draft_mode {
+    REPLACES,
+    EDITS, /* it began as the old file */
+    APPENDS,
+    CANNOT_APPEND /* to one column among several */
+} draft_mode;
+
+/* The file is the first `kept` bytes of `old`, then what was written. */
+typedef struct draft {
+    cf_node *node;
+    unsigned handles;
+    draft_mode mode;
+    cf_render *old;
+    uint64_t kept;
+    cf_written *written;
+    int64_t opened; /* the version */
+    pid_t process;
+    bool is_new, durable, discarded;
+    int refused;
+    cf_parser *parser;
+    cf_trial trial;
+} draft;
+
+static inline uint64_t written_size(const draft *file)
+{
+    return cf_spool_size(file->written->bytes);
+}
+
+static inline void stop_parser(draft *file)
+{
+    cf_parser_free(file->parser);
+    file->parser = NULL;
+}
+
+int cf_draft_begin(cf_request *request, draft *file, cf_handle *handle);
+/* Fails if the bytes just written show that the commit would. */
+int cf_draft_judge(cf_request *request, draft *file, uint64_t offset, const void *bytes,
+                   size_t len);
+int cf_draft_store(cf_request *request, draft *file);
+#endif

@@ -1,0 +1,136 @@
+/* Hands a draft's bytes to the engine: as they arrive, and at the commit. */
+#include <errno.h>
+
+#include "fs/columns.h"
+#include "fs/draft_state.h"
+#include "fs/reader.h"
+
+/* A smaller table is parsed at its close: a thread would cost more than it saves. */
+#define EAGER_BYTES (1U << 20)
+
+/* The name that tells a parser the format: NULL for a column. */
+static const char *format_name(cf_fs *fs, const draft *file, char name[PATH_MAX])
+{
+    cf_node_release(fs, cf_node_whereabouts(fs, file->node, name));
+    return file->node->kind == CF_NODE_TABLE ? name : NULL;
+}
+
+static int make_parser(cf_request *request, draft *file)
+{
+    char name[PATH_MAX];
+    cf_place place;
+
+    if (file->parser)
+        return 0;
+    int rc = cf_place_of(request, file->node, &place);
+    if (rc < 0)
+        return rc;
+    return cf_parser_new(request, place.dataset, format_name(request->fs, file, name),
+                         file->mode == APPENDS ? CF_WRITE_APPEND : CF_WRITE_REPLACE,
+                         file->written->bytes, &file->parser);
+}
+
+static int check_rows(cf_request *request, const draft *file, const char *dataset)
+{
+    cf_version head;
+    int rc = cf_place_head(request, dataset, &head);
+
+    if (rc < 0 || head.rows_changed <= file->opened)
+        return rc;
+    return cf_fail(&request->err, -ESTALE,
+                   "%s: rows were added or removed after the file was opened; write it again",
+                   dataset);
+}
+
+static int judge_first(cf_request *request, draft *file, const void *bytes, size_t len)
+{
+    char name[PATH_MAX];
+    cf_place place;
+
+    int rc = cf_place_of(request, file->node, &place);
+    if (rc < 0)
+        return rc;
+    if (file->mode == CANNOT_APPEND)
+        return cf_fail(&request->err, -EINVAL,
+                       "%s: column %s cannot grow alone; append whole rows with >> %s.csv",
+                       place.dataset, place.column, place.dataset);
+    if (file->mode == APPENDS)
+        return cf_trial_append(request, place.dataset, format_name(request->fs, file, name), bytes,
+                               len);
+    return place.column[0] ? check_rows(request, file, place.dataset) : 0;
+}
+
+static int judge_lines(cf_request *request, draft *file, uint64_t offset, const void *bytes,
+                       size_t len)
+{
+    int rc = cf_trial_column(request, &file->trial, file->written->bytes, offset, bytes, len);
+    cf_place place;
+
+    if (rc < 0 && cf_place_of(request, file->node, &place) == 0)
+        cf_fail_in(&request->err, rc, "%s: column %s", place.dataset, place.column);
+    return rc;
+}
+
+int cf_draft_judge(cf_request *request, draft *file, uint64_t offset, const void *bytes, size_t len)
+{
+    int rc = offset == 0 ? judge_first(request, file, bytes, len) : 0;
+
+    if (rc == 0 && file->node->kind == CF_NODE_COLUMN)
+        return judge_lines(request, file, offset, bytes, len);
+    if (rc < 0 || file->mode == EDITS || offset + len < EAGER_BYTES)
+        return rc;
+    rc = make_parser(request, file);
+    return rc < 0 ? rc : cf_parser_poll(request, file->parser);
+}
+
+static int commit_column(cf_request *request, draft *file, const cf_place *place, unsigned flags)
+{
+    cf_former former;
+    bool regains = file->is_new && cf_former_find(request->fs, file->process,
+                                                  cf_reader_key(request->fs, file->node), &former);
+    cf_column_write write = {
+        .dataset = place->dataset,
+        .column = place->column,
+        .text = file->written->bytes,
+        .flags = flags,
+        .opened = file->opened,
+        .former = regains ? &former.field : NULL,
+        .former_position = regains ? former.position : 0,
+    };
+
+    return cf_columns_write(request, &write,
+                            file->is_new && written_size(file) ? file->written : NULL);
+}
+
+/* Should more bytes come after all, those that were appended must not be appended again. */
+static void renew(draft *file, cf_written *next)
+{
+    file->kept += written_size(file);
+    cf_written_release(file->written);
+    file->written = next;
+}
+
+int cf_draft_store(cf_request *request, draft *file)
+{
+    unsigned flags = file->durable ? CF_TXN_DURABLE : 0;
+    cf_written *next = NULL;
+    cf_place place;
+
+    int rc = cf_place_of(request, file->node, &place);
+    if (rc < 0)
+        return rc;
+    if (file->node->kind == CF_NODE_COLUMN && file->mode != APPENDS)
+        return commit_column(request, file, &place, flags);
+    if ((file->mode == EDITS && (rc = check_rows(request, file, place.dataset)) < 0) ||
+        (rc = make_parser(request, file)) < 0)
+        return rc;
+    if (file->mode == APPENDS && (rc = cf_written_new(request, &next)) < 0)
+        return rc;
+    rc = cf_parser_commit(request, file->parser, flags);
+    stop_parser(file);
+    if (rc == 0 && next)
+        renew(file, next);
+    else
+        cf_written_release(next);
+    return rc;
+}
