@@ -10,9 +10,22 @@ import time
 import pytest
 from harness import COLFS, ROOT, colfs, run
 
-COMMANDS = (
-    "mount unmount import scan info log delete alter restore index compact vacuum verify errors"
-).split()
+COMMANDS = [
+    "mount",
+    "unmount",
+    "import",
+    "scan",
+    "info",
+    "log",
+    "delete",
+    "alter",
+    "restore",
+    "index",
+    "compact",
+    "vacuum",
+    "verify",
+    "errors",
+]
 TRIPS = "city,fare,tip\nOslo,10.50,1\nBergen,60.00,\nOslo,75.25,3\n"
 
 

@@ -1,40 +1,27 @@
-"""What one more file costs a blob column: time at two sizes, and bytes beyond its content.
-
-Usage: files.py COLFS [FILES]
-"""
+"""What one more file costs a blob column."""
 
 import random
-import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from figures import Figure
+from rig import FULL_ROWS, Rig, size, take_turns
+
 FILE_BYTES = 1000
-SMALL = 100
+FEW, MANY = 100, 100_000
 ROUNDS, PER_ROUND = 50, 10
 COPIES = 500
 
-rng = random.Random(1)
+
+def column(rig: Rig, at: str) -> Path:
+    directory = rig.scratch / at / "d" / "files"
+    directory.mkdir(parents=True, exist_ok=True)
+    return directory
 
 
-@contextmanager
-def column(colfs: str, store: Path) -> Iterator[Path]:
-    """Mount a store, and give its one blob column."""
-    mnt = store.with_suffix(".mnt")
-    subprocess.run([colfs, "mount", store, mnt], check=True)
-    try:
-        files = mnt / "d" / "files"
-        files.mkdir(parents=True, exist_ok=True)
-        yield files
-    finally:
-        subprocess.run([colfs, "unmount", mnt], check=True)
-
-
-def add(directory: Path, count: int) -> tuple[list[Path], float]:
+def add(rng: random.Random, directory: Path, count: int) -> tuple[list[Path], float]:
     """Write files of random names and bytes, and return them and the seconds that each took."""
     made = [directory / f"{rng.getrandbits(64):016x}.jpg" for _ in range(count)]
     start = time.perf_counter()
@@ -43,48 +30,32 @@ def add(directory: Path, count: int) -> tuple[list[Path], float]:
     return made, (time.perf_counter() - start) / count
 
 
-def add_and_remove(directory: Path) -> float:
-    made, seconds = add(directory, PER_ROUND)
+def add_and_remove(rng: random.Random, directory: Path) -> float:
+    made, each = add(rng, directory, PER_ROUND)
     for path in made:
         path.unlink()
-    return seconds
+    return each
 
 
-def compare_sizes(colfs: str, scratch: Path, count: int) -> None:
-    with column(colfs, scratch / "small") as small, column(colfs, scratch / "large") as large:
-        add(small, SMALL)
-        print(
-            f"filling one directory with {count:,} files: {1 / add(large, count)[1]:,.0f} a second"
-        )
-        # Taking turns gives both columns the same share of whatever else the machine does.
-        rounds = [(add_and_remove(small), add_and_remove(large)) for _ in range(ROUNDS)]
-    few, many = (statistics.median(times) for times in zip(*rounds, strict=True))
-    print(f"adding a file to {SMALL:,}: {few * 1e6:.0f} us")
-    print(f"adding a file to {count:,}: {many * 1e6:.0f} us, {many / few:.2f} times as much")
+def overhead(rig: Rig, rng: random.Random) -> int:
+    with rig.mount("copies.store"):
+        add(rng, column(rig, "mnt"), FEW)
+    before = size(rig.scratch / "copies.store")
+    with rig.mount("copies.store"):
+        add(rng, column(rig, "mnt"), COPIES)
+    return size(rig.scratch / "copies.store") - before - COPIES * FILE_BYTES
 
 
-def size(store: Path) -> int:
-    return sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
+def files(rig: Rig) -> Iterator[Figure]:
+    """Adding a file of 1,000 random bytes to one directory of a blob column."""
+    rng = random.Random(1)
+    beyond = overhead(rig, rng) / 1000
+    yield Figure(f"{COPIES} one-file copies, beyond their content", beyond, "KB", at_most=500)
 
-
-def measure_overhead(colfs: str, store: Path) -> None:
-    with column(colfs, store) as files:
-        add(files, SMALL)
-    before = size(store)
-    with column(colfs, store) as files:
-        add(files, COPIES)
-    beyond = size(store) - before - COPIES * FILE_BYTES
-    print(f"{COPIES} one-file copies: {beyond / 1000:.0f} KB beyond their content")
-
-
-def main() -> None:
-    if len(sys.argv) not in (2, 3):
-        sys.exit(__doc__)
-    colfs, count = sys.argv[1], int(sys.argv[2]) if len(sys.argv) > 2 else 100_000
-    with tempfile.TemporaryDirectory() as scratch:
-        measure_overhead(colfs, Path(scratch) / "copies")
-        compare_sizes(colfs, Path(scratch), count)
-
-
-if __name__ == "__main__":
-    main()
+    count = max(FEW, MANY * rig.rows // FULL_ROWS)
+    with rig.mount("few.store", "few"), rig.mount("many.store", "many"):
+        small, large = column(rig, "few"), column(rig, "many")
+        add(rng, small, FEW)
+        yield Figure(f"writing {count:,} files", 1 / add(rng, large, count)[1], "files/s")
+        many, few = take_turns(ROUNDS, *(partial(add_and_remove, rng, d) for d in (large, small)))
+    yield Figure(f"adding a file to {count:,}", many, "s", f"to {FEW}", few, at_most=2, share=True)

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import chart
+import files
 import kernels
 import manifest
 import real
@@ -24,6 +25,7 @@ PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "growth": tables.growth,
     "real": real.real,
     "revisions": revisions.revisions,
+    "files": files.files,
     "zones": manifest.zones,
     "manifest": manifest.manifest,
     "kernels": kernels.kernels,
