@@ -16,73 +16,13 @@ typedef struct blob {
     unsigned handles;
     int pin;
     cf_spool *bytes;
+    uint64_t stored; /* how many of them the store has */
+    bool builds_on;  /* what is stored, so another mount's change to that must not be undone */
+    bool rewritten;  /* other than by appending, since the last commit */
+    bool diverged;   /* the stored file has another mount's appends, which the spool lacks */
     pid_t creator;
     int failed; /* a write or a commit did, so the bytes are not what the writer meant */
 } blob;
-
-cf_facts cf_blob_facts(const cf_entry *entry, int64_t dataset, int64_t version)
-{
-    return (cf_facts){
-        .kind = S_ISDIR(entry->mode) ? CF_NODE_FOLDER : CF_NODE_BLOB,
-        .mode = entry->mode,
-        .mtime = entry->mtime,
-        .size = entry->size,
-        .dataset = dataset,
-        .version = version,
-        .content = entry->content,
-    };
-}
-
-static int pin_version(cf_request *request, const cf_facts *facts)
-{
-    cf_store *store = request->fs->store;
-    cf_version version;
-
-    int pin = cf_store_pin(store, facts->dataset, facts->version, &request->err);
-    if (pin < 0)
-        return pin;
-    int rc = cf_catalog_version(cf_store_manifest(store), facts->dataset, facts->version, &version,
-                                &request->err);
-    if (rc > 0)
-        return pin;
-    cf_store_unlock(pin);
-    return rc < 0 ? rc : -ESTALE;
-}
-
-int cf_blob_pin(cf_request *request, const cf_node *node)
-{
-    cf_facts facts = cf_node_facts(request->fs, node);
-    cf_view *view = NULL;
-    cf_entry entry;
-    cf_place place;
-
-    int rc = pin_version(request, &facts);
-    /* Vacuum took the version of the lookup, but the newest may well have the same file. */
-    if (rc != -ESTALE || cf_place_of(request, node, &place) < 0 ||
-        cf_place_view(request, &place, &view) < 0)
-        return rc;
-    cf_snapshot *newest = cf_view_snapshot(view);
-    if (cf_tree_find(newest, cf_schema_find(cf_view_schema(view), place.column)->id, place.path,
-                     &entry, NULL) > 0 &&
-        entry.content == facts.content) {
-        facts.dataset = cf_snapshot_version(newest)->dataset;
-        facts.version = cf_snapshot_version(newest)->number;
-        rc = pin_version(request, &facts);
-    }
-    cf_view_close(view);
-    return rc;
-}
-
-static int fill_from_content(cf_request *request, void *facts, uint64_t offset, void *buf,
-                             size_t len, size_t *got)
-{
-    uint64_t content = ((const cf_facts *)facts)->content;
-
-    *got = 0;
-    if (content == CF_CONTENT_EMPTY)
-        return 0;
-    return cf_content_read(request->fs->store, content, offset, buf, len, got, &request->err);
-}
 
 static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read)
 {
@@ -94,17 +34,7 @@ static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read
     pthread_mutex_unlock(&node->lock);
     if (bytes)
         return cf_read_filled(request, read, cf_fill_from_spool, bytes);
-    return cf_read_filled(request, read, fill_from_content, &facts);
-}
-
-int cf_blob_read_link(cf_request *request, cf_node *node, cf_buf *out)
-{
-    cf_facts facts = cf_node_facts(request->fs, node);
-    int rc = cf_check(&request->err, cf_buf_reserve(out, PATH_MAX));
-
-    if (rc == 0)
-        rc = fill_from_content(request, &facts, 0, out->data, PATH_MAX - 1, &out->len);
-    return rc < 0 ? rc : cf_check(&request->err, cf_buf_byte(out, '\0'));
+    return cf_read_filled(request, read, cf_fill_from_blob, &facts);
 }
 
 /* Makes the spool, with at most `size` of the stored bytes. */
@@ -119,12 +49,15 @@ static int take_over(cf_request *request, cf_node *node, uint64_t size)
     int rc =
         cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), &bytes, &request->err);
     if (rc == 0)
-        rc = cf_spool_fill(request, bytes, CF_MIN(size, facts.size), fill_from_content, &facts);
-    if (rc == 0)
-        file->bytes = bytes;
-    else
+        rc = cf_spool_fill(request, bytes, CF_MIN(size, facts.size), cf_fill_from_blob, &facts);
+    if (rc < 0) {
         cf_spool_free(bytes);
-    return rc;
+        return rc;
+    }
+    file->bytes = bytes;
+    file->stored = cf_spool_size(bytes);
+    file->builds_on = file->stored > 0;
+    return 0;
 }
 
 /* Parts the node from its name, so that the next lookup finds what is stored. */
@@ -164,12 +97,15 @@ static int write_blob(cf_request *request, cf_handle *handle, uint64_t offset, c
                       size_t len)
 {
     blob *file = handle->node->open;
+    bool appends = (handle->flags & O_APPEND) && offset >= file->stored;
 
     if (file->failed)
         return failed_before(request, file);
     int rc = take_over(request, handle->node, UINT64_MAX);
     if (rc == 0)
         rc = cf_spool_write(file->bytes, offset, bytes, len, &request->err);
+    file->builds_on |= appends;
+    file->rewritten |= !appends;
     return changed(request, handle->node, rc);
 }
 
@@ -182,13 +118,16 @@ static int truncate_blob(cf_request *request, cf_node *node, uint64_t size)
     int rc = take_over(request, node, size);
     if (rc == 0)
         rc = cf_spool_truncate(file->bytes, size, &request->err);
+    file->builds_on &= size > 0;
+    file->diverged &= size > 0;
+    file->rewritten |= !cf_node_flag(request->fs, &node->unborn);
     return changed(request, node, rc);
 }
 
 static int put(cf_request *request, cf_node *node, unsigned flags)
 {
     cf_fs *fs = request->fs;
-    const blob *file = node->open;
+    blob *file = node->open;
     cf_facts facts = cf_node_facts(fs, node);
     cf_former former = {0};
     cf_entry entry;
@@ -205,12 +144,23 @@ static int put(cf_request *request, cf_node *node, unsigned flags)
         .mode = facts.mode,
         .mtime = facts.mtime,
         .bytes = file->bytes,
+        .guarded = file->builds_on,
+        .base = facts.content,
         .former = former.row,
     };
-    if ((rc = cf_tree_put(&tree, &write, &entry, &request->err)) < 0)
+    rc = file->diverged ? cf_fail(&request->err, -ESTALE, "another mount has changed the file")
+                        : cf_tree_put(&tree, &write, &entry, &request->err);
+    if (rc == -ESTALE && !file->rewritten) {
+        file->diverged = true;
+        rc = cf_blob_append_again(request, &place, flags, &write, file->stored);
+    }
+    if (rc < 0)
         return rc;
+    file->stored = cf_spool_size(file->bytes);
+    file->rewritten = false;
     pthread_mutex_lock(&fs->lock);
-    node->facts = cf_blob_facts(&entry, facts.dataset, entry.version);
+    if (!file->diverged)
+        node->facts = cf_blob_facts(&entry, facts.dataset, entry.version);
     node->pending = node->unborn = false;
     pthread_mutex_unlock(&fs->lock);
     return 0;
@@ -223,8 +173,7 @@ static int commit(cf_request *request, cf_node *node, unsigned flags)
 
     if (file && file->failed)
         return failed_before(request, file);
-    if (!file || !cf_node_flag(request->fs, &node->pending) ||
-        !cf_node_flag(request->fs, &node->attached))
+    if (!file || !cf_node_flag(request->fs, &node->pending) || !cf_node_has_name(request->fs, node))
         return 0;
     int rc = put(request, node, flags);
     return rc < 0 ? fail(request, node, rc) : 1;
@@ -255,7 +204,7 @@ static int sync_blob(cf_request *request, cf_handle *handle)
 static void abandon_blob(cf_request *request, cf_handle *handle)
 {
     if (cf_node_flag(request->fs, &handle->node->pending) &&
-        cf_node_flag(request->fs, &handle->node->attached))
+        cf_node_has_name(request->fs, handle->node))
         fail(request, handle->node, request->err.code);
 }
 
@@ -268,7 +217,7 @@ static int set_attributes(cf_request *request, cf_node *node, const cf_change *c
 
     if (!change->mode && !change->mtime)
         return 0;
-    if (!cf_node_flag(fs, &node->pending) && cf_node_flag(fs, &node->attached)) {
+    if (!cf_node_flag(fs, &node->pending) && cf_node_has_name(fs, node)) {
         int rc = cf_place_of(request, node, &place);
         cf_tree tree = cf_place_tree(request, &place, 0);
         if (rc < 0 || (rc = cf_tree_set(&tree, place.path, change->mode, change->mtime, &entry,
@@ -320,7 +269,7 @@ static void part(cf_fs *fs, cf_node *node)
         return;
     /* Bytes that were never stored go with the spool, so no open may find this node again. */
     pthread_mutex_lock(&fs->lock);
-    bool lost = node->pending || file->failed;
+    bool lost = node->pending || file->failed || file->diverged;
     node->pending = false;
     node->unborn |= lost;
     pthread_mutex_unlock(&fs->lock);
@@ -352,16 +301,20 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
     cf_node *node = handle->node;
     bool unborn = cf_node_flag(request->fs, &node->unborn), first = !node->open;
 
-    if (first && (unborn || handle->writing) && !cf_node_flag(request->fs, &node->attached))
+    if (first && (unborn || handle->writing) && !cf_node_has_name(request->fs, node))
         return -ESTALE;
     int rc = join(request, node);
     if (rc < 0)
         return rc;
     handle->ops = &ops;
-    if (first && unborn)
-        ((blob *)node->open)->creator = cf_process_of(request->thread);
-    if (((first && unborn) || (handle->flags & O_TRUNC)) &&
-        (rc = truncate_blob(request, node, 0)) < 0)
+    blob *file = node->open;
+    if ((first && unborn) || (handle->flags & O_TRUNC))
+        rc = truncate_blob(request, node, 0);
+    if (first && unborn) {
+        file->creator = cf_process_of(request->thread);
+        file->builds_on = (handle->flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+    }
+    if (rc < 0)
         part(request->fs, node);
     return rc;
 }

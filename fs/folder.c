@@ -102,7 +102,7 @@ static int copy(cf_request *request, cf_node *parent, const char *name, cf_node 
     if (rc < 0)
         return rc;
     cf_facts facts = cf_node_facts(request->fs, source);
-    if (!cf_node_flag(request->fs, &source->attached))
+    if (!cf_node_has_name(request->fs, source))
         return -ENOENT;
     int pin = cf_blob_pin(request, source);
     if (pin < 0)

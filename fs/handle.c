@@ -153,8 +153,7 @@ static bool has_twin(cf_fs *fs, const cf_handle *handle)
 
     pthread_mutex_lock(&fs->lock);
     for (cf_handle *other = LIST_FIRST(&fs->handles); other; other = LIST_NEXT(other, link))
-        found |= other != handle && cf_handle_writes(other) &&
-                 other->node->number == handle->node->number;
+        found |= other != handle && other->writing && other->node->number == handle->node->number;
     pthread_mutex_unlock(&fs->lock);
     return found;
 }

@@ -43,7 +43,7 @@ struct cf_handle {
 
     /* Under the node's lock. */
     cf_holders holders;
-    bool writing; /* it counts among the node's writers */
+    atomic_bool writing; /* it counts among the node's writers */
 
     atomic_bool perhaps_closed; /* by its latest close, with no write since */
 

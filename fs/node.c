@@ -104,10 +104,11 @@ static cf_node *find(cf_fs *fs, cf_node *parent, const char *name)
 
 static void detach(cf_fs *fs, cf_node *node)
 {
-    if (!node || !node->attached)
+    if (!node)
         return;
-    tdelete(node, &fs->by_name, compare_names);
-    node->attached = false;
+    if (node->attached)
+        tdelete(node, &fs->by_name, compare_names);
+    node->attached = node->outdated = false;
 }
 
 static int attach(cf_fs *fs, cf_node *node)
@@ -187,6 +188,8 @@ int cf_node_intern(cf_request *request, cf_node *parent, const char *name, cf_fo
         (*out)->refs++;
         return finish_making(request, 0, out);
     }
+    if (*out)
+        (*out)->outdated = true;
     *out = make(fs, parent, name, &found->facts);
     if (*out) {
         (*out)->text = found->text;
@@ -304,6 +307,11 @@ void cf_node_update(cf_fs *fs, cf_node *node, const cf_facts *facts)
     pthread_mutex_lock(&fs->lock);
     node->facts = *facts;
     pthread_mutex_unlock(&fs->lock);
+}
+
+bool cf_node_has_name(cf_fs *fs, const cf_node *node)
+{
+    return cf_node_flag(fs, &node->attached) || cf_node_flag(fs, &node->outdated);
 }
 
 bool cf_node_flag(cf_fs *fs, const bool *flag)

@@ -48,6 +48,7 @@ struct cf_node {
     cf_node *parent;
     char *name;
     bool attached; /* its name still leads to it */
+    bool outdated; /* its name leads to a newer node, but the file was not removed */
     cf_facts facts;
     uint64_t refs;    /* the kernel's lookups, children, handles and requests */
     unsigned writers; /* opens for writing that some process still holds */
@@ -96,6 +97,8 @@ void cf_node_move(cf_fs *fs, cf_node *node, cf_node *parent, char *name, bool at
 
 cf_facts cf_node_facts(cf_fs *fs, const cf_node *node);
 void cf_node_update(cf_fs *fs, cf_node *node, const cf_facts *facts);
+/* Whether a blob that is written through this node has a name to be stored under. */
+bool cf_node_has_name(cf_fs *fs, const cf_node *node);
 /* Reads or sets one of a node's flags under the mount's lock. */
 bool cf_node_flag(cf_fs *fs, const bool *flag);
 void cf_node_set_flag(cf_fs *fs, bool *flag, bool value);

@@ -12,7 +12,7 @@ from harness import Store, colfs
 TABLE = 'id,fare,note\n1,1.50,"a\nb"\n2,,NA\n3,4.00,""\n'
 # Fails if it ever reads a mix of two writes, or an older write after a newer.
 READER = """
-import os, sys
+import os, sys, time
 newest = reads = 0
 while not os.path.exists(sys.argv[2]):
     with open(sys.argv[1]) as file:
@@ -20,6 +20,7 @@ while not os.path.exists(sys.argv[2]):
     number = int(text.split()[0])
     assert text == f"{number}\\n" * 3 and size == len(text) and number >= newest, (text, size)
     newest, reads = number, reads + 1
+    time.sleep(0.0005)
 assert reads > 0
 """
 
@@ -28,6 +29,16 @@ assert reads > 0
 def t(mnt):
     (mnt / "t.csv").write_text(TABLE)
     return mnt / "t"
+
+
+@pytest.fixture
+def second(store, mnt):
+    """Another mount of the same store."""
+    other = Store(store.directory)
+    other.mnt = store.directory / "second"
+    other.mount()
+    yield other
+    other.close()
 
 
 def data_files(store):
@@ -114,21 +125,34 @@ def test_an_open_file_outlasts_its_version_and_its_dataset(store, t):
         assert (column.read(), table.read()) == ("1\n2\n3\n", TABLE)
 
 
-def test_a_new_open_sees_the_commits_of_other_processes(store, t):
-    second = Store(store.directory)
-    second.mnt = store.directory / "second"
-    try:
-        second.mount()
-        for number in range(20):
-            (second.mnt / "t/id").write_text(f"{number}\n" * 3)
-            assert (t / "id").read_text() == f"{number}\n" * 3
-        store.sh("mkdir mnt/t/files")
-        for text in ("one", "two"):
-            (second.mnt / "t/files/a").write_text(text)
-            assert (t / "files/a").read_text() == text
-        store.sh("rm -r second/t")
-        assert not t.exists()
-        store.load("t", "x\n1\n")
-        assert os.listdir(t) == ["x"]
-    finally:
-        second.close()
+def test_a_new_open_sees_the_commits_of_other_processes(store, t, second):
+    for number in range(20):
+        (second.mnt / "t/id").write_text(f"{number}\n" * 3)
+        assert (t / "id").read_text() == f"{number}\n" * 3
+    store.sh("mkdir mnt/t/files")
+    for text in ("one", "two"):
+        (second.mnt / "t/files/a").write_text(text)
+        assert (t / "files/a").read_text() == text
+    store.sh("rm -r second/t")
+    assert not t.exists()
+    store.load("t", "x\n1\n")
+    assert os.listdir(t) == ["x"]
+
+
+def test_appends_to_a_file_from_two_mounts_all_land(store, second):
+    store.sh("""mkdir -p mnt/d/files
+        append() { for n in $(seq 50); do echo $2-$n >> $1/d/files/log; done; }
+        append mnt a & append mnt b & append second c & append second d; wait""")
+    lines = (store.mnt / "d/files/log").read_text().split()
+    assert sorted(lines) == sorted(f"{writer}-{n}" for writer in "abcd" for n in range(1, 51))
+    assert (second.mnt / "d/files/log").read_text().split() == lines
+
+
+def test_an_edit_in_place_does_not_undo_another_mounts(store, second):
+    store.sh("mkdir -p mnt/d/files; echo one > mnt/d/files/a")
+    file = os.open(store.mnt / "d/files/a", os.O_WRONLY)
+    os.write(file, b"O")
+    store.sh("echo two >> second/d/files/a")
+    with pytest.raises(OSError, match="Stale"):
+        os.close(file)
+    assert (store.mnt / "d/files/a").read_text() == "one\ntwo\n"
