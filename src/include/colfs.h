@@ -1,8 +1,9 @@
 /* libcolfs: reads and writes colfs datasets as Arrow batches, with no mount.
  *
  * Errors. A function that returns int gives 0, or a positive errno value and a message in `error`,
- * which may be NULL. A failed call changes no dataset and leaves its outputs empty: NULL, zero or
- * released. A stream that has failed keeps failing, and get_last_error has the message.
+ * which may be NULL. A failed call leaves its outputs empty: NULL, zero or released. It changes no
+ * dataset, unless the last sync of a write failed, and then the message says that the version is
+ * committed. A stream that has failed keeps failing, and get_last_error has the message.
  *
  * Ownership. Strings, options and bytes that are passed in are read only during the call. A stream
  * that is passed in is released by the call, also on failure. Each dataset, schema, stream and
@@ -193,7 +194,7 @@ COLFS_API int colfs_stage(const char *path, const colfs_write_options *options,
  * one part for each task, however often it ran. Only `mode` of the options applies. */
 COLFS_API int colfs_commit(const char *path, const colfs_write_options *options,
                            const colfs_bytes *parts, size_t count, colfs_error *error);
-/* Either: removes parts, unless they were committed. Vacuum removes forgotten ones in the end. */
+/* Either: removes parts, unless they were committed. Vacuum removes any that are a day old. */
 COLFS_API int colfs_discard(const char *path, const colfs_bytes *parts, size_t count,
                             colfs_error *error);
 

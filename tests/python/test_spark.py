@@ -149,8 +149,10 @@ def test_options_choose_the_version_the_columns_and_the_rows(spark, store):
 
 
 def test_pushed_filters_match_what_spark_matches(spark, store):
-    colfs.write(TYPED, store.path / "t")
+    wide = pa.array([10**37 + 1, 10**37, None], pa.decimal128(38))
+    colfs.write(TYPED.append_column("wide", wide), store.path / "t")
     frame = load(spark, store.path / "t", allow=True, pushdown=True).filter(
+        f"wide = {10**37 + 1} and "
         "b and u8 in (255, 7) and u64 > 1 and dec <= -1.5 and f32 = 0.1f and f64 = 0 and "
         "day = '2024-03-01' and clock like '12%' and wall = timestamp_ntz '2024-03-01 12:00:00' "
         r"and at = '2024-03-01 17:30:00' and s = 'a,b/%2C\\' and bin = x'00ff'"

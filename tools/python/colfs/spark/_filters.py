@@ -31,8 +31,11 @@ def _literal(value: object, column: types.DataType) -> str | None:
     if isinstance(value, bool):
         return str(value).lower() if isinstance(column, types.BooleanType) else None
     if isinstance(value, int | decimal.Decimal):
+        number = decimal.Decimal(value)
+        # PySpark has rounded a longer literal to the precision of Python's decimal context.
+        intact = len(number.as_tuple().digits) < decimal.getcontext().prec
         exact = isinstance(column, types.IntegralType | types.DecimalType)
-        return format(decimal.Decimal(value), "f") if exact else None
+        return format(number, "f") if intact and exact else None
     if isinstance(value, float) and isinstance(column, types.FloatType | types.DoubleType):
         return _FLOATS.get(repr(value), repr(value))
     if isinstance(value, str) and isinstance(column, types.StringType):
