@@ -248,7 +248,7 @@ static int join(cf_request *request, cf_node *node)
     blob *file = node->open;
 
     if (!file) {
-        int pin = facts.content == CF_CONTENT_EMPTY ? -1 : cf_blob_pin(request, node);
+        int pin = facts.content == CF_CONTENT_EMPTY ? -1 : cf_blob_pin(request, &facts);
         if (pin < 0 && facts.content != CF_CONTENT_EMPTY)
             return pin;
         if (!(file = node->open = calloc(1, sizeof *file))) {
@@ -300,10 +300,13 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
     };
     cf_node *node = handle->node;
     bool unborn = cf_node_flag(request->fs, &node->unborn), first = !node->open;
+    bool is_gone = first && (unborn || handle->writing) && !cf_node_has_name(request->fs, node);
 
-    if (first && (unborn || handle->writing) && !cf_node_has_name(request->fs, node))
-        return -ESTALE;
-    int rc = join(request, node);
+    int rc = is_gone ? -ESTALE : join(request, node);
+    if (node->private)
+        cf_reader_arrive(request, node);
+    else if (rc == -ESTALE)
+        rc = cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
     if (rc < 0)
         return rc;
     handle->ops = &ops;

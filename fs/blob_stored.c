@@ -22,7 +22,7 @@ cf_facts cf_blob_facts(const cf_entry *entry, int64_t dataset, int64_t version)
     };
 }
 
-static int pin_version(cf_request *request, const cf_facts *facts)
+int cf_blob_pin(cf_request *request, const cf_facts *facts)
 {
     cf_store *store = request->fs->store;
     cf_version version;
@@ -53,25 +53,9 @@ static int pin_newest(cf_request *request, const cf_place *place, cf_facts *out)
                       place->path, &entry, &request->err);
     *out = cf_blob_facts(&entry, version->dataset, version->number);
     if (rc >= 0)
-        rc = pin_version(request, out);
+        rc = cf_blob_pin(request, out);
     cf_view_close(view);
     return rc;
-}
-
-int cf_blob_pin(cf_request *request, const cf_node *node)
-{
-    cf_facts facts = cf_node_facts(request->fs, node), newest;
-    cf_place place;
-
-    int pin = pin_version(request, &facts);
-    if (pin != -ESTALE || cf_place_of(request, node, &place) < 0)
-        return pin;
-    /* Vacuum took the version of the lookup, but the newest may well have the same file. */
-    pin = pin_newest(request, &place, &newest);
-    if (pin >= 0 && newest.content == facts.content)
-        return pin;
-    cf_store_unlock(pin);
-    return -ESTALE;
 }
 
 int cf_fill_from_blob(cf_request *request, void *facts, uint64_t offset, void *buf, size_t len,

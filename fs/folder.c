@@ -104,7 +104,7 @@ static int copy(cf_request *request, cf_node *parent, const char *name, cf_node 
     cf_facts facts = cf_node_facts(request->fs, source);
     if (!cf_node_has_name(request->fs, source))
         return -ENOENT;
-    int pin = cf_blob_pin(request, source);
+    int pin = cf_blob_pin(request, &facts);
     if (pin < 0)
         return pin;
     cf_file_write write = {.mtime = facts.mtime, .content = facts.content, .size = facts.size};

@@ -338,7 +338,6 @@ static int find_unborn_draft(cf_request *request, cf_node *parent, const char *n
 /* Gives a node that is ahead of the store, or leaves NULL. */
 static int find_uncommitted(cf_request *request, cf_node *parent, const char *name, cf_node **out)
 {
-    *out = NULL;
     if (parent->kind == CF_NODE_ROOT)
         cf_handles_settle(request->fs, name[0] == '.' ? NULL : name);
     if (parent->kind == CF_NODE_ROOT || parent->kind == CF_NODE_DATASET)
@@ -353,21 +352,24 @@ static int find_uncommitted(cf_request *request, cf_node *parent, const char *na
 
 int cf_lookup(cf_request *request, cf_node *parent, const char *name, cf_node **out)
 {
+    uint64_t key = cf_node_key(parent, name);
+    cf_intent intent = cf_intent_of(request, key);
     cf_found found = {0};
-    cf_intent intent = CF_INTENT_NONE;
 
-    int rc = find_uncommitted(request, parent, name, out);
+    *out = NULL;
+    int rc =
+        intent && parent->kind == CF_NODE_FOLDER ? 0 : find_uncommitted(request, parent, name, out);
     if (rc < 0 || *out)
         return rc;
     rc = resolve(request, parent, name, &found);
-    if (rc == 0 && (found.facts.kind == CF_NODE_COLUMN || found.facts.kind == CF_NODE_TABLE))
-        intent = cf_intent_of(request, cf_node_key(parent, name));
-    else if (request->thread)
-        cf_intent_end(request, cf_node_key(parent, name));
-    if (intent != CF_INTENT_NONE)
+    cf_node_kind kind = found.facts.kind;
+    bool has_versions = kind == CF_NODE_COLUMN || kind == CF_NODE_TABLE || kind == CF_NODE_BLOB;
+    if (rc == 0 && intent && has_versions)
         rc = cf_node_private(request, parent, name, &found, intent == CF_INTENT_NEW_FILE, out);
     else if (rc == 0)
         rc = cf_node_intern(request, parent, name, &found, out);
+    if (intent && (rc < 0 || !has_versions) && request->thread)
+        cf_intent_end(request, key);
     cf_found_free(&found);
     return rc;
 }

@@ -212,10 +212,10 @@ int cf_node_private(cf_request *request, cf_node *parent, const char *name, cf_f
     pthread_mutex_lock(&request->fs->lock);
     cf_node *node = *out = make(request->fs, parent, name, &found->facts);
     if (node) {
-        node->private = true;
+        node->private = node->outdated = true;
         node->view = found->view;
         found->view = NULL;
-        if (distinct)
+        if (distinct && !can_move(node))
             node->number = 2 + request->fs->serial++;
     }
     return finish_making(request, node ? 0 : -ENOMEM, out);

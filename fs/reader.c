@@ -12,20 +12,33 @@ uint64_t cf_reader_key(cf_fs *fs, const cf_node *node)
     return key;
 }
 
-int cf_reader_view(cf_request *request, cf_node *node, cf_place *place, cf_view **out)
+static cf_view *take_view(cf_fs *fs, cf_node *node)
 {
-    cf_fs *fs = request->fs;
-    int rc = cf_place_of(request, node, place);
-
     pthread_mutex_lock(&fs->lock);
-    int64_t dataset = node->facts.dataset;
-    place->version = node->facts.version;
-    *out = node->view;
+    cf_view *view = node->view;
     node->view = NULL;
     pthread_mutex_unlock(&fs->lock);
+    return view;
+}
+
+void cf_reader_arrive(cf_request *request, cf_node *node)
+{
+    /* Callers that cannot be seen look alike, so a column's intent may be a writer's. */
+    if (request->thread || node->kind == CF_NODE_BLOB)
+        cf_intent_end(request, cf_reader_key(request->fs, node));
+    cf_view_close(take_view(request->fs, node));
+}
+
+int cf_reader_view(cf_request *request, cf_node *node, cf_place *place, cf_view **out)
+{
+    cf_facts facts = cf_node_facts(request->fs, node);
+    int rc = cf_place_of(request, node, place);
+
+    place->version = facts.version;
+    *out = take_view(request->fs, node);
     if (rc == 0 && !*out)
         rc = cf_place_view(request, place, out);
-    if (rc == 0 && cf_snapshot_version(cf_view_snapshot(*out))->dataset == dataset)
+    if (rc == 0 && cf_snapshot_version(cf_view_snapshot(*out))->dataset == facts.dataset)
         return 0;
     cf_view_close(*out);
     *out = NULL;
@@ -112,8 +125,7 @@ int cf_reader_open(cf_request *request, cf_handle *handle)
     /* A vacuum came between the lookup and the open. The next lookup keeps its version. */
     if (rc == -ESTALE && !node->private)
         return cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
-    /* Callers that cannot be seen look alike, so the intent may be another's. */
-    if (node->private && request->thread)
-        cf_intent_end(request, cf_reader_key(request->fs, node));
+    if (node->private)
+        cf_reader_arrive(request, node);
     return rc;
 }
