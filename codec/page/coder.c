@@ -136,8 +136,12 @@ static bool compress(cf_page_coder *coder, const uint8_t *bytes, size_t len, cf_
 void cf_block_encode(cf_page_coder *coder, const uint8_t *bytes, size_t len, cf_effort effort,
                      cf_buf *out)
 {
-    if (len >= SMALLEST_COMPRESSED && compress(coder, bytes, len, effort, out))
-        return;
+    if (len < SMALLEST_COMPRESSED || !compress(coder, bytes, len, effort, out))
+        cf_block_store(bytes, len, out);
+}
+
+void cf_block_store(const uint8_t *bytes, size_t len, cf_buf *out)
+{
     cf_buf_varint(out, 0);
     cf_buf_add(out, bytes, len);
 }

@@ -97,5 +97,6 @@ typedef enum cf_effort {
 
 void cf_block_encode(cf_page_coder *coder, const uint8_t *bytes, size_t len, cf_effort effort,
                      cf_buf *out);
+void cf_block_store(const uint8_t *bytes, size_t len, cf_buf *out); /* Uncompressed. */
 bool cf_block_decode(cf_page_coder *coder, cf_bytes *in, uint8_t *bytes, size_t len);
 #endif

@@ -90,7 +90,7 @@ static size_t estimate_distinct(const uint64_t *sample, size_t samples, size_t c
 
 cf_survey cf_survey_of(const uint64_t *values, size_t count, unsigned width)
 {
-    uint64_t sample[SAMPLES], steps[SAMPLES];
+    uint64_t sample[SAMPLES] = {0}, steps[SAMPLES] = {0};
     uint16_t tally[65] = {0};
     size_t samples = CF_MIN(count, SAMPLES);
     cf_survey survey = {0};

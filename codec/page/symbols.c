@@ -2,6 +2,8 @@
 
 /* Each match waits for the one before, so several parts of the text are parsed in step. */
 #define PARTS 4
+/* The percentage that Huffman coding must save. */
+#define HUFFMAN_MARGIN 15
 
 typedef struct part {
     const uint8_t *at, *end;
@@ -76,8 +78,9 @@ static void write_table(cf_page_coder *coder, const cf_symbol_table *table, cf_b
     cf_block_encode(coder, bytes, len, CF_ENTROPY_ONLY, out);
 }
 
-bool cf_symbols_encode(cf_page_coder *coder, size_t len, cf_buf *out)
+bool cf_symbols_encode(cf_page_coder *coder, size_t len, size_t to_beat, cf_buf *out)
 {
+    size_t start = out->len;
     const cf_symbol_table *table = cf_symbols_train(coder, coder->joined, len);
     cf_buf *codes = &coder->symbol_codes;
 
@@ -92,7 +95,15 @@ bool cf_symbols_encode(cf_page_coder *coder, size_t len, cf_buf *out)
     cf_buf_byte(out, CF_ENC_SYMBOLS);
     write_table(coder, table, out);
     cf_buf_varint(out, count);
+    /* Huffman coding would double the time to decode, and the codes of a good table are even. */
+    cf_contest contest = cf_contest_open(out, count);
     cf_block_encode(coder, codes->data, count, CF_ENTROPY_ONLY, out);
+    if (out->len - start >= to_beat) {
+        out->len = start;
+        return false;
+    }
+    if (!cf_contest_judge(&contest, HUFFMAN_MARGIN))
+        cf_block_store(codes->data, count, out);
     return true;
 }
 

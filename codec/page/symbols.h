@@ -1,5 +1,5 @@
 /* Short strings as a byte for each of 255 frequent fragments, after FSST (Boncz, Neumann and
- * Leis, 2020), with the bytes then Huffman-coded. Where strings share syllables but few long
+ * Leis, 2020), with Huffman coding where it pays. Where strings share syllables but few long
  * stretches, this is both smaller and faster than zstd. */
 #ifndef CF_PAGE_SYMBOLS_H
 #define CF_PAGE_SYMBOLS_H
@@ -52,8 +52,8 @@ static inline unsigned cf_symbol_match(const cf_symbol_table *table, const uint8
 /* Builds a table for joined strings, in memory that the coder owns. NULL without memory. */
 const cf_symbol_table *cf_symbols_train(cf_page_coder *coder, const uint8_t *joined, size_t len);
 
-/* Writes the stream of the `len` bytes in coder->joined. False, with nothing written, if that
- * takes too many codes. */
-bool cf_symbols_encode(cf_page_coder *coder, size_t len, cf_buf *out);
+/* Writes the stream of the `len` bytes in coder->joined. False, with nothing written, if even
+ * with Huffman coding it takes `to_beat` bytes. */
+bool cf_symbols_encode(cf_page_coder *coder, size_t len, size_t to_beat, cf_buf *out);
 bool cf_symbols_decode(cf_page_coder *coder, cf_bytes *in, cf_strings strings);
 #endif

@@ -4,7 +4,7 @@
 #include "codec/page/symbols.h"
 
 enum {
-    ROUNDS = 5,
+    ROUNDS = 7,
     STRETCHES = 24, /* of the text, which make the last round's sample */
     STRETCH = 256,
     SAMPLE = STRETCHES * STRETCH,

@@ -9,7 +9,7 @@ enum {
     CODE_BYTES = 8,       /* the mean length up to which strings are likely to be codes */
     LONG_TEXT = 32 << 10, /* below this, zstd's slower levels find little more */
     PROBE = 4 << 10,      /* the bytes of text by which zstd is judged */
-    SYMBOLS_MARGIN = 15,  /* the percentage by which symbols must beat that judgement */
+    SYMBOLS_MARGIN = 12,  /* the percentage by which symbols must beat that judgement */
 };
 
 static void write_plain(cf_page_coder *coder, cf_strings strings, cf_effort effort, cf_buf *out)
@@ -57,9 +57,9 @@ static size_t probe_zstd(cf_page_coder *coder, size_t len, cf_buf *out)
 /* zstd does better on the whole text than on a probe, so symbols need a clear lead. */
 static bool try_symbols(cf_page_coder *coder, size_t len, cf_buf *out)
 {
-    cf_contest contest = cf_contest_open(out, probe_zstd(coder, len, out));
+    size_t to_beat = probe_zstd(coder, len, out) * (100 - SYMBOLS_MARGIN) / 100;
 
-    return cf_symbols_encode(coder, len, out) && cf_contest_judge(&contest, SYMBOLS_MARGIN);
+    return cf_symbols_encode(coder, len, to_beat, out);
 }
 
 static void write_whole(cf_page_coder *coder, cf_strings strings, cf_buf *out)
