@@ -3,17 +3,13 @@
 import contextlib
 import errno
 import itertools
-import random
 
 import pytest
 from harness import Store, colfs, run
+from samples import noise, rows
 
 MIB = 1 << 20
-TABLE = "id,name\n" + "".join(f"{i},n{i * 7919 % 10007}\n" for i in range(20_000))
-
-
-def noise(seed, size):
-    return random.Random(seed).randbytes(size)
+TABLE = rows(0, 20_000)
 
 
 @pytest.fixture

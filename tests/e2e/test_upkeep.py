@@ -4,23 +4,15 @@ import errno
 import fcntl
 import json
 import os
-import random
 import re
 import sqlite3
 import time
 
 import pytest
 from harness import colfs
+from samples import noise, rows
 
 MB = 1_000_000
-
-
-def rows(start, stop):
-    return "id,name\n" + "".join(f"{i},n{i * 7919 % 10007}\n" for i in range(start, stop))
-
-
-def noise(seed, size):
-    return random.Random(seed).randbytes(size)
 
 
 def info(path):

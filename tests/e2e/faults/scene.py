@@ -1,8 +1,8 @@
 """A small store with history, and the changes that are made to it under a fault."""
 
 import contextlib
+import hashlib
 import os
-import random
 import shutil
 import signal
 import struct
@@ -11,16 +11,11 @@ import threading
 
 import pyarrow.ipc
 from harness import COLFS, TIMEOUT, Store, colfs, run
+from samples import noise, rows
 
 LONG = bool(os.environ.get("COLFS_LONG"))
-
-
-def rows(start, stop):
-    return "id,name\n" + "".join(f"{i},n{i * 7919 % 1000}\n" for i in range(start, stop))
-
-
-def noise(seed, size):
-    return random.Random(seed).randbytes(size)
+CHECKED = {}
+HUNG = signal.SIGXCPU  # ends a process that takes too long, with a status that no test allows
 
 
 def edited(data):
@@ -52,6 +47,15 @@ def build(directory):
 
 def contents(path):
     """Everything that the newest versions hold, once the store has verified."""
+    # Most failures leave the very bytes that an earlier one did.
+    files = [*path.glob("manifest.db"), *path.glob("*-wal"), *sorted(path.glob("data/*"))]
+    key = tuple((file.name, hashlib.sha1(file.read_bytes()).digest()) for file in files)
+    if key not in CHECKED:
+        CHECKED[key] = read_contents(path)
+    return CHECKED[key]
+
+
+def read_contents(path):
     colfs("verify", path)
     files = colfs("scan", path / "tree", "--columns", "path,files", "--format", "arrow").stdout
     return colfs("scan", path / "table").stdout, pyarrow.ipc.open_file(files).read_all().to_pylist()
@@ -118,7 +122,9 @@ class Trial:
 
     def _attend(self, process, on_stop):
         ended = threading.Event()
-        helpers = [threading.Thread(target=lambda: ended.wait(TIMEOUT) or process.terminate())]
+        helpers = [
+            threading.Thread(target=lambda: ended.wait(TIMEOUT) or process.send_signal(HUNG))
+        ]
         if self.change in COPIES:
             helpers.append(threading.Thread(target=self._copy, args=[ended]))
         for helper in helpers:

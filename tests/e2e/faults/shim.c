@@ -4,7 +4,8 @@
  *     full    that call and all later ones fail with ENOSPC
  *     kill    the process is killed in the middle of that call
  *     sync    that sync fails with EIO
- *     alloc   that allocation fails
+ *     alloc   that allocation fails, of those not made by SQLite
+ *     sqlite  that allocation fails, of those made by SQLite, which are far more
  *     power   the process stops itself before each sync, for the test to look at its files
  *
  * $FAULT_REPORT names a file of three 64-bit numbers: how many calls of the kind were made, how
@@ -13,6 +14,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -34,18 +36,44 @@
         (__typeof__(&(name)))atomic_load(&found);                                                  \
     })
 
-typedef enum fault { NONE, WRITE, FULL, KILL, SYNC, ALLOC, POWER, FAULTS } fault;
+typedef enum fault { NONE, WRITE, FULL, KILL, SYNC, ALLOC, SQLITE, POWER, FAULTS } fault;
+
+typedef struct code {
+    const char *name;
+    uintptr_t start, size;
+} code;
 
 static struct {
     _Atomic uint64_t calls, failed, inode;
 } * report;
 static fault kind;
 static uint64_t at;
+static code sqlite = {.name = "/libsqlite3"};
+/* glibc aborts if the loader cannot allocate for pthread_cancel, which no program can help. */
+static code loader = {.name = "/ld-"};
+
+static int find_code(struct dl_phdr_info *library, size_t size, void *context)
+{
+    code *wanted = context;
+
+    (void)size;
+    for (int i = 0; strstr(library->dlpi_name, wanted->name) && i < library->dlpi_phnum; i++)
+        if (library->dlpi_phdr[i].p_flags & PF_X) {
+            wanted->start = library->dlpi_addr + library->dlpi_phdr[i].p_vaddr;
+            wanted->size = library->dlpi_phdr[i].p_memsz;
+        }
+    return 0;
+}
+
+static bool holds(const code *library, const void *address)
+{
+    return (uintptr_t)address - library->start < library->size;
+}
 
 __attribute__((constructor)) static void arm(void)
 {
-    static const char *const names[FAULTS] = {"",     "write", "full", "kill",
-                                              "sync", "alloc", "power"};
+    static const char *const names[FAULTS] = {"",     "write", "full",   "kill",
+                                              "sync", "alloc", "sqlite", "power"};
     const char *name = getenv("FAULT_KIND"), *number = getenv("FAULT_AT");
     const char *path = getenv("FAULT_REPORT");
     int fd = name && number && path ? open(path, O_RDWR) : -1;
@@ -55,6 +83,8 @@ __attribute__((constructor)) static void arm(void)
     report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     at = strtoull(number, NULL, 10);
+    dl_iterate_phdr(find_code, &sqlite);
+    dl_iterate_phdr(find_code, &loader);
     unsetenv("LD_PRELOAD"); /* fusermount3 is not under test. */
     for (fault each = WRITE; each < FAULTS; each++)
         if (strcmp(name, names[each]) == 0)
@@ -144,32 +174,37 @@ EXPORTED int fdatasync(int fd)
     return fsync(fd);
 }
 
-static bool allocation_is_due(void)
+static bool allocation_is_due(const void *caller)
 {
-    return kind == ALLOC && is_due(ENOMEM);
+    return kind == (holds(&sqlite, caller) ? SQLITE : ALLOC) && !holds(&loader, caller) &&
+           is_due(ENOMEM);
 }
 
 EXPORTED void *malloc(size_t size)
 {
-    return allocation_is_due() ? NULL : REAL(malloc)(size);
+    return allocation_is_due(__builtin_return_address(0)) ? NULL : REAL(malloc)(size);
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
-    return allocation_is_due() ? NULL : REAL(calloc)(count, size);
+    return allocation_is_due(__builtin_return_address(0)) ? NULL : REAL(calloc)(count, size);
 }
 
 EXPORTED void *realloc(void *old, size_t size)
 {
-    return size > 0 && allocation_is_due() ? NULL : REAL(realloc)(old, size);
+    return size > 0 && allocation_is_due(__builtin_return_address(0)) ? NULL
+                                                                      : REAL(realloc)(old, size);
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-    return allocation_is_due() ? NULL : REAL(aligned_alloc)(alignment, size);
+    return allocation_is_due(__builtin_return_address(0)) ? NULL
+                                                          : REAL(aligned_alloc)(alignment, size);
 }
 
 EXPORTED int posix_memalign(void **out, size_t alignment, size_t size)
 {
-    return allocation_is_due() ? ENOMEM : REAL(posix_memalign)(out, alignment, size);
+    return allocation_is_due(__builtin_return_address(0))
+               ? ENOMEM
+               : REAL(posix_memalign)(out, alignment, size);
 }

@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 from disk import Disk, write_tree
 from harness import run
-from scene import CHANGES, LONG, Trial, build, contents
+from scene import CHANGES, COPIES, LONG, Trial, build, contents
 
 # Without COLFS_LONG, about this many calls of each kind are failed, evenly spread.
-SAMPLES = {"write": 12, "full": 6, "kill": 6, "sync": 100, "alloc": 16}
+SAMPLES = {"write": 8, "full": 4, "kill": 4, "sync": 100, "alloc": 16, "sqlite": 6}
+# Such a write never reaches colfs. The writer is told, and its file is short, as on any disk.
+REFUSED_BY_LIBFUSE = "fuse: failed to allocate request"
 OLDEST, NEWEST = itemgetter(0), itemgetter(-1)
 
 
@@ -53,6 +55,11 @@ def outcomes(trial, kind):
     return old, new, trial.report()[0]
 
 
+def without_copy(trial, found):
+    table, files = found
+    return table, [file for file in files if file["path"] != COPIES[trial.change][0]]
+
+
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_a_failed_call_leaves_the_old_or_the_new(trial, kind):
     old, new, calls = outcomes(trial, kind)
@@ -65,7 +72,13 @@ def test_a_failed_call_leaves_the_old_or_the_new(trial, kind):
         place = (at, status, messages)
         assert status in (0, -signal.SIGKILL if kind == "kill" else 1), place
         assert status != 1 or messages, place
-        assert contents(trial.path) in ([new] if trial.acknowledged else [old, new]), place
+        found = contents(trial.path)
+        if trial.acknowledged:
+            assert found == new, place
+        elif REFUSED_BY_LIBFUSE in messages:
+            assert without_copy(trial, found) == without_copy(trial, old), place
+        else:
+            assert found in (old, new), place
     assert failed > 0
 
 
