@@ -47,9 +47,14 @@ void cf_schema_remove(cf_schema *schema, size_t at)
 
 cf_field *cf_schema_find(const cf_schema *schema, const char *name)
 {
-    for (size_t i = 0; i < schema->count; i++)
+    /* Names mostly come in schema order, as from a listing, so a search starts at the last hit. */
+    static _Thread_local size_t last;
+
+    for (size_t left = schema->count, i = last; left > 0; left--, i++) {
+        i = i < schema->count ? i : 0;
         if (strcmp(schema->fields[i].name, name) == 0)
-            return &schema->fields[i];
+            return &schema->fields[last = i];
+    }
     return NULL;
 }
 

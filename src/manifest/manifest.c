@@ -1,6 +1,8 @@
 /* Making, opening and syncing the manifest, and its transaction. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -55,13 +57,12 @@ static int read_number(cf_manifest *manifest, const char *sql, int64_t *out, cf_
 /* Opens SQLite's log, on which it holds no lock that closing a descriptor would drop. */
 static int open_log(const cf_manifest *manifest)
 {
-    cf_buf path = {0};
-    int fd = cf_buf_printf(&path, "%s-wal", manifest->path);
+    char path[PATH_MAX];
 
-    if (fd == 0 && (fd = open((char *)path.data, O_RDONLY | O_CLOEXEC)) < 0)
-        fd = -errno;
-    cf_buf_free(&path);
-    return fd;
+    if (snprintf(path, sizeof path, "%s-wal", manifest->path) >= (int)sizeof path)
+        return -ENAMETOOLONG;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : fd;
 }
 
 /* Keeps the closing connection from folding in a log that another release left. */

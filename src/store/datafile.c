@@ -149,19 +149,58 @@ static int read_range(int fd, uint64_t offset, size_t len, cf_buf *out)
     return rc < 0 ? rc : cf_io_read_at(fd, offset, out->data, len, &out->len);
 }
 
+/* The file that this thread read last, while it is in a run of reads. */
+static _Thread_local struct {
+    bool in_run;
+    int folder, fd;
+    uint64_t id; /* 0 if none is open */
+} last;
+
+static void close_last(void)
+{
+    if (last.id)
+        cf_io_close(last.fd);
+    last.id = 0;
+}
+
+void cf_datafile_run(bool starts)
+{
+    close_last();
+    last.in_run = starts;
+}
+
+static int open_to_read(int folder, uint64_t id)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+
+    if (last.id && last.id == id && last.folder == folder)
+        return last.fd;
+    close_last();
+    if (id == 0)
+        return -ENOENT;
+    if ((last.fd = openat(folder, cf_datafile_name(id, name), O_RDONLY | O_CLOEXEC)) < 0)
+        return -errno;
+    last.folder = folder;
+    last.id = id;
+    return last.fd;
+}
+
 int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
                      cf_error *err)
 {
     char name[CF_DATAFILE_NAME_MAX];
 
     cf_buf_clear(out);
-    int fd = openat(cf_store_folder(store, CF_FOLDER_DATA), cf_datafile_name(id, name),
-                    O_RDONLY | O_CLOEXEC);
-    int rc = fd < 0 ? -errno : read_range(fd, offset, len, out);
-    cf_io_close(fd);
+    int fd = open_to_read(cf_store_folder(store, CF_FOLDER_DATA), id);
+    int rc = fd < 0 ? fd : read_range(fd, offset, len, out);
+    if (!last.in_run)
+        close_last();
+    if (rc == 0 && out->len == len)
+        return 0;
+    cf_datafile_name(id, name);
     if (rc == -ENOENT)
         return cf_fail(err, -EIO, "data file %s is missing", name);
-    if (rc == 0 && out->len < len)
+    if (rc == 0)
         return cf_fail(err, -EIO, "data file %s is cut short", name);
     return cf_fail_in(err, cf_check(err, rc), "reading data file %s", name);
 }

@@ -29,4 +29,6 @@ void cf_datafile_close(cf_datafile *file, bool keep);
  * open, so a removed file gives its room back at once. */
 int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
                      cf_error *err);
+/* Starts or ends a short run of reads by this thread, which then share a file's descriptor. */
+void cf_datafile_run(bool starts);
 #endif

@@ -111,7 +111,9 @@ int cf_txn_commit(cf_txn *txn, cf_op op, const char *detail, cf_error *err)
         txn->keep_files = rc != -ENOSPC;
     }
     if (rc == 0 && (txn->flags & CF_TXN_DURABLE))
-        rc = cf_manifest_sync(manifest, err);
+        rc = cf_fail_in(err, cf_manifest_sync(manifest, err),
+                        "version %lld is committed, but may not survive a power cut",
+                        (long long)txn->draft->version.number);
     return cf_fail_in(err, rc, "%s", txn->draft->name);
 }
 

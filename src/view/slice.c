@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "src/blob/cells.h"
+#include "src/store/datafile.h"
 #include "src/view/plan.h"
 #include "src/view/shared.h"
 
@@ -184,10 +185,12 @@ int cf_slice_read(cf_slice *slice, cf_batch *batch, cf_error *err)
     uint32_t count = 0;
     int rc = cf_check(err, cf_batch_reset(batch, &slice->plan->columns));
 
+    cf_datafile_run(true);
     if (rc == 0)
         rc = cf_slice_count(slice, &count, err);
     if (rc == 0 && count && batch->count)
         rc = count == slice->rows ? read_all(slice, batch, err) : read_kept(slice, batch, err);
+    cf_datafile_run(false);
     if (rc == 0)
         batch->rows = count;
     return rc;
