@@ -22,6 +22,7 @@
 /* Requests wait for the store's lock and for each other, and must not use up the threads. */
 #define THREADS 256
 #define IDLE_THREADS 16
+#define HIGH_DESCRIPTOR 255
 
 typedef struct server {
     const cf_fs_options *options;
@@ -192,6 +193,13 @@ static void raise_limits(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
+/* When the daemon is killed, fusermount3 learns it from a socket, and unmounts only if the device
+ * has been released by then. A dying process releases its highest descriptors first. */
+static int hold_device_high(const server *s)
+{
+    return fcntl(fuse_session_fd(s->session), F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+}
+
 static int serve(server *s, cf_error *err)
 {
     struct fuse_loop_config *config = fuse_loop_cfg_create();
@@ -199,11 +207,13 @@ static int serve(server *s, cf_error *err)
     if (!config)
         return cf_check(err, -ENOMEM);
     raise_limits();
+    int device = hold_device_high(s);
     fuse_loop_cfg_set_max_threads(config, THREADS);
     fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS);
     /* 0 after an unmount, forced or not; else a signal or -errno. */
     int ended = fuse_session_loop_mt(s->session, config);
     fuse_loop_cfg_destroy(config);
+    cf_io_close(device);
     cf_handles_end(s->fs, ended == 0);
     int rc = s->options->read_only ? 0 : cf_store_sync(s->store, err);
     return ended < 0 ? cf_fail(err, ended, "the mount failed: %s", strerror(-ended)) : rc;

@@ -194,3 +194,28 @@ def test_a_writer_that_the_daemon_cannot_see_commits_just_after_its_close(store)
         assert daemon.wait(30) == 0
     finally:
         daemon.kill()
+
+
+def test_the_list_of_errors_stays_small_but_forgets_no_kept_file(store, mnt):
+    store.load("t", TABLE)
+    with pytest.raises(OSError, match="Invalid argument"):
+        (mnt / "t/id").write_text("1\n")
+    for number in range(600):
+        assert not (mnt / f"t/.where/{'x' * 240}{number}=1").exists()
+    text = (mnt / ".errors").read_text()
+    lines = text.splitlines()
+    assert len(text) < 300_000
+    assert len(lines) < 600
+    assert Path(lines[0].split("\t")[3]).read_text() == "1\n"
+    assert "x599=1" in lines[-1]
+
+
+@needs_root
+def test_a_forced_unmount_commits_no_open_write(store, daemon):
+    file = os.open(store.mnt / "t/id", os.O_WRONLY | os.O_TRUNC)
+    os.write(file, b"5\n6\n")
+    run("umount", "--force", "--lazy", store.mnt)
+    assert daemon.wait(30) == 0
+    with pytest.raises(OSError, match="not connected"):
+        os.close(file)
+    assert store.scan("t") == TABLE
