@@ -14,6 +14,7 @@ foreach(source IN LISTS tests)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
 target_link_libraries(test_api PRIVATE cf_api)
+target_link_options(test_api PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
 # Each fuzz_NAME.c is a libFuzzer target. Without COLFS_FUZZ it only replays its seeds.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <ftw.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +34,28 @@ typedef struct source_batch {
 
 static char directory[] = P_tmpdir "/colfs-api-XXXXXX";
 static char counted[128], written[128];
+
+/* The allocation that finds this at 1 fails. */
+static atomic_long countdown;
+
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *memory, size_t size);
+
+void *__wrap_malloc(size_t size)
+{
+    return countdown-- == 1 ? NULL : __real_malloc(size);
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return countdown-- == 1 ? NULL : __real_calloc(count, size);
+}
+
+void *__wrap_realloc(void *memory, size_t size)
+{
+    return countdown-- == 1 ? NULL : __real_realloc(memory, size);
+}
 
 static void release_schema(struct ArrowSchema *schema)
 {
@@ -72,7 +95,7 @@ static int source_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
     out->release = NULL;
     if (flaw == FAILS || self->given == self->batches)
         return flaw == FAILS ? EPIPE : 0;
-    source_batch *batch = calloc(1, sizeof *batch);
+    source_batch *batch = __real_calloc(1, sizeof *batch);
     assert_non_null(batch);
     for (int i = 0; i < BATCH_ROWS; i++)
         batch->values[i + 3] = self->given * BATCH_ROWS + i;
@@ -315,6 +338,63 @@ static void splits_are_copied_through_staged_parts(void **state)
     colfs_close(dataset);
 }
 
+/* Appends the first ten rows of `counted` to another dataset: by take, or by a split. */
+static int copy_ten_rows(const char *path, bool distributed, colfs_error *error)
+{
+    static const uint64_t rows[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    const char *where = "n.lt.10";
+    colfs_read_options read = {sizeof read, .where = &where, .where_count = 1};
+    colfs_write_options write = {sizeof write, .mode = COLFS_APPEND};
+    colfs_bytes *splits = NULL, *part = NULL;
+    struct ArrowArrayStream stream;
+    colfs_dataset *dataset;
+    size_t count;
+    int rc = colfs_open(counted, 0, &dataset, error);
+
+    if (rc == 0 && !distributed && (rc = colfs_take(dataset, NULL, rows, 10, &stream, error)) == 0)
+        rc = colfs_write(path, &write, &stream, error);
+    if (rc == 0 && distributed && !(rc = colfs_split(dataset, &read, 0, &splits, &count, error)) &&
+        !(rc = colfs_scan_split(counted, NULL, splits, &stream, error)) &&
+        !(rc = colfs_stage(path, NULL, &stream, &part, error)))
+        rc = colfs_commit(path, &write, part, 1, error);
+    colfs_free(part);
+    colfs_free(splits);
+    colfs_close(dataset);
+    return rc;
+}
+
+static uint64_t count_rows(const char *path)
+{
+    colfs_dataset *dataset;
+    uint64_t rows;
+
+    assert_int_equal(colfs_open(path, 0, &dataset, NULL), 0);
+    assert_int_equal(colfs_count(dataset, NULL, &rows, NULL), 0);
+    colfs_close(dataset);
+    return rows;
+}
+
+static void a_failed_allocation_is_reported_and_changes_nothing(void **state)
+{
+    char path[sizeof counted];
+    colfs_error error;
+    uint64_t rows = 10;
+
+    (void)state;
+    snprintf(path, sizeof path, "%s/store/swept", directory);
+    assert_int_equal(copy_ten_rows(path, false, NULL), 0);
+    for (int distributed = 0; distributed < 2; distributed++)
+        for (long nth = 1, left = 0; left <= 0; nth++) {
+            countdown = nth;
+            int rc = copy_ten_rows(path, distributed, &error);
+            left = atomic_exchange(&countdown, 0);
+            if (rc != 0 && (left > 0 || rc != ENOMEM || !strstr(error.message, "memory")))
+                fail_msg("allocation %ld: %s", nth, error.message);
+            rows += rc == 0 ? 10 : 0;
+            assert_int_equal(count_rows(path), rows);
+        }
+}
+
 static int write_counted(void **state)
 {
     source rows = {.batches = BATCHES};
@@ -350,6 +430,7 @@ int main(void)
         cmocka_unit_test(take_gives_batches_of_the_size_asked_for),
         cmocka_unit_test(a_flawed_stream_is_refused_and_released),
         cmocka_unit_test(splits_are_copied_through_staged_parts),
+        cmocka_unit_test(a_failed_allocation_is_reported_and_changes_nothing),
     };
 
     return cmocka_run_group_tests(tests, write_counted, remove_store);
