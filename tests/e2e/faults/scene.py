@@ -102,7 +102,9 @@ class Trial:
         environment = {
             **os.environ,
             "LD_PRELOAD": str(self.shim),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+            # A sanitizer's finding must not pass for a refusal.
+            "ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=99",
+            "UBSAN_OPTIONS": "exitcode=99",
             "FAULT_KIND": kind,
             "FAULT_AT": str(at),
             "FAULT_REPORT": str(self.directory / "report"),
