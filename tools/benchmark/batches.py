@@ -1,147 +1,118 @@
-"""Arrow batches from colfs, beside pyarrow on Parquet with zstd and beside Lance.
+"""Arrow batches, beside pyarrow on Parquet with zstd, Lance, and Spark's own Parquet reader.
 
-Usage: batches.py DATASET [--threads N] [--spark-sum COLUMN]
-
-The peers get copies of the dataset, and each side is checked to give the same rows. The `colfs`
-package must be importable.
+The peers are imported late: Lance counts its processors when it is, and Spark is slow to load.
 """
 
-import argparse
 import os
 import random
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import colfs
 import pyarrow as pa
-import pyarrow.dataset
-import pyarrow.parquet as pq
+from figures import Figure
+from rig import Rig, remove, require, seconds, take_turns
 
-ROUNDS = 5
+ROUNDS = 7
 TAKEN = 1000
-PEER_BATCH_ROWS = 65536
-
-Sides = dict[str, Callable[[], object]]
+LARGE_BATCH = 65536
 
 
-@dataclass
-class Cost:
-    seconds: float
-    cpu_seconds: float
+def path_of(rig: Rig, name: str) -> str:
+    return str(rig.scratch / rig.store(name) / name)
 
 
-def measure(work: Callable[[], object]) -> tuple[Cost, object]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    answer = work()
-    return Cost(time.perf_counter() - wall, time.process_time() - cpu), answer
+def copy_to_parquet(rig: Rig, table: pa.Table) -> Path:
+    import pyarrow.parquet as pq
+
+    file = rig.scratch / "batches.parquet"
+    pq.write_table(table, file, compression="zstd")
+    require(pq.read_table(file).cast(table.schema) == table, "the Parquet copy")
+    return file
 
 
-def compare(sides: Sides, rounds: int = ROUNDS) -> dict[str, Cost]:
-    """Each side's best. They take turns, to share whatever else the machine does."""
-    costs: dict[str, list[Cost]] = {name: [] for name in sides}
-    for _ in range(rounds):
-        results = {name: measure(work) for name, work in sides.items()}
-        for name, (cost, answer) in results.items():
-            if answer != results["colfs"][1]:
-                sys.exit(f"{name} and colfs give different answers")
-            costs[name].append(cost)
-    return {
-        name: Cost(min(c.seconds for c in runs), min(c.cpu_seconds for c in runs))
-        for name, runs in costs.items()
-    }
-
-
-def show(title: str, costs: dict[str, Cost], cpu: bool = True) -> None:
-    print(title)
-    ours = costs["colfs"]
-    for name, cost in costs.items():
-        line = f"  {name:16} {cost.seconds:7.3f} s {cost.seconds / ours.seconds:6.2f}x"
-        if cpu:
-            line += f"   CPU {cost.cpu_seconds:7.3f} s {cost.cpu_seconds / ours.cpu_seconds:6.2f}x"
-        print(line)
-
-
-def copy_to_peers(dataset: colfs.Dataset, parquet: Path, lance_path: Path) -> None:
+def copy_to_lance(rig: Rig, table: pa.Table) -> Path:
     import lance
 
-    table = dataset.to_table()
-    pq.write_table(table, parquet, compression="zstd")
-    copy = lance.write_dataset(table, lance_path)
-    if pq.read_table(parquet).cast(table.schema) != table or copy.to_table() != table:
-        sys.exit("a peer's copy differs from the dataset")
+    directory = rig.scratch / "batches.lance"
+    remove(directory)
+    require(lance.write_dataset(table, directory).to_table() == table, "the Lance copy")
+    return directory
 
 
-def count(open_batches: Callable[[], Iterable[pa.RecordBatch]]) -> int:
-    return sum(len(batch) for batch in open_batches())
+def drain(
+    rig: Rig, open_batches: Callable[[], Iterable[pa.RecordBatch]], cpu: list[float]
+) -> float:
+    start = time.process_time()
+    took = seconds(lambda: require(sum(map(len, open_batches())) == rig.rows, "rows in batches"))
+    cpu.append(time.process_time() - start)
+    return took
 
 
-def stream(path: str, parquet: Path, lance_path: Path) -> dict[str, Cost]:
+def stream(rig: Rig, name: str, parquet: Path, lance_copy: Path) -> Iterator[Figure]:
     import lance
+    import pyarrow.dataset
 
+    path = path_of(rig, name)
     readers = {
         "colfs": lambda: colfs.open(path).to_batches(),
-        "pyarrow file": lambda: pq.ParquetFile(parquet).iter_batches(PEER_BATCH_ROWS),
-        "pyarrow dataset": lambda: pyarrow.dataset.dataset(parquet).to_batches(),
-        "Lance": lambda: lance.dataset(lance_path).to_batches(batch_size=PEER_BATCH_ROWS),
+        "pyarrow": lambda: pyarrow.dataset.dataset(parquet).to_batches(),
+        "Lance": lambda: lance.dataset(lance_copy).to_batches(),
+        "Lance, 64k rows": lambda: lance.dataset(lance_copy).to_batches(batch_size=LARGE_BATCH),
     }
-    return compare({name: partial(count, reader) for name, reader in readers.items()})
+    cpu: dict[str, list[float]] = {side: [] for side in readers}
+    ours, *theirs = take_turns(ROUNDS, *(partial(drain, rig, readers[s], cpu[s]) for s in readers))
+    for peer, took in zip(list(readers)[1:], theirs, strict=True):
+        note = f"{min(cpu[peer]) / min(cpu['colfs']):.2f}x in CPU time"
+        yield Figure(f"{name} as batches", ours, "s", peer, took, at_least=2, note=note)
 
 
-def take(path: str, lance_path: Path) -> dict[str, Cost]:
+def take(rig: Rig, name: str, lance_copy: Path) -> Figure:
     import lance
 
-    ours, theirs = colfs.open(path), lance.dataset(lance_path)
-    rows = random.Random(1).choices(range(ours.count_rows()), k=TAKEN)
-    return compare({"colfs": lambda: ours.take(rows), "Lance": lambda: theirs.take(rows)})
+    sides = colfs.open(path_of(rig, name)), lance.dataset(lance_copy)
+    rows = random.Random(1).choices(range(rig.rows), k=TAKEN)
+    require(sides[0].take(rows) == sides[1].take(rows), "the rows taken")
+    ours, theirs = take_turns(ROUNDS, *(partial(seconds, partial(s.take, rows)) for s in sides))
+    return Figure(f"take of {TAKEN:,} random rows of {name}", ours, "s", "Lance", theirs)
 
 
-def spark_sum(path: str, parquet: Path, column: str, threads: int) -> dict[str, Cost]:
-    from colfs.spark import ColfsDataSource
+def batches(rig: Rig) -> Iterator[Figure]:
+    """Streaming a whole table into Python, and taking rows by number."""
+    pa.set_cpu_count(rig.threads)
+    for name in "decimals", "sales":
+        table = colfs.open(path_of(rig, name)).to_table()
+        parquet, lance_copy = copy_to_parquet(rig, table), copy_to_lance(rig, table)
+        del table
+        yield from stream(rig, name, parquet, lance_copy)
+        yield take(rig, name, lance_copy)
+        remove(parquet)
+        remove(lance_copy)
+
+
+def spark(rig: Rig) -> Iterator[Figure]:
+    """Spark's sum of one column of sales, which the `columns` option names."""
     from pyspark.sql import SparkSession
 
-    os.environ["PYSPARK_PYTHON"] = sys.executable
-    builder = SparkSession.builder.master(f"local[{threads}]")
-    with builder.config("spark.ui.showConsoleProgress", "false").getOrCreate() as spark:
-        spark.dataSource.register(ColfsDataSource)
-        frames = {
-            "colfs": spark.read.format("colfs").option("columns", column).load(path),
-            "Spark's Parquet": spark.read.parquet(str(parquet)),
-        }
+    path = path_of(rig, "sales")
+    parquet = copy_to_parquet(rig, colfs.open(path).to_table())
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    builder = SparkSession.builder.master(f"local[{rig.threads}]")
+    quiet = builder.config("spark.ui.enabled", False).config("spark.ui.showConsoleProgress", False)
+    with quiet.getOrCreate() as session:
+        session.dataSource.register(colfs.spark.ColfsDataSource)
+        frames = [
+            session.read.format("colfs").option("columns", "paid").load(path),
+            session.read.parquet(str(parquet)),
+        ]
 
-        def total(name: str) -> object:
-            return frames[name].groupBy().sum(column).collect()[0][0]
+        def total(side: int) -> object:
+            return frames[side].groupBy().sum("paid").collect()[0][0]
 
-        return compare({name: partial(total, name) for name in frames}, rounds=3)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("dataset")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--spark-sum", metavar="COLUMN")
-    arguments = parser.parse_args()
-    # Lance reads its setting when it is imported, which is why the imports above come late.
-    os.environ["COLFS_THREADS"] = os.environ["LANCE_CPU_THREADS"] = str(arguments.threads)
-    pa.set_cpu_count(arguments.threads)
-
-    with tempfile.TemporaryDirectory() as scratch:
-        path, parquet, lance = (
-            arguments.dataset,
-            Path(scratch, "t.parquet"),
-            Path(scratch, "t.lance"),
-        )
-        copy_to_peers(colfs.open(path), parquet, lance)
-        show("all rows as batches", stream(path, parquet, lance))
-        show(f"take of {TAKEN:,} random rows", take(path, lance))
-        if arguments.spark_sum:
-            costs = spark_sum(path, parquet, arguments.spark_sum, arguments.threads)
-            show(f"Spark's sum of {arguments.spark_sum}", costs, cpu=False)
-
-
-if __name__ == "__main__":
-    main()
+        require(total(0) == total(1), "Spark's sums")
+        ours, theirs = take_turns(5, *(partial(seconds, partial(total, side)) for side in (0, 1)))
+    remove(parquet)
+    yield Figure("sum of paid in Spark", ours, "s", "Spark's Parquet", theirs)

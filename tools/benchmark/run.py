@@ -8,21 +8,25 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+import batches
 import chart
 import files
 import kernels
-import manifest
 import real
 import revisions
 import tables
 from figures import Figure
 from rig import COLFS, FULL_ROWS, Rig, run
 
+import manifest
+
 PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "imports": tables.imports,
     "reads": tables.reads,
     "filters": tables.filters,
     "growth": tables.growth,
+    "batches": batches.batches,
+    "spark": batches.spark,
     "real": real.real,
     "revisions": revisions.revisions,
     "files": files.files,
