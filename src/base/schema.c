@@ -60,14 +60,17 @@ cf_field *cf_schema_find(const cf_schema *schema, const char *name)
 
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id)
 {
-    /* Ids mostly run in schema order, which spares wide tables the search. */
+    /* Ids mostly run in schema order. Where a gap spoils that, they are still asked for in it. */
+    static _Thread_local size_t last;
     size_t guess = schema->count ? id - schema->fields[0].id : 0;
 
     if (guess < schema->count && schema->fields[guess].id == id)
         return &schema->fields[guess];
-    for (size_t i = 0; i < schema->count; i++)
+    for (size_t left = schema->count, i = last; left > 0; left--, i++) {
+        i = i < schema->count ? i : 0;
         if (schema->fields[i].id == id)
-            return &schema->fields[i];
+            return &schema->fields[last = i];
+    }
     return NULL;
 }
 

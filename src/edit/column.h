@@ -11,6 +11,7 @@ typedef struct cf_column_write {
     unsigned flags;
     /* The version at which the file was opened, or 0: -ESTALE if rows came or went since. */
     int64_t opened;
+    int64_t dataset_id; /* which that version is of, or 0: -ESTALE if another has taken the name */
     /* A column to drop in the same version, or NULL: the one whose bytes these were. */
     const char *renamed_from;
     /* For a column that is made again: what it was and where, or NULL. */

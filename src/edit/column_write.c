@@ -136,6 +136,10 @@ static int apply(writer *w, cf_error *err)
     const cf_column_write *write = w->write;
     int rc = 0;
 
+    if (write->dataset_id && draft_of(w)->dataset != write->dataset_id)
+        return cf_fail(err, -ESTALE,
+                       "%s: column %s: another dataset took the name after the file was opened",
+                       write->dataset, write->column);
     if (write->opened && draft_of(w)->rows_changed > write->opened)
         return cf_fail(err, -ESTALE,
                        "%s: column %s: rows were added or removed (version %" PRId64

@@ -1,6 +1,6 @@
 /* Turns what a user names, STORE, MNT, STORE/DS or MNT/DS, into a store and a dataset.
  *
- * A mount point stands for its store, found in /proc/self/mountinfo. Nothing is opened or made. */
+ * A mount point stands for its store, found in /proc/self/mounts. Nothing is opened or made. */
 #ifndef CF_LOCATE_H
 #define CF_LOCATE_H
 #include <limits.h>

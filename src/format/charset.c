@@ -121,15 +121,25 @@ static bool is_ascii(const uint8_t *text, size_t len)
     return !(any & 0x8080808080808080);
 }
 
+/* The length of the valid character beyond ASCII that the text starts with, or 0. */
+static size_t wide_character(const uint8_t *text, size_t len)
+{
+    size_t size = len == 0 || text[0] < 0xc2 ? 0 : text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
+
+    return size && size <= len && cf_utf8_prefix(text, size) == size ? size : 0;
+}
+
 /* Where LEGACY text holds what can only be UTF-8, or `len`. The lead bytes left out are letters
- * that end words, such as ß and é, and form valid UTF-8 by chance before a closing quote. */
+ * that end words, such as ß and é, and form valid UTF-8 by chance before a closing quote. Those
+ * count only when another character follows at once, as in Arabic, Korean or Thai. */
 static size_t find_utf8(const uint8_t *text, size_t len)
 {
     for (size_t at = 0; at < len; at++) {
         uint8_t lead = text[at];
-        bool telling = (lead >= 0xc2 && lead <= 0xc5) || (lead >= 0xce && lead <= 0xd1) ||
+        size_t size = wide_character(text + at, len - at);
+        bool telling = lead <= 0xc5 || (lead >= 0xce && lead <= 0xd1) ||
                        (lead >= 0xe2 && lead <= 0xe7) || lead == 0xf0;
-        if (telling && cf_utf8_prefix(text + at, CF_MIN(len - at, UTF8_MAX)) > 0)
+        if (size && (telling || wide_character(text + at + size, len - at - size)))
             return at;
     }
     return len;

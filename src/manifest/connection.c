@@ -1,7 +1,9 @@
 #include "src/manifest/connection.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -69,15 +71,28 @@ static void disconnect(cf_connection *connection)
     free(connection);
 }
 
-/* On read-only media SQLite can make no log index, and has to be told that nothing changes. */
-static int make_uri(const char *path, cf_buf *uri)
+static bool has_log(const cf_manifest *manifest)
 {
-    struct stat log;
+    char path[PATH_MAX + sizeof "-wal"];
 
-    if (cf_buf_printf(uri, "%s-wal", path) < 0)
-        return -ENOMEM;
-    bool frozen = access(path, W_OK) < 0 && stat((char *)uri->data, &log) < 0;
-    cf_buf_clear(uri);
+    snprintf(path, sizeof path, "%s-wal", manifest->path);
+    return access(path, F_OK) == 0;
+}
+
+bool cf_connection_is_stale(const cf_connection *connection)
+{
+    const struct stat *then = &connection->file;
+    struct stat now;
+
+    return connection->frozen &&
+           (stat(connection->manifest->path, &now) < 0 || now.st_size != then->st_size ||
+            now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
+/* Where it may not write, SQLite can make no log index, and has to be told that nothing changes. */
+static int make_uri(const char *path, bool frozen, cf_buf *uri)
+{
     cf_buf_printf(uri, "file://");
     for (; *path; path++)
         cf_buf_printf(uri, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
@@ -92,12 +107,16 @@ static int connect_to(cf_manifest *manifest, cf_connection **out, cf_error *err)
     cf_connection *connection = calloc(1, sizeof *connection);
     cf_buf uri = {0};
 
-    if (!connection || make_uri(manifest->path, &uri) < 0) {
+    if (!connection)
+        return cf_check(err, -ENOMEM);
+    connection->manifest = manifest;
+    connection->frozen = access(manifest->path, W_OK) < 0 &&
+                         stat(manifest->path, &connection->file) == 0 && !has_log(manifest);
+    if (make_uri(manifest->path, connection->frozen, &uri) < 0) {
         free(connection);
         cf_buf_free(&uri);
         return cf_check(err, -ENOMEM);
     }
-    connection->manifest = manifest;
     int result = sqlite3_open_v2((char *)uri.data, &connection->db, flags, NULL);
     sqlite3 *db = connection->db;
     if (result == SQLITE_OK)
@@ -223,6 +242,12 @@ int cf_connection_borrow(cf_manifest *manifest, cf_connection **out, cf_error *e
         return cf_fail(err, -EBUSY, "this process was forked in the middle of a write to a store");
     if (!connection) {
         connection = start_loan(manifest);
+        /* Another user, or another mount of the directory, may write after all. */
+        if (connection && connection->frozen &&
+            (has_log(manifest) || cf_connection_is_stale(connection))) {
+            disconnect(connection);
+            connection = NULL;
+        }
         int rc = connection ? 0 : connect_to(manifest, &connection, err);
         if (rc < 0) {
             end_loan(NULL);

@@ -5,6 +5,7 @@
 #ifndef CF_CONNECTION_H
 #define CF_CONNECTION_H
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include "src/manifest/manifest.h"
 
@@ -21,6 +22,9 @@ typedef struct cf_connection {
     sqlite3 *db;
     struct cf_connection *next; /* among the manifest's idle ones, or the thread's borrowed ones */
     unsigned uses;
+    /* One that may not write, and finds no log, reads the file as if it could never change. */
+    bool frozen;
+    struct stat file; /* as a frozen one found it */
     cf_statement statements[CF_STATEMENT_SLOTS];
 } cf_connection;
 
@@ -40,6 +44,8 @@ void cf_connection_return(cf_connection *connection);
 /* The connection that this thread has borrowed, or NULL. */
 cf_connection *cf_connection_current(const cf_manifest *manifest);
 
+/* Whether the file was written under a frozen connection, which then gives wrong answers. */
+bool cf_connection_is_stale(const cf_connection *connection);
 /* Turns SQLite's result into 0 or -errno. */
 int cf_sqlite_check(sqlite3 *db, int result, cf_error *err);
 #endif

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include <errno.h>
+
 #include "src/manifest/connection.h"
 
 /* The slot that holds the statement or is free for it; -1 if it is running or all are taken. */
@@ -111,6 +113,10 @@ int cf_query_end(cf_query *query)
     } else {
         note(query, sqlite3_finalize(query->stmt));
     }
+    if (cf_connection_is_stale(query->connection))
+        query->rc = cf_fail(query->err, -EAGAIN,
+                            "the store changed while it was read without the right to write; "
+                            "read it again");
     cf_connection_return(query->connection);
     query->connection = NULL;
     return query->rc;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "codec/cast.h"
+#include "codec/parse.h"
 #include "src/table/change.h"
 #include "src/table/stored.h"
 #include "src/table/tail.h"
@@ -268,14 +269,50 @@ int cf_column_fit(cf_txn *txn, uint32_t id, const cf_vector *values, cf_vector *
     return rc < 0 ? rc : cf_values_fit(values, agreed, out, err);
 }
 
+static bool is_padded(const cf_vector *strings, uint32_t row)
+{
+    size_t len;
+    const char *text = (const char *)cf_vector_at(strings, row, &len);
+    cf_number number;
+
+    return cf_number_scan(text, len, '.', &number) && (number.padded || number.plus);
+}
+
+/* A cf_fits_fn over a caster of strings: 007 and +5 are numbers only when the user says so. */
+static int lacks_padding(void *context, cf_type type, cf_error *err)
+{
+    caster *cast = context;
+    cf_batch batch = {0};
+    int rc;
+
+    while ((rc = caster_next(&cast->reader, &batch, err)) == CF_READ_BATCH) {
+        uint32_t row = 0;
+        while (row < batch.rows && !is_padded(batch.columns, row))
+            row++;
+        if (row < batch.rows) {
+            rc = cf_fail_in(err, refuse_value(batch.columns, row, type, err), "line %" PRIu64,
+                            cast->rows - batch.rows + row + 1);
+            break;
+        }
+    }
+    cf_batch_free(&batch);
+    return rc;
+}
+
 int cf_column_conform(cf_txn *txn, uint32_t id, cf_type type, cf_error *err)
 {
+    cf_snapshot *draft = cf_txn_snapshot(txn);
     cf_type types[CF_CAST_CANDIDATES];
     cf_field *field;
-    int rc = cf_draft_field(cf_txn_snapshot(txn), id, &field, err);
+    caster strings;
+    int rc = cf_draft_field(draft, id, &field, err);
 
     if (rc < 0)
         return rc;
-    return apply_first_fit(txn, field, types, cf_cast_candidates(type, field->type, types), NULL,
-                           NULL, err);
+    bool parses = field->type.kind == CF_STRING && cf_type_is_number(type);
+    caster_start(&strings, draft, field, field->type);
+    rc = apply_first_fit(txn, field, types, cf_cast_candidates(type, field->type, types),
+                         parses ? lacks_padding : NULL, &strings, err);
+    caster_close(&strings.reader);
+    return rc;
 }

@@ -71,6 +71,13 @@ static int load_row(void *context, const cf_item *item, cf_error *err)
     return check_row(err, in.failed ? -EBADMSG : rc);
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+    uint32_t a_id = ((const cf_tail_column *)a)->id, b_id = ((const cf_tail_column *)b)->id;
+
+    return (a_id > b_id) - (a_id < b_id);
+}
+
 static int finish_columns(cf_tail *tail)
 {
     int rc = 0;
@@ -117,6 +124,7 @@ static int read_rows(cf_snapshot *snapshot, cf_tail *tail, cf_error *err)
                                    .blocks = &tail->block};
     if (tail->block.live < tail->block.rows)
         tail->fragment.deleted = tail->deleted;
+    qsort(tail->columns, tail->count, sizeof *tail->columns, compare_ids);
     return cf_check(err, finish_columns(tail));
 }
 
@@ -185,16 +193,13 @@ void cf_tail_forget(cf_snapshot *snapshot)
 
 cf_page_ref cf_tail_page(const cf_tail *tail, uint32_t column)
 {
-    /* Ids mostly run in schema order, so the search starts where this one would be. */
-    size_t start = tail->count ? column - tail->columns[0].id : 0;
+    const cf_tail_column wanted = {.id = column};
+    const cf_tail_column *own =
+        bsearch(&wanted, tail->columns, tail->count, sizeof wanted, compare_ids);
 
-    for (size_t i = 0; i < tail->count; i++) {
-        const cf_tail_column *own = &tail->columns[(start + i) % tail->count];
-        if (own->id == column)
-            return (cf_page_ref){.text = own->text,
-                                 .held = own->values.count ? &own->values : NULL};
-    }
-    return (cf_page_ref){0};
+    if (!own || own->values.count == 0)
+        return (cf_page_ref){0};
+    return (cf_page_ref){.text = own->text, .held = &own->values};
 }
 
 bool cf_tail_is_full(const cf_snapshot *snapshot)

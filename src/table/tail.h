@@ -24,7 +24,7 @@ typedef struct cf_tail {
     cf_block block;
     uint8_t deleted[CF_PAGE_ROWS / 8];
     size_t count;
-    cf_tail_column columns[];
+    cf_tail_column columns[]; /* in order of id */
 } cf_tail;
 
 /* The snapshot owns the tail: a draft only until its rows change. */

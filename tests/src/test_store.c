@@ -10,6 +10,8 @@
 #include "src/edit/dataset.h"
 #include "tests/support/table.h"
 
+#define NOBODY 65534
+
 static const char *inside(cf_store *store, const char *name)
 {
     static char path[4200];
@@ -112,6 +114,46 @@ static void parent_and_child_both_write_after_a_fork(void **state)
     assert_int_equal(head.number, 101);
 }
 
+/* Root may write anything, so it becomes a user who may not. */
+static void allow_writing(const char *manifest, bool allowed)
+{
+    uid_t user = allowed ? 0 : NOBODY;
+
+    if (!allowed)
+        assert_int_equal(chmod(manifest, 0444), 0);
+    if (setresuid(user, user, 0) < 0)
+        assert_int_equal(errno, EPERM);
+    if (allowed)
+        assert_int_equal(chmod(manifest, 0644), 0);
+}
+
+static void a_reader_who_may_not_write_sees_later_commits(void **state)
+{
+    static const char *const folders[] = {
+        "..", ".", "shared", "shared/data", "shared/staging", "shared/tmp"};
+    char path[4200], manifest[4300];
+    cf_store *writer, *reader = NULL;
+    cf_version head = {0};
+
+    snprintf(path, sizeof path, "%s", inside(*state, "shared"));
+    snprintf(manifest, sizeof manifest, "%s/manifest.db", path);
+    for (int version = 1; version <= 3; version++) {
+        assert_ok(cf_store_open(path, CF_STORE_CREATE, 0, &writer, &err));
+        set_item(writer, "more");
+        cf_store_close(writer);
+        for (size_t i = 0; i < CF_COUNT(folders); i++)
+            assert_int_equal(chmod(inside(*state, folders[i]), 0755), 0);
+        allow_writing(manifest, false);
+        int rc = reader ? 0 : cf_store_open(path, CF_STORE_READ_ONLY, 0, &reader, NULL);
+        if (rc == 0)
+            rc = cf_snapshot_head(reader, "d", false, &head, NULL);
+        allow_writing(manifest, true);
+        assert_int_equal(rc, 0);
+        assert_int_equal(head.number, version);
+    }
+    cf_store_close(reader);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +162,7 @@ int main(void)
         STORE_TEST(each_version_keeps_its_own_items),
         STORE_TEST(an_open_version_cannot_be_claimed),
         STORE_TEST(parent_and_child_both_write_after_a_fork),
+        STORE_TEST(a_reader_who_may_not_write_sees_later_commits),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
