@@ -1,9 +1,12 @@
 #include "fs/columns.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "fs/place.h"
 #include "fs/reader.h"
+#include "src/blob/paths.h"
+#include "src/edit/finish.h"
 
 /* A change that is made has succeeded, even if the version after it cannot be read. */
 static void note(cf_request *request, const char *dataset, const cf_version *before,
@@ -66,10 +69,35 @@ int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_
         (rc = cf_edit_drop_column(request->fs->store, place.dataset, name, 0, &request->err)) < 0)
         return rc;
     note(request, place.dataset, &head, name, NULL, NULL);
-    remember(request, dataset, &was);
     if (former)
         *former = was;
+    else
+        was.removed_from = head.number;
+    remember(request, dataset, &was);
     return 0;
+}
+
+int cf_columns_put_back(cf_request *request, const char *dataset, const cf_former *former)
+{
+    cf_store *store = request->fs->store;
+    cf_error *err = &request->err;
+    cf_version head, before;
+    cf_txn *txn;
+
+    int rc = cf_txn_begin(store, dataset, 0, &txn, err);
+    if (rc < 0)
+        return rc;
+    rc = cf_place_head(request, dataset, &head);
+    if (rc == 0 && head.op == CF_OP_DROP_COLUMN && head.number == former->removed_from + 1)
+        rc = cf_catalog_version(cf_store_manifest(store), head.dataset, former->removed_from,
+                                &before, err);
+    if (rc == 0)
+        rc = cf_fail(err, -ESTALE, "%s has changed since the column was removed", dataset);
+    if (rc == 1 && (rc = cf_txn_restore(txn, &before, err)) == 0)
+        rc = cf_paths_rebuild(txn, err);
+    return cf_edit_finish(txn, rc, CF_OP_RESTORE, err,
+                          "version %" PRId64 ", since the new column %s was refused",
+                          former->removed_from, former->field.name);
 }
 
 /* Writes a column's text under another name, which parses it as that column's type. */

@@ -9,6 +9,8 @@
 int cf_columns_write(cf_request *request, const cf_column_write *write, cf_written *written);
 /* Each tells the calling process's memory where the column was. `former` may be NULL. */
 int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_former *former);
+/* Undoes a column's removal, or gives -ESTALE if that is not the dataset's last change. */
+int cf_columns_put_back(cf_request *request, const char *dataset, const cf_former *former);
 /* `column` is the node of `from`. */
 int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, const char *from,
                       const char *to, bool replaces);

@@ -27,6 +27,7 @@ static int refuse(cf_request *request, draft *file, int rc)
         return rc;
     stop_parser(file);
     cf_refuse(request, file->node, NULL, rc, written_size(file) ? file->written->bytes : NULL);
+    cf_draft_put_back(request->fs, file);
     file->refused = rc;
     set_pending(request->fs, file, false);
     return rc;

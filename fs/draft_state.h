@@ -45,4 +45,6 @@ int cf_draft_begin(cf_request *request, draft *file, cf_handle *handle);
 int cf_draft_judge(cf_request *request, draft *file, uint64_t offset, const void *bytes,
                    size_t len);
 int cf_draft_store(cf_request *request, draft *file);
+/* After a refusal, brings back the column that the writer removed to make way for this one. */
+void cf_draft_put_back(cf_fs *fs, const draft *file);
 #endif

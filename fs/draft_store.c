@@ -83,11 +83,28 @@ int cf_draft_judge(cf_request *request, draft *file, uint64_t offset, const void
     return rc < 0 ? rc : cf_parser_poll(request, file->parser);
 }
 
+static bool find_former(cf_fs *fs, const draft *file, cf_former *out)
+{
+    return file->is_new && cf_former_find(fs, file->process, cf_reader_key(fs, file->node), out);
+}
+
+/* mv, install and tar remove their target before they write it. If this fails too, the refusal is
+ * still what to report, and `colfs restore` has the column. */
+void cf_draft_put_back(cf_fs *fs, const draft *file)
+{
+    cf_request request = {.fs = fs};
+    cf_former former;
+    cf_place place;
+
+    if (find_former(fs, file, &former) && former.removed_from &&
+        cf_place_of(&request, file->node, &place) == 0)
+        cf_columns_put_back(&request, place.dataset, &former);
+}
+
 static int commit_column(cf_request *request, draft *file, const cf_place *place, unsigned flags)
 {
     cf_former former;
-    bool regains = file->is_new && cf_former_find(request->fs, file->process,
-                                                  cf_reader_key(request->fs, file->node), &former);
+    bool regains = find_former(request->fs, file, &former);
     cf_column_write write = {
         .dataset = place->dataset,
         .column = place->column,

@@ -29,6 +29,7 @@ typedef struct cf_former {
     cf_field field;
     size_t position;
     cf_former_row row;
+    int64_t removed_from; /* the last version with the column, if no copy of it was left; else 0 */
 } cf_former;
 
 #define CF_ANY_PROCESS (-1)

@@ -100,8 +100,11 @@ int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const cha
 {
     if (parent->read_only)
         return -EROFS;
-    if (parent->kind != CF_NODE_FOLDER || (source && source->kind != CF_NODE_BLOB))
+    if (parent->kind != CF_NODE_FOLDER || (source && source->kind != CF_NODE_BLOB)) {
+        /* perl -i.bak and others try a hard link first and then do without: that is no refusal. */
+        request->noted = source != NULL;
         return cf_fail(&request->err, -EPERM, "links can be made only inside a blob column");
+    }
     return source ? cf_folder_link(request, parent, name, source, out)
                   : cf_folder_symlink(request, parent, name, target, out);
 }

@@ -153,6 +153,36 @@ def test_a_column_made_again_by_one_process_regains_its_place_and_type(store, t)
     assert os.listdir(t) == ["fare", "note", "id"]
 
 
+@pytest.mark.parametrize("lines", [2, 4])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mv fare mnt/t/",
+        "install fare mnt/t/",
+        "cp --remove-destination fare mnt/t/",
+        "tar c fare | tar x -C mnt/t",
+    ],
+)
+def test_a_column_removed_to_make_way_comes_back_if_the_new_one_is_refused(store, t, script, lines):
+    store.sh(f"seq {lines} > fare; ! {{ {script}; }}")
+    assert (store.mnt / "t.csv").read_text() == TABLE
+    assert types(t) == TYPES
+    assert [refusal[1] for refusal in refusals(store)] == ["t/fare"]
+
+
+def test_bringing_a_column_back_never_undoes_another_change(store, t):
+    (t / "fare").unlink()
+    store.sh("seq 4 6 > mnt/t/id")
+    with pytest.raises(OSError, match="Invalid"):
+        (t / "fare").write_text("1\n")
+    assert store.scan("t") == "id,note\n4,1.50\n5,NA\n6,TRUE\n"
+
+
+def test_an_edit_with_a_backup_reports_no_refusal(store, t):
+    store.sh("perl -pi~ -e s/2.25/9.75/ mnt/t/fare; colfs errors mnt")
+    assert (store.mnt / "t.csv").read_text() == EDITED
+
+
 def test_a_column_comes_back_from_a_scratch_name_as_it_was(store, t):
     (t / "note").write_text("1.50\nNA\n2.00\n")
     store.sh("cd mnt/t; mv note note~; test ! -e note; mv note~ note")
