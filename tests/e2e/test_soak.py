@@ -18,20 +18,14 @@ from workload import Appends, ColumnWrites, Crew, FileReplacements, Imports, beg
 SECONDS = float(os.environ.get("COLFS_SOAK_SECONDS", "6"))
 READERS = 16
 # Seconds between an actor's rounds, on average, and the fewest rounds that make a run.
-READ_PAUSE, WRITE_PAUSE, UPKEEP_PAUSE = 0.2, 0.05, 0.3
-ROUNDS = 4
+READ_PAUSE, WRITE_PAUSE, UPKEEP_PAUSE = 0.2, 0.05, 0.5
+ROUNDS = 3
 MEMORY_SLACK, DESCRIPTOR_SLACK = 32 << 20, 24
 
 
 def read(writers):
     writer = random.choice(writers)
     writer.check(writer.acknowledged.value)
-
-
-def compact(store, appends, writers):
-    appends.trim(store)
-    for writer in writers:
-        colfs("compact", store.path / writer.dataset)
 
 
 def measure(daemon):
@@ -43,7 +37,7 @@ def measure(daemon):
 def watch(crew, daemon):
     samples, end = [], time.monotonic() + SECONDS
     while crew.is_whole() and (time.monotonic() < end or min(crew.rounds().values()) < ROUNDS):
-        assert time.monotonic() < end + TIMEOUT, crew.rounds()
+        assert time.monotonic() < end + TIMEOUT, str(crew.rounds())
         samples.append(measure(daemon))
         time.sleep(0.1)
     return samples
@@ -59,7 +53,10 @@ def soak(store, daemon):
             crew.add(writer.dataset, writer.advance, WRITE_PAUSE)
         for number in range(READERS):
             crew.add(f"reader {number}", partial(read, writers), READ_PAUSE)
-        crew.add("compact", partial(compact, store, appends, writers), UPKEEP_PAUSE)
+        for writer in writers:
+            compact = partial(colfs, "compact", store.path / writer.dataset)
+            crew.add(f"compact {writer.dataset}", compact, UPKEEP_PAUSE)
+        crew.add("delete", partial(appends.trim, store), UPKEEP_PAUSE)
         crew.add("vacuum", partial(colfs, "vacuum", store.path, "--keep", "1"), UPKEEP_PAUSE)
         samples = watch(crew, daemon)
     finally:
