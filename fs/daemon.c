@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@
 #include "fs/mounts.h"
 #include "fs/ops.h"
 #include "src/base/io.h"
+#include "src/base/pool.h"
 #include "src/store/refusals.h"
 
 /* Requests wait for the store's lock and for each other, and must not use up the threads. */
@@ -200,6 +202,15 @@ static int hold_device_high(const server *s)
     return fcntl(fuse_session_fd(s->session), F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
 }
 
+/* By default glibc makes eight heaps for each processor. Threads come and go among them, and each
+ * keeps the most that it ever held, so the daemon would swell for as long as it is busy. */
+static void limit_heaps(void)
+{
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, (int)cf_pool_threads());
+#endif
+}
+
 static int serve(server *s, cf_error *err)
 {
     struct fuse_loop_config *config = fuse_loop_cfg_create();
@@ -207,6 +218,7 @@ static int serve(server *s, cf_error *err)
     if (!config)
         return cf_check(err, -ENOMEM);
     raise_limits();
+    limit_heaps();
     int device = hold_device_high(s);
     fuse_loop_cfg_set_max_threads(config, THREADS);
     fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS);

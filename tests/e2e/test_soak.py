@@ -20,7 +20,9 @@ READERS = 16
 # Seconds between an actor's rounds, on average, and the fewest rounds that make a run.
 READ_PAUSE, WRITE_PAUSE, UPKEEP_PAUSE = 0.2, 0.05, 0.5
 ROUNDS = 3
-MEMORY_SLACK, DESCRIPTOR_SLACK = 32 << 20, 24
+# Threads take a minute or so to touch all of their working memory.
+MEMORY_SLACK = (8 if SECONDS >= 300 else 32) << 20
+DESCRIPTOR_SLACK = 24
 
 
 def read(writers):
