@@ -103,6 +103,23 @@ static int wait_for_input(cf_import *import, cf_error *err)
     return cf_fail_in(err, rc, "%s", import->dataset);
 }
 
+/* A dataset called t.csv would hide the table file of t. Only a file such as t.csv.tsv makes one.
+ */
+static int check_new_name(const cf_import *import, cf_error *err)
+{
+    const char *name = import->dataset, *file = import->options.name;
+    size_t len = strlen(name);
+    cf_source_name own, given;
+
+    if (!cf_source_classify(name, &own) || own.format == CF_SOURCE_FOREIGN)
+        return 0;
+    if (file && cf_source_classify(file, &given) && given.stem >= len &&
+        memcmp(file + given.stem - len, name, len) == 0)
+        return 0;
+    return cf_fail(err, -EINVAL, "%s: a dataset cannot be named like a table file; name it %.*s",
+                   name, (int)own.stem, name);
+}
+
 /* Does what can be done without the write lock. */
 static int prepare(cf_import *import, cf_error *err)
 {
@@ -115,7 +132,7 @@ static int prepare(cf_import *import, cf_error *err)
         rc = import->mode == CF_WRITE_CREATE ? refuse_existing(import->dataset, err)
                                              : aim(import, snapshot, err);
     } else if (rc == -ENOENT) {
-        rc = 0;
+        rc = check_new_name(import, err);
     }
     cf_snapshot_close(snapshot);
     if (rc < 0 || import->given)

@@ -7,6 +7,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+static bool lies_below(const char *path, const char *directory)
+{
+    size_t len = strlen(directory);
+
+    return strncmp(path, directory, len) == 0 && path[len] == '/';
+}
+
 /* The last line for a mount point wins, since it covers the ones before. */
 static void find_mount(const char *path, cf_location *out)
 {
@@ -15,11 +22,14 @@ static void find_mount(const char *path, cf_location *out)
     FILE *table = realpath(path, real) ? setmntent("/proc/self/mounts", "re") : NULL;
 
     while (table && getmntent_r(table, &mount, line, sizeof line)) {
+        bool ours = strcmp(mount.mnt_type, "fuse.colfs") == 0;
+        if (lies_below(real, mount.mnt_dir))
+            out->below_mount = ours;
         if (strcmp(mount.mnt_dir, real) != 0)
             continue;
-        out->mounted = strcmp(mount.mnt_type, "fuse.colfs") == 0;
-        out->read_only = out->mounted && hasmntopt(&mount, "ro");
-        snprintf(out->store, sizeof out->store, "%s", out->mounted ? mount.mnt_fsname : path);
+        out->mounted = ours;
+        out->read_only = ours && hasmntopt(&mount, "ro");
+        snprintf(out->store, sizeof out->store, "%s", ours ? mount.mnt_fsname : path);
     }
     if (table)
         endmntent(table);
@@ -40,8 +50,9 @@ static bool is_store(const cf_location *location)
     char path[PATH_MAX + 16];
     struct stat status;
 
-    if (location->mounted)
-        return true;
+    /* In a view, a name that is looked up in vain goes to .errors. */
+    if (location->mounted || location->below_mount)
+        return location->mounted;
     snprintf(path, sizeof path, "%s/manifest.db", location->store);
     if (stat(path, &status) < 0)
         return false;
@@ -74,6 +85,11 @@ static int locate_in_parent(const char *path, cf_location *out, cf_error *err)
     if ((strcmp(name, ".") == 0 || strcmp(name, "..") == 0) && realpath(path, copy))
         parent = split(copy, &name);
     int rc = cf_locate_store(parent ? parent : ".", out, err);
+    if (rc == 0 && out->below_mount && !out->mounted)
+        return cf_fail(err, -EINVAL,
+                       "%s lies inside a dataset; name MNT/NAME, and for a view give --where, "
+                       "--columns or --version",
+                       path);
     if (rc == 0 && !parent && !is_store(out))
         return cf_fail(err, -ENOENT, "%s is not a store; a dataset is STORE/NAME or MNT/NAME",
                        path);

@@ -11,6 +11,7 @@ typedef struct cf_location {
     char store[PATH_MAX];
     char dataset[CF_NAME_MAX + 1]; /* empty if a store was named */
     bool mounted;                  /* it was named through a mount point */
+    bool below_mount;              /* `store` lies inside a mount, and so is none */
     bool read_only;                /* that mount is read-only */
 } cf_location;
 

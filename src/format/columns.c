@@ -47,8 +47,8 @@ static bool replan(cf_columns *columns)
     if (columns->syntax.escapes == CF_DOUBLED)
         locale.delimiter = columns->syntax.delimiter;
     for (size_t i = 0; i < columns->schema.count; i++)
-        if (cf_infer_is_numeric(&columns->each[i]))
-            locale.marks |= columns->each[i].evidence.traits & (CF_SURE_POINT | CF_SURE_COMMA);
+        locale.marks |= cf_infer_marks(&columns->each[i]);
+    columns->marks = locale.marks;
     for (size_t i = 0; i < columns->schema.count; i++) {
         cf_column *column = &columns->each[i];
         cf_column_plan plan = plan_of(columns, column, &locale);

@@ -18,6 +18,7 @@ typedef struct cf_columns {
     bool alone; /* a column file, for which no option can be given */
     cf_schema schema;
     cf_column *each;
+    uint32_t marks; /* as in cf_locale */
     cf_example examples[CF_REPORT_LINES];
     size_t example_count;
 } cf_columns;

@@ -98,6 +98,9 @@ static void note_guesses(const cf_columns *columns, const cf_column *column, not
 
     if ((traits & CF_HAS_COMMA) && !columns->options->point)
         note(out, "read commas as decimal marks", " (--decimal overrides)");
+    if ((traits & CF_HAS_POINT) && !columns->options->point && columns->syntax.delimiter == ';' &&
+        !(columns->marks & CF_SURE_POINT))
+        note(out, "read points as decimal marks", ", though they may group thousands");
     if ((traits & CF_NEEDS_ORDER) && column->plan.order && !columns->options->date_order)
         note(out, month_first ? "read dates month first" : "read dates day first",
              " (--date-order overrides)");

@@ -36,11 +36,32 @@ size_t cf_cutter_filled(const cf_grid *grid, uint32_t row, size_t enough)
     return count;
 }
 
-static int refuse_width(const cut *c, size_t width)
+/* Whether the newest row is short, or has only empty cells too many. */
+static bool can_be_padded(const cut *c, size_t width)
+{
+    for (size_t i = c->cutter->width; i < width; i++)
+        if (cf_grid_raw(c->grid, cf_grid_count(c->grid) - 1, i).len)
+            return false;
+    return true;
+}
+
+/* Whether the newest row holds nothing, or just the Ctrl-Z that ended a file under DOS. */
+static bool is_blank(const cut *c, size_t width)
+{
+    uint32_t row = cf_grid_count(c->grid) - 1;
+    cf_cell first = cf_grid_raw(c->grid, row, 0);
+
+    return cf_cutter_filled(c->grid, row, 1) == 0 ||
+           (width == 1 && first.len == 1 && first.text[0] == '\x1a');
+}
+
+static int refuse_width(const cut *c, size_t width, bool paddable)
 {
     const cf_cutter *cutter = c->cutter;
     const char *remedy = width < cutter->width ? "--ragged pad to fill short rows with nulls"
-                                               : "--ragged skip to leave long rows out";
+                         : paddable            ? "--ragged pad to drop empty cells at the end"
+                                    : "--ragged skip to leave long rows out, or --skip 1 "
+                                      "--no-header if a header lacks names";
 
     return cf_fail(c->err, -EINVAL,
                    "line %" PRIu64 " has %zu cell%s, but %s has %zu; mend the row, or give %s (or "
@@ -53,8 +74,8 @@ static int refuse_width(const cut *c, size_t width)
 static int settle_misfit(cut *c, size_t width)
 {
     cf_cutter *cutter = c->cutter;
-    bool blank = cf_cutter_filled(c->grid, cf_grid_count(c->grid) - 1, 1) == 0;
-    bool padded = !blank && cutter->ragged == CF_RAGGED_PAD && width < cutter->width;
+    bool blank = is_blank(c, width), paddable = can_be_padded(c, width);
+    bool padded = !blank && paddable && cutter->ragged == CF_RAGGED_PAD;
 
     if (!padded)
         c->grid->rows.len -= sizeof(cf_grid_row);
@@ -63,10 +84,11 @@ static int settle_misfit(cut *c, size_t width)
         return 0;
     }
     if (!padded && cutter->ragged != CF_RAGGED_SKIP)
-        return refuse_width(c, width);
+        return refuse_width(c, width, paddable);
     if (cutter->misfits < CF_CUTTER_EXAMPLES)
         cutter->misfit_lines[cutter->misfits] = cf_grid_line_at(c->grid, c->start);
     cutter->misfits++;
+    cutter->trimmed |= padded && width > cutter->width;
     return 0;
 }
 
@@ -220,7 +242,7 @@ int cf_cutter_seek(cf_cutter *cutter, uint64_t lines, cf_error *err)
     cutter->line = 1;
     cutter->appetite = READ_MIN;
     cutter->blanks = cutter->hollow = cutter->misfits = cutter->rest.len = 0;
-    cutter->ended = cutter->over_limit = false;
+    cutter->ended = cutter->over_limit = cutter->trimmed = false;
     cutter->syntax.delimiter = cutter->syntax.quote = CF_NO_MARK;
     cutter->width = 0;
     for (; rc == 0 && lines && !grid.last; lines -= cf_grid_count(&grid))

@@ -20,6 +20,7 @@ typedef struct cf_cutter {
     uint64_t blanks, misfits; /* rows skipped as blank; rows padded or skipped for their width */
     uint64_t hollow;          /* rows of delimiters alone, which are kept */
     uint64_t misfit_lines[CF_CUTTER_EXAMPLES];
+    bool trimmed;    /* a padded row had too many cells, all empty */
     bool over_limit; /* the refusal was for a limit */
 
     uint64_t line; /* where `rest` starts */

@@ -34,7 +34,10 @@ static void report_misfits(const cf_cutter *cutter, cf_buf *report)
 {
     const char *plural = cf_plural(cutter->misfits);
 
-    if (cutter->ragged == CF_RAGGED_PAD)
+    if (cutter->trimmed)
+        cf_buf_printf(report, "dropped or added empty cells at the end of %" PRIu64 " row%s",
+                      cutter->misfits, plural);
+    else if (cutter->ragged == CF_RAGGED_PAD)
         cf_buf_printf(report, "padded %" PRIu64 " short row%s with nulls", cutter->misfits, plural);
     else
         cf_buf_printf(report, "skipped %" PRIu64 " ragged row%s", cutter->misfits, plural);

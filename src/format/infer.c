@@ -76,11 +76,13 @@ bool cf_infer_is_settled(const cf_column *column)
     return column->evidence.traits & (CF_IS_TEXT | CF_IS_PADDED);
 }
 
-bool cf_infer_is_numeric(const cf_column *column)
+uint32_t cf_infer_marks(const cf_column *column)
 {
     uint32_t traits = column->evidence.traits;
+    bool numeric =
+        (traits & (CF_CLASSES | CF_IS_PADDED)) == CF_IS_NUMBER && (traits & MARKS) != MARKS;
 
-    return (traits & (CF_CLASSES | CF_IS_PADDED)) == CF_IS_NUMBER && (traits & MARKS) != MARKS;
+    return numeric || (traits & CF_IS_GROUPED) ? traits & (CF_SURE_POINT | CF_SURE_COMMA) : 0;
 }
 
 static uint8_t most_places(const cf_evidence *evidence)
@@ -154,8 +156,12 @@ static uint32_t doubtful_marks(const cf_column *column, const cf_locale *locale)
         return sure_point ? CF_HAS_COMMA : CF_HAS_POINT;
     if (locale->marks == CF_SURE_COMMA || (traits & MARKS) == MARKS)
         return locale->marks == CF_SURE_COMMA ? CF_HAS_POINT : MARKS;
-    bool continental = locale->delimiter == ';' && !locale->marks && (traits & CF_HAS_COMMA);
-    return continental ? CF_HAS_POINT : CF_HAS_COMMA;
+    if (locale->delimiter != ';' || locale->marks)
+        return CF_HAS_COMMA;
+    if (traits & CF_HAS_COMMA)
+        return CF_HAS_POINT;
+    /* Between semicolons, 2.500 beside 12 is how a spreadsheet groups whole numbers. */
+    return column->rule == CF_INFERRED && (column->evidence.scales & 1) ? MARKS : CF_HAS_COMMA;
 }
 
 static cf_date_order order_of(uint32_t traits, cf_date_order given)

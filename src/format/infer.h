@@ -50,7 +50,7 @@ void cf_infer_note(cf_column *column, const cf_reading *reading, uint32_t row);
 bool cf_infer_merge(cf_evidence *to, const cf_evidence *from);
 /* Whether the column is text or bytes whatever else it holds. */
 bool cf_infer_is_settled(const cf_column *column);
-/* Whether the column holds numbers alone, if its decimal marks are what they seem. */
-bool cf_infer_is_numeric(const cf_column *column);
+/* The CF_SURE_ traits of a column of numbers, grouped or not: what it says of the whole file. */
+uint32_t cf_infer_marks(const cf_column *column);
 cf_column_plan cf_infer_plan(const cf_column *column, const cf_locale *locale);
 #endif

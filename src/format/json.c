@@ -30,6 +30,7 @@ typedef struct json {
     int rc;
 
     bool in_array, was_array;
+    bool has_nested;    /* some value was an array or an object */
     unsigned depth;     /* 1 among a record's own keys */
     uint64_t row, line; /* of the current record, from 1 */
     size_t column;      /* of the current key */
@@ -170,6 +171,7 @@ static int open_nested(json *j, uint8_t bracket)
         cf_buf_byte(&j->values, '"');
     separate(j);
     j->depth++;
+    j->has_nested = true;
     return go_on(j, cf_buf_byte(&j->values, bracket));
 }
 
@@ -290,7 +292,8 @@ static int end_text(json *j)
     int rc = parse_piece(j);
     if (rc < 0)
         return rc;
-    if (j->options.format == CF_SOURCE_JSON && j->row == 1 && !j->was_array)
+    /* A lone object with plain values is a row; with nested ones it more likely wraps the rows. */
+    if (j->options.format == CF_SOURCE_JSON && j->row == 1 && !j->was_array && j->has_nested)
         return cf_fail(j->err, -EINVAL,
                        "the JSON is one object, not an array of them; pick the array out (as with "
                        "jq .KEY), or give --format jsonl to import it as one row");

@@ -41,10 +41,22 @@ static uint32_t number_traits(bool comma, cf_reading *out)
     return traits;
 }
 
-/* Whether text looks like 1,234,567.50, in any country's marks. */
-static bool is_grouped(const char *text, size_t len)
+/* Which decimal mark a number with several marks implies. Four groups between points may as well
+ * be a network address. */
+static uint32_t implied_mark(char first, char last, size_t marks, size_t last_digits)
+{
+    if (first != last)
+        return last == '.' ? CF_SURE_POINT : last == ',' ? CF_SURE_COMMA : 0;
+    if (last_digits != 3 || marks == 1)
+        return 0;
+    return last == ',' ? CF_SURE_POINT : last == '.' && marks != 3 ? CF_SURE_COMMA : 0;
+}
+
+/* The traits of text that looks like 1,234,567.50, in any country's marks; else 0. */
+static uint32_t grouped_traits(const char *text, size_t len)
 {
     size_t at = text[0] == '-', digits = 0, groups = 0;
+    char first = 0, last = 0;
 
     for (; at < len; at++) {
         if (text[at] >= '0' && text[at] <= '9') {
@@ -52,11 +64,15 @@ static bool is_grouped(const char *text, size_t len)
             continue;
         }
         if (!cf_is_any_of(text[at], ",.' ") || digits == 0 || digits > 3 || (groups && digits != 3))
-            return false;
-        groups++;
+            return 0;
+        last = text[at];
+        if (groups++ == 0)
+            first = last;
         digits = 0;
     }
-    return digits && (groups > 1 || (groups == 1 && digits == 3));
+    if (!digits || groups == 0 || (groups == 1 && digits != 3))
+        return 0;
+    return CF_IS_GROUPED | implied_mark(first, last, groups, digits);
 }
 
 static uint32_t traits_of(const char *text, size_t len, cf_reading *out)
@@ -73,7 +89,7 @@ static uint32_t traits_of(const char *text, size_t len, cf_reading *out)
     if (cf_number_scan(text, len, ',', &out->number) && !out->number.bare)
         return number_traits(true, out);
     uint32_t traits = cf_reading_moment(text, len, out);
-    return traits ? traits : CF_IS_TEXT | (is_grouped(text, len) ? CF_IS_GROUPED : 0);
+    return traits ? traits : CF_IS_TEXT | grouped_traits(text, len);
 }
 
 void cf_reading_of(const char *text, size_t len, bool trim, cf_reading *out)

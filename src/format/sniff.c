@@ -8,8 +8,6 @@
 
 #define SAMPLE_ROWS 64
 #define TITLES_MAX 20
-/* So many may be skipped on their looks alone. */
-#define PLAIN_TITLES_MAX 2
 /* The percentage of rows that must match a header under titles, to prove an unusual delimiter. */
 #define TITLED_EVENNESS 75
 
@@ -56,19 +54,16 @@ static bool may_be_title(const cf_sample *sample, uint32_t row)
     return filled(sample, row) == 1 && cf_grid_raw(&sample->grid, row, 0).len > 0;
 }
 
+static bool is_comment(const cf_sample *sample, uint32_t row)
+{
+    return cf_grid_raw(&sample->grid, row, 0).text[0] == '#';
+}
+
 static bool is_phrase(const cf_sample *sample, uint32_t row)
 {
     cf_cell cell = cf_grid_raw(&sample->grid, row, 0);
 
-    return cell.text[0] == '#' || memchr(cell.text, ' ', cell.len);
-}
-
-/* Whether a row may well be one cell of prose, such as Smith, John. */
-static bool is_prose(const cf_sample *sample, uint32_t row)
-{
-    cf_cell cell = cf_grid_raw(&sample->grid, row, 1);
-
-    return cell.len && cell.text[0] == ' ';
+    return is_comment(sample, row) || memchr(cell.text, ' ', cell.len);
 }
 
 /* Whether what lies from `top` to `header` is titles. It might instead be a header too narrow for
@@ -92,8 +87,7 @@ static bool are_titles(const cf_sample *sample, uint32_t top, uint32_t header, u
     for (uint32_t row = data; row < cf_grid_count(&sample->grid); row++)
         if (cf_sample_values(sample, row) && (phrase || titles == 1))
             return true;
-    return has_data && phrase && titles <= PLAIN_TITLES_MAX && !is_prose(sample, header) &&
-           width_of(sample, top) == 1;
+    return has_data && is_comment(sample, top);
 }
 
 /* Delimiters or "" alone are a header with no names, unless a real one follows. */

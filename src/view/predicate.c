@@ -17,14 +17,23 @@ typedef struct spelling {
 } spelling;
 
 /* Where one spelling starts another, the longer comes first. */
-static const spelling spellings[] = {{"=", EQ},          {"!=", NE},
-                                     {"<=", LE},         {"<", LT},
-                                     {">=", GE},         {">", GT},
-                                     {".eq.", EQ},       {".ne.", NE},
-                                     {".lt.", LT},       {".le.", LE},
-                                     {".gt.", GT},       {".ge.", GE},
-                                     {".in.", IN},       {".prefix.", PREFIX},
-                                     {".null", IS_NULL}, {".notnull", NOT_NULL}};
+static const spelling spellings[] = {{"=", EQ},
+                                     {"!=", NE},
+                                     {"<>", NE},
+                                     {"<=", LE},
+                                     {"<", LT},
+                                     {">=", GE},
+                                     {">", GT},
+                                     {".eq.", EQ},
+                                     {".ne.", NE},
+                                     {".lt.", LT},
+                                     {".le.", LE},
+                                     {".gt.", GT},
+                                     {".ge.", GE},
+                                     {".in.", IN},
+                                     {".prefix.", PREFIX},
+                                     {".null", IS_NULL},
+                                     {".notnull", NOT_NULL}};
 
 /* Takes one character, or one of the three escapes. */
 static char take_char(const char **text)

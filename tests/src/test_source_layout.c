@@ -56,6 +56,11 @@ static const example dialects[] = {
     REFUSED("a,b\n1,\"x\n2,\"y\"\n", "line 2: the quote that opens here"),
     REFUSED("a,b\n1,\"x\"y\n", "--quote none"),
     REFUSED("\n\n", "empty"),
+    REFUSED("a,b\n1,2,\n3,4,\n", "--ragged pad to drop empty cells"),
+    READ("a,b\n1,2,\n3\n5,6,,\n", "a b", "1|2\n3|\\N\n5|6\n", "at the end of 3 rows",
+         .options.ragged = CF_RAGGED_PAD),
+    REFUSED("a,b\n1,2,,x\n", "--skip 1 --no-header", .options.ragged = CF_RAGGED_PAD),
+    READ("a,b\n1,2\n\x1a", "a b", "1|2\n", "skipped 1 blank row"),
 };
 
 static const example marks[] = {
@@ -67,11 +72,22 @@ static const example marks[] = {
     READ("a,b\n\"1,2\",x\n", "a b", "1,2|x\n", "--decimal"),
     READ("a,b\n\"1,2\",x\n", "a b", "1.2|x\n", .options.point = ','),
     READ("a;b\n1.234,50;x\n", "a b", "1.234,50|x\n", "groups of digits"),
+    READ("a;b\n1.234,50;1.234\n2,50;5\n", "a b", "1.234,50|1.234\n2,50|5\n", "b: kept as a"),
+    READ("a\tb\n1.234.567\t1.200\n", "a b", "1.234.567|1.200\n", "b: kept as a string"),
+    READ("a;b\n1,234.50;1,234\n", "a b", "1,234.50|1,234\n", "b: kept as a string"),
+    READ("a;b\n2.500;x\n12;y\n", "a b", "2.500|x\n12|y\n", "the decimal mark is in doubt"),
+    READ("a;b\n2.500;x\n12;y\n", "a b", "2.5|x\n12|y\n", "semicolon", .options.point = '.'),
+    READ("a;b\n2.500;0.5\n12;1.5\n", "a b", "2.5|0.5\n12|1.5\n", "semicolon"),
+    READ("a;b\n2.500;x\n", "a b", "2.500|x\n", "they may group thousands"),
+    READ("a\tb\n192.168.100.200\t1.200\n\t3\n", "a b", "192.168.100.200|1.2\n\\N|3\n", "tab"),
 };
 
 static const example titles[] = {
     READ("Yield\na,b\nx,1\n", "a b", "x|1\n", "skipped line 1 as a title: Yield"),
-    READ("Yield report\na;b\nx;y\n", "a b", "x|y\n", "title"),
+    READ("Yield report\n\na;b\nx;y\n", "a b", "x|y\n", "title"),
+    READ("# yield\na;b\nx;y\n", "a b", "x|y\n", "title"),
+    READ("my tags\na;b\nc;d\n", "my tags", "a;b\nc;d\n"),
+    REFUSED("Full name\nBob,a\nAl,b\n", "--skip N to pass over a title"),
     READ("Yield,,\n,,\na,b,c\nx,y,z\n", "a b c", "x|y|z\n", "title"),
     READ("Yield by year\n\nfarm,2023,2024\nx,1,2\n", "farm 2023 2024", "x|1|2\n", "title"),
     READ("Yield, 2024\na;b\nx;1\ny;2\n", "a b", "x|1\ny|2\n", "title"),
@@ -118,6 +134,7 @@ static const example json[] = {
     REFUSED("{\"a\":1}\ntru", "line 2 is not valid JSON"),
     REFUSED("[[1,2]]", "not a JSON object"),
     REFUSED("[]", "empty"),
+    READ("{\"a\":1}\n", "a", "1\n", .options.name = "t.json"),
     REFUSED("{\"rows\":[{\"a\":1}]}", "one object", .options.name = "t.json"),
     REFUSED("{\"a\":1}", "JSON, despite its name", .options.name = "t.csv"),
 };
