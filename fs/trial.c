@@ -82,12 +82,19 @@ static int try_lines(cf_request *request, cf_trial *trial, cf_spool *all)
     return rc < 0 && from ? parse(request, text, trial->parsed, &trial->field, NULL) : rc;
 }
 
+/* Whether text starts with a byte-order mark of UTF-16, in which a byte 0x0A need not end a line.
+ */
+static bool starts_utf16(const void *bytes)
+{
+    return *(const uint8_t *)bytes >= 0xFE;
+}
+
 int cf_trial_column(cf_request *request, cf_trial *trial, cf_spool *all, uint64_t offset,
                     const void *bytes, size_t len)
 {
     const char *text = bytes;
 
-    if (offset != trial->size)
+    if (offset != trial->size || (offset == 0 && len && starts_utf16(bytes)))
         *trial = (cf_trial){0};
     trial->size += len;
     if (trial->rows && len) {

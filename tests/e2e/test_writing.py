@@ -200,6 +200,15 @@ def test_scratch_files_are_kept_as_they_are_outside_any_version(store, t):
     assert_untouched(store)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    "column, text", [("id", "4\n5\n6\n"), ("note", "\u0a0a\n\u4e0a\né\n"), ("new", "a\nb\nc\n")]
+)
+def test_a_column_may_be_written_in_utf16(t, column, text, encoding):
+    (t / column).write_bytes(f"\ufeff{text}".encode(encoding))
+    assert (t / column).read_text() == text
+
+
 def test_a_new_empty_file_is_a_column_of_nulls(store, t):
     store.sh("rm mnt/t/fare; touch mnt/t/empty")
     assert (t / "empty").read_text() == "\\N\n" * 3
