@@ -4,7 +4,9 @@ import os
 import random
 import signal
 import time
+from pathlib import Path
 
+import pytest
 from harness import TIMEOUT, colfs
 from workload import (
     Appends,
@@ -75,3 +77,21 @@ def test_a_killed_daemon_loses_no_acknowledged_write(store):
     assert daemon.wait(TIMEOUT) == 0
     colfs("verify", store.path)
     assert os.listdir(store.mnt) == os.listdir(store.path / "tmp") == []
+
+
+@pytest.mark.parametrize("unmount_first", [False, True])
+def test_a_dead_mount_that_stays_behind_is_cleared(store, unmount_first):
+    """The daemon's child, fusermount3, removes the mount unless it dies too or looks too early."""
+    store.load("t", "id\n1\n")
+    daemon = start_daemon(store)
+    child = int(Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text())
+    os.kill(child, signal.SIGKILL)
+    daemon.kill()
+    daemon.wait(TIMEOUT)
+    with pytest.raises(OSError, match="not connected"):
+        os.listdir(store.mnt)
+    if unmount_first:
+        store.unmount()
+    assert (store.mount() / "t/id").read_text() == "1\n"
+    store.unmount()
+    assert os.listdir(store.mnt) == []

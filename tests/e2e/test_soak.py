@@ -74,10 +74,11 @@ def outcome(tmp_path_factory):
     daemon = start_daemon(store, "--cache", "8M")
     try:
         failed, samples = soak(store, daemon)
-        store.close()
+        store.unmount()
         return store, failed, samples, daemon.wait(TIMEOUT)
     finally:
         daemon.kill()
+        store.close()
 
 
 def test_no_read_is_torn_and_nobody_hangs(outcome):
