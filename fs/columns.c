@@ -19,6 +19,11 @@ static void note(cf_request *request, const char *dataset, const cf_version *bef
     cf_originals_note(request->fs, before, &after, column, other, written);
 }
 
+int64_t cf_columns_basis(const cf_snapshot *snapshot)
+{
+    return cf_snapshot_schema(snapshot)->count ? cf_snapshot_version(snapshot)->number : 0;
+}
+
 int cf_columns_write(cf_request *request, const cf_column_write *write, cf_written *written)
 {
     cf_version before;

@@ -5,6 +5,9 @@
 #include "fs/originals.h"
 #include "src/edit/column.h"
 
+/* The version whose rows a column that is opened now must match. It is 0, for any, in a dataset of
+ * no columns, so that one program can write the first few side by side. */
+int64_t cf_columns_basis(const cf_snapshot *snapshot);
 /* `written` is NULL, or holds the write's text, to be kept for a rename. */
 int cf_columns_write(cf_request *request, const cf_column_write *write, cf_written *written);
 /* Each tells the calling process's memory where the column was. `former` may be NULL. */

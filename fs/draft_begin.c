@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "fs/columns.h"
 #include "fs/draft_state.h"
 #include "fs/memory.h"
 #include "fs/reader.h"
@@ -58,7 +59,7 @@ static int start_on_nothing(cf_request *request, draft *file, int flags, cf_plac
     if ((rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err)) <
         0)
         return rc;
-    file->opened = cf_snapshot_version(snapshot)->number;
+    file->opened = cf_columns_basis(snapshot);
     file->is_new = true;
     cf_trial_start(&file->trial, snapshot, place->column);
     cf_snapshot_close(snapshot);

@@ -35,7 +35,7 @@ static int check_rows(cf_request *request, const draft *file, const char *datase
     cf_version head;
     int rc = cf_place_head(request, dataset, &head);
 
-    if (rc < 0 || head.rows_changed <= file->opened)
+    if (rc < 0 || !file->opened || head.rows_changed <= file->opened)
         return rc;
     return cf_fail(&request->err, -ESTALE,
                    "%s: rows were added or removed after the file was opened; write it again",

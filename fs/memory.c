@@ -14,7 +14,7 @@ typedef struct mark {
 } mark;
 
 struct cf_memory {
-    cf_buf intents, hidden; /* of marks */
+    cf_buf intents, hidden, bases; /* of marks */
     mark former_marks[FORMERS];
     cf_former formers[FORMERS];
     size_t next_former;
@@ -32,6 +32,7 @@ void cf_memory_end(cf_fs *fs)
         return;
     cf_buf_free(&fs->memory->intents);
     cf_buf_free(&fs->memory->hidden);
+    cf_buf_free(&fs->memory->bases);
     free(fs->memory);
 }
 
@@ -117,6 +118,20 @@ void cf_hidden_end_dataset(cf_fs *fs, const char *dataset)
         if (marks[i].value == value)
             marks[i].until = 0;
     pthread_mutex_unlock(&fs->lock);
+}
+
+int cf_basis_set(cf_request *request, uint64_t key, int64_t version)
+{
+    cf_buf *bases = &request->fs->memory->bases;
+    mark added = {key, (uint64_t)version, 0, INT64_MAX};
+
+    use_mark(request->fs, bases, 0, key, true);
+    return version ? cf_check(&request->err, add_mark(request->fs, bases, added)) : 0;
+}
+
+int64_t cf_basis_of(cf_fs *fs, uint64_t key)
+{
+    return (int64_t)use_mark(fs, &fs->memory->bases, 0, key, false);
 }
 
 void cf_former_add(cf_fs *fs, pid_t process, uint64_t key, const cf_former *former)

@@ -24,6 +24,10 @@ bool cf_hidden_has(cf_fs *fs, uint64_t key);
 void cf_hidden_end(cf_fs *fs, uint64_t key);
 void cf_hidden_end_dataset(cf_fs *fs, const char *dataset);
 
+/* The version whose rows a scratch file's lines must match, or 0 for any. */
+int cf_basis_set(cf_request *request, uint64_t key, int64_t version);
+int64_t cf_basis_of(cf_fs *fs, uint64_t key);
+
 /* What a name was, before a process removed it or renamed it away. Only the latest are kept. */
 typedef struct cf_former {
     cf_field field;

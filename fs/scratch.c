@@ -94,6 +94,7 @@ static int write_column(cf_request *request, cf_node *parent, const char *from, 
         .column = to,
         .text = bytes,
         .flags = CF_TXN_DURABLE,
+        .opened = cf_basis_of(request->fs, cf_node_key(parent, from)),
         .former = regains ? &former.field : NULL,
         .former_position = former.position,
     };
@@ -208,6 +209,7 @@ static int commit_scratch(cf_request *request, cf_handle *handle)
         return 0;
     cf_node *parent = cf_node_whereabouts(request->fs, handle->node, name);
     int rc = take_in(request, parent, handle->fd, name, name);
+    cf_basis_set(request, cf_node_key(parent, name), 0);
     cf_node_release(request->fs, parent);
     cf_node_set_flag(request->fs, &handle->node->pending, false);
     return rc;
@@ -231,6 +233,19 @@ static void close_scratch(cf_request *request, cf_handle *handle)
     cf_io_close(handle->fd);
 }
 
+/* Should the file become a column, it is as stale as a column that was opened now would be. */
+static int note_basis(cf_request *request, const cf_node *node, const char *dataset)
+{
+    cf_snapshot *snapshot;
+
+    int rc = cf_snapshot_open(request->fs->store, dataset, 0, &snapshot, &request->err);
+    if (rc < 0)
+        return rc;
+    rc = cf_basis_set(request, cf_reader_key(request->fs, node), cf_columns_basis(snapshot));
+    cf_snapshot_close(snapshot);
+    return rc;
+}
+
 int cf_scratch_open(cf_request *request, cf_handle *handle)
 {
     static const cf_handle_ops ops = {
@@ -247,6 +262,9 @@ int cf_scratch_open(cf_request *request, cf_handle *handle)
 
     handle->ops = &ops;
     int rc = cf_place_of(request, handle->node, &place);
+    if (rc == 0 && place.dataset[0] && cf_handle_writes(handle) &&
+        cf_node_flag(request->fs, &handle->node->attached))
+        rc = note_basis(request, handle->node, place.dataset);
     if (rc < 0 || (rc = handle->fd = open_node(request, handle->node, flags)) < 0)
         return rc;
     memcpy(handle->dataset, place.dataset, sizeof handle->dataset);
@@ -260,7 +278,9 @@ int cf_scratch_remove(cf_request *request, cf_node *parent, const char *name)
     cf_shelf shelf;
     int rc = cf_shelf_of(request, parent, &shelf);
 
-    return rc < 0 ? rc : cf_shelf_remove(&shelf, name);
+    if (rc == 0)
+        rc = cf_shelf_remove(&shelf, name);
+    return rc < 0 ? rc : cf_basis_set(request, cf_node_key(parent, name), 0);
 }
 
 static int leave_shelf(const cf_shelf *shelf, cf_node *parent, cf_node *node, const char *from,
@@ -284,6 +304,16 @@ static int leave_shelf(const cf_shelf *shelf, cf_node *parent, cf_node *node, co
     return rc;
 }
 
+/* The rename has happened, so without memory the file merely goes unchecked. */
+static void move_basis(cf_request *request, const cf_node *parent, const char *from, const char *to)
+{
+    uint64_t key = cf_node_key(parent, from);
+
+    if (to)
+        cf_basis_set(request, cf_node_key(parent, to), cf_basis_of(request->fs, key));
+    cf_basis_set(request, key, 0);
+}
+
 int cf_scratch_rename(cf_request *request, cf_node *parent, cf_node *node, const char *from,
                       const char *to)
 {
@@ -298,10 +328,13 @@ int cf_scratch_rename(cf_request *request, cf_node *parent, cf_node *node, const
     if (rc == 0)
         rc =
             stays ? cf_shelf_rename(&shelf, from, to) : leave_shelf(&shelf, parent, node, from, to);
-    if (rc == 0)
+    if (rc == 0) {
+        bool lives_on = stays || cf_node_flag(request->fs, &node->pending);
+        move_basis(request, parent, from, lives_on ? to : NULL);
         cf_node_move(request->fs, node, parent, name, stays);
-    else
+    } else {
         free(name);
+    }
     pthread_mutex_unlock(&node->lock);
     return rc;
 }
@@ -326,6 +359,7 @@ int cf_scratch_copy(cf_request *request, cf_node *parent, cf_node *source, const
     int rc = cf_reader_copy(request, source, &bytes);
     int fd = rc < 0 ? rc : open_in(request, parent, name, O_WRONLY | O_CREAT | O_TRUNC, 0644);
 
+    cf_basis_set(request, cf_node_key(parent, name), 0);
     rc = fd < 0 ? fd : write_out(request, bytes, fd);
     cf_io_close(CF_MAX(fd, -1));
     cf_spool_free(bytes);

@@ -392,6 +392,35 @@ def test_a_write_that_raced_a_delete_is_stale(store, t, early):
     assert (t / "id").read_text() == "1\n3\n"
 
 
+SHIFT = "colfs delete store/t --where id=1; echo 4,0.00,x >> mnt/t.csv"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"sed -i '1e {SHIFT}' mnt/t/id",
+        f"cp mnt/t/id mnt/t/.a; {SHIFT}; mv mnt/t/.a mnt/t/.b; mv mnt/t/.b mnt/t/id",
+        f"exec 3> mnt/t/.a; cat mnt/t/id >&3; mv mnt/t/.a mnt/t/id; {SHIFT}; exec 3>&-",
+    ],
+)
+def test_a_scratch_file_that_raced_a_change_of_rows_is_stale(store, t, script):
+    store.sh(script, status=None)
+    assert (t / "id").read_text() == "2\n3\n4\n"
+    assert "rows were added or removed" in refusals(store)[0][2]
+
+
+def test_a_scratch_file_that_is_written_again_is_fresh(store, t):
+    store.sh(f"seq 3 > mnt/t/.a; {SHIFT}; seq 7 9 > mnt/t/.a; mv mnt/t/.a mnt/t/id")
+    assert (t / "id").read_text() == "7\n8\n9\n"
+
+
+def test_the_first_columns_of_a_dataset_may_be_written_side_by_side(store, mnt):
+    store.sh("mkdir mnt/e; seq 3 | tee mnt/e/a mnt/e/b")
+    assert store.scan("e", "--columns", "a,b") == "a,b\n1,1\n2,2\n3,3\n"
+    store.sh("mkdir mnt/f; exec 3> mnt/f/b; seq 3 > mnt/f/a; seq 2 >&3; exec 3>&-")
+    assert store.scan("f") == "a\n1\n2\n3\n"
+
+
 @pytest.mark.parametrize("crowd, pause", [(5, 0), (300, 0), (600, 1.1)])
 def test_the_last_holder_is_found_among_hundreds_of_processes(store, t, crowd, pause):
     """The holder starts after the crowd, has written nothing yet, and outlives its parent."""
