@@ -141,3 +141,13 @@ cf_bytes cf_bytes_sized(cf_bytes *in)
 
     return (cf_bytes){at, in->failed ? 0 : len, in->failed};
 }
+
+void cf_bytes_text(cf_bytes *in, char *out, size_t room)
+{
+    cf_bytes text = cf_bytes_sized(in);
+    size_t len = text.left < room ? text.left : fail(in);
+
+    if (len)
+        memcpy(out, text.at, len);
+    out[len] = '\0';
+}

@@ -41,6 +41,8 @@ uint64_t cf_bytes_varint(cf_bytes *in);
 uint64_t cf_bytes_bounded(cf_bytes *in, uint64_t max);
 const uint8_t *cf_bytes_take(cf_bytes *in, size_t len);
 cf_bytes cf_bytes_sized(cf_bytes *in);
+/* Copies sized bytes that must fit `room` with the NUL that is put after them. */
+void cf_bytes_text(cf_bytes *in, char *out, size_t room);
 
 static inline cf_bytes cf_bytes_of(const void *data, size_t len)
 {

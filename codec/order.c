@@ -67,16 +67,17 @@ static cf_i128 bias(lane kind)
     return kind == U64 ? (cf_i128)1 << 63 : 0;
 }
 
-cf_span cf_order_limits(cf_type type)
+cf_key_span cf_order_limits(cf_type type)
 {
     size_t bits = 8 * cf_type_width(type);
 
     if (cf_type_is_float(type)) {
         cf_i128 infinity = bits == 32 ? FLOAT32_INFINITY : FLOAT64_INFINITY;
-        return (cf_span){-infinity, infinity + 1};
+        return (cf_key_span){-infinity, infinity + 1};
     }
     cf_i128 most = I128_MAX >> (128 - bits);
-    return cf_type_is_unsigned(type) ? (cf_span){0, most * 2 + 1} : (cf_span){-most - 1, most};
+    return cf_type_is_unsigned(type) ? (cf_key_span){0, most * 2 + 1}
+                                     : (cf_key_span){-most - 1, most};
 }
 
 /* A copy of constant size is one move, where any other is a call. */
@@ -133,8 +134,8 @@ int cf_order_rows(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32
     return (a_key > b_key) - (a_key < b_key);
 }
 
-INLINE cf_span narrow_extremes(lane kind, const void *values, const uint8_t *validity, size_t first,
-                               size_t end, uint32_t *nans)
+INLINE cf_key_span narrow_extremes(lane kind, const void *values, const uint8_t *validity,
+                                   size_t first, size_t end, uint32_t *nans)
 {
     int64_t low = INT64_MAX, high = INT64_MIN, nan_count = 0;
 
@@ -150,11 +151,11 @@ INLINE cf_span narrow_extremes(lane kind, const void *values, const uint8_t *val
         high = CF_MAX(high, for_high);
     }
     *nans = (uint32_t)nan_count;
-    return (cf_span){low + bias(kind), high + bias(kind)};
+    return (cf_key_span){low + bias(kind), high + bias(kind)};
 }
 
 /* Most decimals fit their low halves, which a vector unit can compare. Returns whether all do. */
-INLINE bool small_extremes(const uint8_t *values, size_t first, size_t end, cf_span *out)
+INLINE bool small_extremes(const uint8_t *values, size_t first, size_t end, cf_key_span *out)
 {
     int64_t low = INT64_MAX, high = INT64_MIN, spill = 0;
 
@@ -166,18 +167,18 @@ INLINE bool small_extremes(const uint8_t *values, size_t first, size_t end, cf_s
         low = CF_MIN(low, half0);
         high = CF_MAX(high, half0);
     }
-    *out = (cf_span){low, high};
+    *out = (cf_key_span){low, high};
     return spill == 0;
 }
 
-INLINE cf_span wide_extremes(const cf_i128 *values, const uint8_t *validity, size_t first,
-                             size_t end)
+INLINE cf_key_span wide_extremes(const cf_i128 *values, const uint8_t *validity, size_t first,
+                                 size_t end)
 {
-    cf_span span;
+    cf_key_span span;
 
     if (!validity && small_extremes((const uint8_t *)values, first, end, &span))
         return span;
-    span = (cf_span){I128_MAX, -I128_MAX - 1};
+    span = (cf_key_span){I128_MAX, -I128_MAX - 1};
     for (size_t i = first; i < end; i++) {
         if (values[i] >= span.low && values[i] <= span.high)
             continue;
@@ -189,7 +190,7 @@ INLINE cf_span wide_extremes(const cf_i128 *values, const uint8_t *validity, siz
     return span;
 }
 
-INLINE cf_span extremes(const cf_vector *values, size_t first, size_t end, uint32_t *nans)
+INLINE cf_key_span extremes(const cf_vector *values, size_t first, size_t end, uint32_t *nans)
 {
     const uint8_t *validity = values->nulls ? values->validity : NULL;
 
@@ -261,7 +262,7 @@ bool cf_order_extreme_rows(const cf_vector *values, uint32_t first, uint32_t cou
     return true;
 }
 
-INLINE void narrow_select(lane kind, const void *restrict values, size_t count, cf_span span,
+INLINE void narrow_select(lane kind, const void *restrict values, size_t count, cf_key_span span,
                           uint8_t *restrict hits)
 {
     int64_t low = (int64_t)(span.low - bias(kind)), high = (int64_t)(span.high - bias(kind));
@@ -273,7 +274,7 @@ INLINE void narrow_select(lane kind, const void *restrict values, size_t count, 
 }
 
 /* Tests value - low <= high - low in halves, since no vector unit compares 128 bits. */
-INLINE void wide_select(const uint8_t *restrict values, size_t count, cf_span span,
+INLINE void wide_select(const uint8_t *restrict values, size_t count, cf_key_span span,
                         uint8_t *restrict hits)
 {
     cf_u128 low = (cf_u128)span.low, reach = (cf_u128)span.high - low;
@@ -289,7 +290,7 @@ INLINE void wide_select(const uint8_t *restrict values, size_t count, cf_span sp
     }
 }
 
-INLINE void select_hits(const cf_vector *values, cf_span span, uint8_t *hits)
+INLINE void select_hits(const cf_vector *values, cf_key_span span, uint8_t *hits)
 {
     switch (lane_of(values->type)) {
 #define X(kind)                                                                                    \
@@ -304,18 +305,18 @@ INLINE void select_hits(const cf_vector *values, cf_span span, uint8_t *hits)
 }
 
 typedef struct kernels {
-    cf_span (*extremes)(const cf_vector *values, size_t first, size_t end, uint32_t *nans);
-    void (*select)(const cf_vector *values, cf_span span, uint8_t *hits);
+    cf_key_span (*extremes)(const cf_vector *values, size_t first, size_t end, uint32_t *nans);
+    void (*select)(const cf_vector *values, cf_key_span span, uint8_t *hits);
 } kernels;
 
 /* The same loops, compiled for one instruction set. */
 #define KERNELS(level, LEVEL)                                                                      \
-    static CF_TARGET_##LEVEL cf_span level##_extremes(const cf_vector *values, size_t first,       \
-                                                      size_t end, uint32_t *nans)                  \
+    static CF_TARGET_##LEVEL cf_key_span level##_extremes(const cf_vector *values, size_t first,   \
+                                                          size_t end, uint32_t *nans)              \
     {                                                                                              \
         return extremes(values, first, end, nans);                                                 \
     }                                                                                              \
-    static CF_TARGET_##LEVEL void level##_select(const cf_vector *values, cf_span span,            \
+    static CF_TARGET_##LEVEL void level##_select(const cf_vector *values, cf_key_span span,        \
                                                  uint8_t *hits)                                    \
     {                                                                                              \
         select_hits(values, span, hits);                                                           \
@@ -336,7 +337,8 @@ static const kernels by_level[CF_SIMD_LEVELS] = {
 #endif
 };
 
-cf_span cf_order_extremes(const cf_vector *values, uint32_t first, uint32_t count, uint32_t *nans)
+cf_key_span cf_order_extremes(const cf_vector *values, uint32_t first, uint32_t count,
+                              uint32_t *nans)
 {
     return by_level[cf_simd_level()].extremes(values, first, (size_t)first + count, nans);
 }
@@ -355,12 +357,12 @@ static void pack_hits(uint8_t *hits, size_t count, uint64_t *bits)
     }
 }
 
-void cf_order_select(const cf_vector *values, cf_span span, uint64_t *bits)
+void cf_order_select(const cf_vector *values, cf_key_span span, uint64_t *bits)
 {
-    cf_span limits = cf_order_limits(values->type);
+    cf_key_span limits = cf_order_limits(values->type);
     uint8_t hits[CF_PAGE_ROWS];
 
-    span = (cf_span){CF_MAX(span.low, limits.low), CF_MIN(span.high, limits.high)};
+    span = (cf_key_span){CF_MAX(span.low, limits.low), CF_MIN(span.high, limits.high)};
     if (span.low <= span.high)
         by_level[cf_simd_level()].select(values, span, hits);
     else

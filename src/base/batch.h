@@ -37,6 +37,10 @@ cf_field *cf_schema_find(const cf_schema *schema, const char *name);
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);
 bool cf_schema_has_blobs(const cf_schema *schema);
 void cf_schema_free(cf_schema *schema);
+/* A field's stored form. Encoding leaves a failure in `out`; decoding returns whether it is sound.
+ */
+void cf_field_encode(const cf_field *field, cf_buf *out);
+bool cf_field_decode(cf_bytes *in, cf_field *out);
 /* Appends the schema's stored form. */
 int cf_schema_encode(const cf_schema *schema, cf_buf *out);
 /* Replaces `out` with the schema that `in` starts with. Also -EBADMSG. */

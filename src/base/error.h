@@ -21,4 +21,9 @@ int cf_check(cf_error *err, int code);
 
 /* Appends text with backslashes and control characters escaped, so that it stays on one line. */
 int cf_escape_line(cf_buf *out, const char *text, size_t len);
+
+static inline const char *cf_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
 #endif

@@ -88,49 +88,47 @@ void cf_schema_free(cf_schema *schema)
     *schema = (cf_schema){0};
 }
 
-int cf_schema_encode(const cf_schema *schema, cf_buf *out)
+void cf_field_encode(const cf_field *field, cf_buf *out)
 {
-    int rc = cf_buf_varint(out, schema->count);
+    const uint8_t fixed[] = {field->type.kind, field->type.precision, field->type.scale,
+                             field->delta_depth, field->hidden};
 
-    for (size_t i = 0; i < schema->count; i++) {
-        const cf_field *field = &schema->fields[i];
-        const uint8_t fixed[] = {field->type.kind, field->type.precision, field->type.scale,
-                                 field->delta_depth, field->hidden};
-        cf_buf_varint(out, field->id);
-        cf_buf_add(out, fixed, sizeof fixed);
-        cf_buf_sized(out, field->name, strlen(field->name));
-        rc = cf_buf_sized(out, field->zone, strlen(field->zone));
-    }
-    return out->failed ? -ENOMEM : rc;
+    cf_buf_varint(out, field->id);
+    cf_buf_add(out, fixed, sizeof fixed);
+    cf_buf_sized(out, field->name, strlen(field->name));
+    cf_buf_sized(out, field->zone, strlen(field->zone));
 }
 
-static void decode_text(cf_bytes *in, char *out, size_t max)
+bool cf_field_decode(cf_bytes *in, cf_field *out)
 {
-    cf_bytes text = cf_bytes_sized(in);
+    *out = (cf_field){.id = (uint32_t)cf_bytes_bounded(in, UINT32_MAX)};
+    out->type.kind = cf_bytes_byte(in);
+    out->type.precision = cf_bytes_byte(in);
+    out->type.scale = cf_bytes_byte(in);
+    out->delta_depth = cf_bytes_byte(in);
+    out->hidden = cf_bytes_bounded(in, 1);
+    cf_bytes_text(in, out->name, sizeof out->name);
+    cf_bytes_text(in, out->zone, sizeof out->zone);
+    return !in->failed && cf_type_is_valid(out->type);
+}
 
-    if (text.left > max)
-        in->failed = true;
-    else if (text.left)
-        memcpy(out, text.at, text.left);
+int cf_schema_encode(const cf_schema *schema, cf_buf *out)
+{
+    cf_buf_varint(out, schema->count);
+    for (size_t i = 0; i < schema->count; i++)
+        cf_field_encode(&schema->fields[i], out);
+    return out->failed ? -ENOMEM : 0;
 }
 
 int cf_schema_decode(cf_bytes *in, cf_schema *out)
 {
     uint64_t count = cf_bytes_bounded(in, in->left);
+    cf_field field;
     int rc = 0;
 
     out->count = 0;
-    while (rc == 0 && out->count < count) {
-        cf_field field = {.id = (uint32_t)cf_bytes_bounded(in, UINT32_MAX)};
-        field.type.kind = cf_bytes_byte(in);
-        field.type.precision = cf_bytes_byte(in);
-        field.type.scale = cf_bytes_byte(in);
-        field.delta_depth = cf_bytes_byte(in);
-        field.hidden = cf_bytes_bounded(in, 1);
-        decode_text(in, field.name, CF_NAME_MAX);
-        decode_text(in, field.zone, CF_ZONE_NAME_MAX);
-        rc = in->failed || !cf_type_is_valid(field.type) ? -EBADMSG : cf_schema_add(out, &field);
-    }
+    while (rc == 0 && out->count < count)
+        rc = cf_field_decode(in, &field) ? cf_schema_add(out, &field) : -EBADMSG;
     return in->failed ? -EBADMSG : rc;
 }
 

@@ -10,11 +10,6 @@ int cf_edit_finish(cf_txn *txn, int rc, cf_op op, cf_error *err, const char *for
 /* Appends each line of a reader's report to a log entry. Returns 0 or -ENOMEM. */
 int cf_edit_add_report(cf_buf *detail, const char *report);
 
-static inline const char *cf_plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* The text that cf_buf_printf left in a buffer, if any. */
 static inline const char *cf_buf_text(const cf_buf *buf)
 {

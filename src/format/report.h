@@ -16,9 +16,4 @@ cf_excerpt cf_excerpt_of(const void *text, size_t len);
 /* Refusals (-EINVAL) of text that passes a limit. */
 int cf_refuse_columns(uint64_t line, cf_error *err);
 int cf_refuse_record(uint64_t line, cf_error *err);
-
-static inline const char *cf_plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
 #endif

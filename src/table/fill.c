@@ -61,7 +61,7 @@ static int check_count(filler *fill, cf_error *err)
         "%s: column %s, line %" PRIu64 ": %" PRIu64 " line%s for %" PRIu64
         " row%s; write one line for each row (\\N for a null), or add rows with >> %s.csv",
         fill->draft->name, fill->field->name, CF_MIN(rows, fill->seen) + 1, fill->seen,
-        fill->seen == 1 ? "" : "s", rows, rows == 1 ? "" : "s", fill->draft->name);
+        cf_plural(fill->seen), rows, cf_plural(rows), fill->draft->name);
 }
 
 /* Makes sure that a value is at hand. */

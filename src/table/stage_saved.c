@@ -5,10 +5,9 @@
  *
  * Grids, chunks and zones each follow their length. */
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
-#include <xxhash.h>
 
+#include "src/base/checksum.h"
 #include "src/table/staged.h"
 
 int cf_stage_save(cf_stage *stage, cf_buf *out, cf_error *err)
@@ -34,8 +33,7 @@ int cf_stage_save(cf_stage *stage, cf_buf *out, cf_error *err)
         cf_buf_sized(out, column->chunks.data, column->chunks.len);
         cf_buf_sized(out, column->zones.packed.data, column->zones.packed.len);
     }
-    uint64_t hash = out->failed ? 0 : XXH3_64bits(out->data + start, out->len - start);
-    if (cf_buf_add(out, &hash, sizeof hash) < 0 || out->failed)
+    if (cf_checksum_add(out, start) < 0)
         return cf_check(err, -ENOMEM);
     cf_datafile_close(file, true);
     stage->files.len = 0;
@@ -53,13 +51,7 @@ static int explain(cf_error *err, int code)
 /* Checks the bytes, and reads them as far as the file's id. */
 static int open_saved(cf_bytes *saved, uint64_t *file)
 {
-    uint64_t hash;
-
-    if (saved->left < sizeof hash)
-        return -EBADMSG;
-    saved->left -= sizeof hash;
-    memcpy(&hash, saved->at + saved->left, sizeof hash);
-    if (hash != XXH3_64bits(saved->at, saved->left) || cf_bytes_varint(saved) != CF_FORMAT_VERSION)
+    if (!cf_checksum_take(saved) || cf_bytes_varint(saved) != CF_FORMAT_VERSION)
         return -EBADMSG;
     *file = cf_bytes_varint(saved);
     return saved->failed ? -EBADMSG : 0;

@@ -46,7 +46,7 @@ void cf_zone_compute(const cf_vector *values, uint32_t first, uint32_t count, cf
     if (out->nulls == count)
         return;
     if (cf_type_width(values->type)) {
-        cf_span span = cf_order_extremes(values, first, count, &out->nans);
+        cf_key_span span = cf_order_extremes(values, first, count, &out->nans);
         if (span.low <= span.high) {
             bound_from_key(&out->min, values->type, span.low);
             bound_from_key(&out->max, values->type, span.high);
@@ -123,7 +123,7 @@ static void put_bounds(cf_buf *out, cf_type type, const cf_bound *min, const cf_
 
 static bool get_fixed_bounds(cf_bytes *in, cf_type type, cf_zone *zone)
 {
-    cf_span limits = cf_order_limits(type);
+    cf_key_span limits = cf_order_limits(type);
     cf_u128 zigzag = get_wide(in), reach = get_wide(in);
     cf_i128 low = (cf_i128)(zigzag >> 1 ^ -(zigzag & 1));
 

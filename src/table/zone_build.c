@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "src/base/pool.h"
+#include "src/table/stored.h"
 #include "src/table/zone_segment.h"
 
 #define WORKERS_MAX 16
@@ -29,12 +30,7 @@ static int chunk_load(chunk *work, cf_snapshot *snapshot, const cf_field *field,
     work->store = cf_snapshot_store(snapshot);
     work->zones.type = field->type;
     work->decoded = 0;
-    if (rc < 0)
-        return rc;
-    if (cf_buf_reserve(&work->pages, work->fragment.block_count * sizeof(cf_page_ref)) < 0)
-        return cf_check(err, -ENOMEM);
-    return cf_chunk_load(snapshot, field->id, &work->fragment, (cf_page_ref *)work->pages.data,
-                         err);
+    return rc < 0 ? rc : cf_chunk_fetch(snapshot, field->id, &work->fragment, &work->pages, err);
 }
 
 static void chunk_free(chunk *work)

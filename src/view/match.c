@@ -85,7 +85,7 @@ static void sweep_keys(const cf_vector *edges, const cf_vector *values, uint64_t
     uint64_t bits[CF_PAGE_ROWS / 64];
 
     for (uint32_t i = 0; i < edges->count; i += 2) {
-        cf_span span = {keys[i], i + 1 < edges->count ? keys[i + 1] - 1 : highest};
+        cf_key_span span = {keys[i], i + 1 < edges->count ? keys[i + 1] - 1 : highest};
         cf_order_select(values, span, bits);
         flip(odd, bits, cf_mask_words(values->count));
     }

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "src/base/idset.h"
+#include "src/blob/tree.h"
 #include "src/view/feed.h"
 #include "src/view/shared.h"
 
@@ -71,7 +72,8 @@ static int add_paths(cf_idset *ids, const cf_vector *paths)
 
 static int make_paths(cf_view *view, void **object, size_t *bytes, cf_error *err)
 {
-    const cf_field *path = cf_schema_find(cf_snapshot_schema(cf_view_snapshot(view)), "path");
+    const cf_field *path =
+        cf_schema_find(cf_snapshot_schema(cf_view_snapshot(view)), CF_PATH_COLUMN);
     cf_idset *ids = *object = calloc(1, sizeof *ids);
     cf_batch batch = {0};
     cf_feed *feed = NULL;

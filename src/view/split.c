@@ -2,7 +2,7 @@
  *
  *     split   version (a byte), dataset, column count, fields, predicate count, a field and a text
  *             for each, slices to the end, and 8 bytes of XXH3 over all before them
- *     field   name, zone, id, and a byte each of kind, precision and scale
+ *     field   as in a stored schema
  *     slice   rows, untested predicates, kept rows (a bitmap; empty for all), a page for each
  *             column and predicate
  *     page    size, then file, offset and skip; or size 0, then the page itself (empty for nulls)
@@ -13,9 +13,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "codec/page.h"
+#include "src/base/checksum.h"
 #include "src/view/feed.h"
 
 #define SPLIT_VERSION 1
@@ -25,26 +25,16 @@ static void put_text(cf_buf *out, const char *text)
     cf_buf_sized(out, text, strlen(text));
 }
 
-static void put_field(cf_buf *out, const cf_field *field)
-{
-    put_text(out, field->name);
-    put_text(out, field->zone);
-    cf_buf_varint(out, field->id);
-    cf_buf_byte(out, field->type.kind);
-    cf_buf_byte(out, field->type.precision);
-    cf_buf_byte(out, field->type.scale);
-}
-
 static void put_plan(cf_buf *out, const cf_plan *plan, size_t predicates)
 {
     cf_buf_byte(out, SPLIT_VERSION);
     put_text(out, plan->dataset);
     cf_buf_varint(out, plan->columns.count);
     for (size_t i = 0; i < plan->columns.count; i++)
-        put_field(out, &plan->columns.fields[i]);
+        cf_field_encode(&plan->columns.fields[i], out);
     cf_buf_varint(out, predicates);
     for (size_t i = 0; i < predicates; i++) {
-        put_field(out, &plan->predicates[i].field);
+        cf_field_encode(&plan->predicates[i].field, out);
         put_text(out, plan->predicates[i].text);
     }
 }
@@ -94,11 +84,10 @@ static int put_slice(cf_buf *out, const cf_slice *slice, size_t predicates, cf_e
 
 static int emit_split(cf_buf *split, cf_split_fn emit, void *context, cf_error *err)
 {
-    uint64_t checksum = split->failed ? 0 : XXH3_64bits(split->data, split->len);
+    int rc = cf_check(err, cf_checksum_add(split, 0));
 
-    cf_buf_add(split, &checksum, sizeof checksum);
-    int rc = split->failed ? cf_check(err, -ENOMEM)
-                           : emit(context, cf_bytes_of(split->data, split->len), err);
+    if (rc == 0)
+        rc = emit(context, cf_bytes_of(split->data, split->len), err);
     cf_buf_clear(split);
     return rc;
 }
@@ -156,25 +145,9 @@ static int refuse(cf_error *err)
     return cf_fail(err, -EBADMSG, "the split is damaged, or was made by another release");
 }
 
-static void get_text(cf_bytes *in, char *out, size_t room)
-{
-    cf_bytes text = cf_bytes_sized(in);
-
-    in->failed |= text.left >= room;
-    if (!in->failed && text.left)
-        memcpy(out, text.at, text.left);
-}
-
 static bool get_field(cf_bytes *in, cf_field *field)
 {
-    *field = (cf_field){0};
-    get_text(in, field->name, sizeof field->name);
-    get_text(in, field->zone, sizeof field->zone);
-    field->id = (uint32_t)cf_bytes_bounded(in, UINT32_MAX);
-    field->type.kind = cf_bytes_byte(in);
-    field->type.precision = cf_bytes_byte(in);
-    field->type.scale = cf_bytes_byte(in);
-    return !in->failed && cf_type_is_valid(field->type) && field->type.kind != CF_BLOB;
+    return cf_field_decode(in, field) && field->type.kind != CF_BLOB;
 }
 
 static int get_predicate(cf_bytes *in, cf_plan *plan, cf_error *err)
@@ -200,7 +173,7 @@ static int get_plan(cf_bytes *in, cf_plan *plan, cf_error *err)
 
     if (cf_bytes_byte(in) != SPLIT_VERSION)
         return refuse(err);
-    get_text(in, plan->dataset, sizeof plan->dataset);
+    cf_bytes_text(in, plan->dataset, sizeof plan->dataset);
     for (uint64_t left = cf_bytes_bounded(in, CF_COLUMNS_MAX); rc == 0 && left; left--)
         rc = get_field(in, &field) ? cf_check(err, cf_schema_add(&plan->columns, &field))
                                    : refuse(err);
@@ -289,17 +262,11 @@ static void close_split(void *context)
 
 static int load_split(split_source *self, cf_bytes split, cf_error *err)
 {
-    uint64_t checksum;
-
-    if (split.left <= sizeof checksum)
+    if (!cf_checksum_take(&split))
         return refuse(err);
-    size_t len = split.left - sizeof checksum;
-    memcpy(&checksum, split.at + len, sizeof checksum);
-    if (checksum != XXH3_64bits(split.at, len))
-        return refuse(err);
-    if (cf_buf_add(&self->bytes, split.at, len) < 0)
+    if (cf_buf_add(&self->bytes, split.at, split.left) < 0)
         return cf_check(err, -ENOMEM);
-    self->slices = cf_bytes_of(self->bytes.data, len);
+    self->slices = cf_bytes_of(self->bytes.data, split.left);
     int rc = get_plan(&self->slices, &self->plan, err);
     if (rc == 0 && !(self->held = calloc(cf_plan_pages(&self->plan) + 1, sizeof *self->held)))
         rc = cf_check(err, -ENOMEM);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "src/blob/tree.h"
 #include "src/view/plan.h"
 #include "src/view/shared.h"
 
@@ -19,7 +20,7 @@ struct cf_view {
 
 static int view_new(cf_snapshot *snapshot, size_t predicates, cf_view **out, cf_error *err)
 {
-    const cf_field *path = cf_schema_find(cf_snapshot_schema(snapshot), "path");
+    const cf_field *path = cf_schema_find(cf_snapshot_schema(snapshot), CF_PATH_COLUMN);
     cf_view *view = *out = calloc(1, sizeof *view);
 
     if (!view)

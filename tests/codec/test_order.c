@@ -42,7 +42,7 @@ static void check_extremes(const cf_vector *values, uint64_t *seed)
 {
     uint32_t first = test_random(seed) % values->count, nans = 0, got_nans, seen = 0;
     uint32_t count = 1 + test_random(seed) % (values->count - first);
-    cf_span got = cf_order_extremes(values, first, count, &got_nans), want = {0, 0};
+    cf_key_span got = cf_order_extremes(values, first, count, &got_nans), want = {0, 0};
 
     for (uint32_t row = first; row < first + count; row++) {
         cf_i128 key = key_at(values, row);
@@ -51,8 +51,8 @@ static void check_extremes(const cf_vector *values, uint64_t *seed)
         if (cf_type_is_float(values->type) && key == cf_order_limits(values->type).high)
             nans++;
         else
-            want = seen++ ? (cf_span){CF_MIN(want.low, key), CF_MAX(want.high, key)}
-                          : (cf_span){key, key};
+            want = seen++ ? (cf_key_span){CF_MIN(want.low, key), CF_MAX(want.high, key)}
+                          : (cf_key_span){key, key};
     }
     assert_int_equal(got_nans, nans);
     assert_true(seen ? got.low == want.low && got.high == want.high : got.low > got.high);
@@ -60,8 +60,8 @@ static void check_extremes(const cf_vector *values, uint64_t *seed)
 
 static void check_select(const cf_vector *values, uint64_t *seed)
 {
-    cf_span span = {key_at(values, test_random(seed) % values->count),
-                    key_at(values, test_random(seed) % values->count)};
+    cf_key_span span = {key_at(values, test_random(seed) % values->count),
+                        key_at(values, test_random(seed) % values->count)};
     uint64_t bits[CF_PAGE_ROWS / 64];
 
     if (test_random(seed) % 4 == 0)
