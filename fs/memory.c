@@ -14,7 +14,7 @@ typedef struct mark {
 } mark;
 
 struct cf_memory {
-    cf_buf intents, hidden, bases; /* of marks */
+    cf_buf intents, retries, hidden, bases; /* of marks */
     mark former_marks[FORMERS];
     cf_former formers[FORMERS];
     size_t next_former;
@@ -31,6 +31,7 @@ void cf_memory_end(cf_fs *fs)
     if (!fs->memory)
         return;
     cf_buf_free(&fs->memory->intents);
+    cf_buf_free(&fs->memory->retries);
     cf_buf_free(&fs->memory->hidden);
     cf_buf_free(&fs->memory->bases);
     free(fs->memory);
@@ -89,6 +90,19 @@ cf_intent cf_intent_of(cf_request *request, uint64_t key)
 void cf_intent_end(cf_request *request, uint64_t key)
 {
     use_mark(request->fs, &request->fs->memory->intents, request->thread, key, true);
+}
+
+void cf_retry_expect(cf_request *request, uint64_t key)
+{
+    mark added = {key, 1, request->thread, cf_uptime() + LIFE};
+
+    /* Without memory, the refusal is merely listed twice. */
+    add_mark(request->fs, &request->fs->memory->retries, added);
+}
+
+bool cf_retry_end(cf_request *request, uint64_t key)
+{
+    return use_mark(request->fs, &request->fs->memory->retries, request->thread, key, true) != 0;
 }
 
 int cf_hidden_add(cf_request *request, uint64_t key, const char *dataset)

@@ -18,6 +18,11 @@ int cf_intent_add(cf_request *request, uint64_t key, cf_intent intent);
 cf_intent cf_intent_of(cf_request *request, uint64_t key);
 void cf_intent_end(cf_request *request, uint64_t key);
 
+/* The kernel repeats, once, a rename that was answered with ESTALE. Ending a retry tells whether
+ * the thread was expected to make one. */
+void cf_retry_expect(cf_request *request, uint64_t key);
+bool cf_retry_end(cf_request *request, uint64_t key);
+
 /* Table files that were removed, which takes away only the name. */
 int cf_hidden_add(cf_request *request, uint64_t key, const char *dataset);
 bool cf_hidden_has(cf_fs *fs, uint64_t key);

@@ -294,7 +294,10 @@ static int leave_shelf(const cf_shelf *shelf, cf_node *parent, cf_node *node, co
     int rc = later ? 0 : cf_shelf_open(shelf, from, O_RDONLY, 0);
     if (!later && rc >= 0) {
         int fd = rc;
+        bool retried = request->noted = cf_retry_end(request, cf_node_key(parent, from));
         rc = take_in(request, parent, fd, from, to);
+        if (rc == -ESTALE && !retried)
+            cf_retry_expect(request, cf_node_key(parent, from));
         cf_io_close(fd);
     }
     if (rc == 0)

@@ -406,7 +406,8 @@ SHIFT = "colfs delete store/t --where id=1; echo 4,0.00,x >> mnt/t.csv"
 def test_a_scratch_file_that_raced_a_change_of_rows_is_stale(store, t, script):
     store.sh(script, status=None)
     assert (t / "id").read_text() == "2\n3\n4\n"
-    assert "rows were added or removed" in refusals(store)[0][2]
+    [refusal] = refusals(store)
+    assert "rows were added or removed" in refusal[2]
 
 
 def test_a_scratch_file_that_is_written_again_is_fresh(store, t):
