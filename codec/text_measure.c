@@ -36,7 +36,8 @@ CF_INLINE unsigned finite_length(double value, bool single)
     return (unsigned)(count + 1 + (point > 0 ? 0 : 1 - point));
 }
 
-CF_INLINE unsigned float_length(const cf_vector *values, uint32_t row, bool single, uint64_t *quoted)
+CF_INLINE unsigned float_length(const cf_vector *values, uint32_t row, bool single,
+                                uint64_t *quoted)
 {
     double value =
         single ? ((const float *)values->values)[row] : ((const double *)values->values)[row];

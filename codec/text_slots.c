@@ -135,8 +135,8 @@ KERNEL lanes powers_of_five(lanes exponents)
 KERNEL lanes multiply_and_shift(lanes a, lanes b, lanes shift, lanes *part)
 {
     lanes least = _mm512_mul_epu32(a, b);
-    lanes middle = _mm512_mul_epu32(a >> 32, b) + _mm512_mul_epu32(a, b >> 32) +
-                   _mm512_srli_epi64(least, 32);
+    lanes middle =
+        _mm512_mul_epu32(a >> 32, b) + _mm512_mul_epu32(a, b >> 32) + _mm512_srli_epi64(least, 32);
     lanes high = _mm512_mul_epu32(a >> 32, b >> 32) + (middle >> 32);
     lanes low = _mm512_slli_epi64(middle, 32) | (least & UINT32_MAX);
 
@@ -199,10 +199,12 @@ KERNEL void store_slots(const lanes words[4], cf_slot *slots)
 KERNEL void spell(const numbers *n, bool floats, cf_slot *slots)
 {
     lanes top = floats ? times(n->high, 1441151881) >> 57 : all(0);
-    lanes words[4] = {top << 56, digits_of_eight(n->high - times(top, CF_E8)), digits_of_eight(n->low)};
+    lanes words[4] = {top << 56, digits_of_eight(n->high - times(top, CF_E8)),
+                      digits_of_eight(n->low)};
     lanes point = SLOT_DIGITS - n->places, end = all(SLOT_DIGITS);
     __mmask8 has_high = nonzero(n->high), has_low = nonzero(n->low);
-    lanes start = choose(has_high, all(8), all(16)) + leading_zeros(choose(has_high, words[1], words[2]));
+    lanes start =
+        choose(has_high, all(8), all(16)) + leading_zeros(choose(has_high, words[1], words[2]));
 
     start = _mm512_min_epi64(choose(nonzero(top), all(7), start), point - 1);
     start = choose(n->negative, start - 1, start);
@@ -237,7 +239,8 @@ KERNEL numbers load(cf_type type, const void *at, unsigned count)
         return split_floats(_mm512_cvtps_pd(_mm256_maskz_loadu_ps(rows, at)), 23);
     if (type.kind == CF_DECIMAL)
         return split_integers(load_decimals(at, count), false, type.scale);
-    return split_integers(load_integers(at, rows, cf_type_width(type), is_unsigned), is_unsigned, 0);
+    return split_integers(load_integers(at, rows, cf_type_width(type), is_unsigned), is_unsigned,
+                          0);
 }
 
 /* Two short loops let the processor overlap more rounds than one long one does. */

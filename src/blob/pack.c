@@ -107,7 +107,8 @@ static int read_in_place(cf_store *store, const cf_piece *piece, cf_buf *out, cf
             return cf_payload_damaged(piece, err);
         return rc < 0 ? rc : unsqueeze(piece, out, err);
     }
-    if (bundle->offset > INT64_MAX - BUNDLE_MAX || bundle->size > BUNDLE_MAX || bundle->stored > bundle->size || piece->start > bundle->size ||
+    if (bundle->offset > INT64_MAX - BUNDLE_MAX || bundle->size > BUNDLE_MAX ||
+        bundle->stored > bundle->size || piece->start > bundle->size ||
         piece->length > bundle->size - piece->start)
         return cf_payload_damaged(piece, err);
     if (bundle->stored == bundle->size)

@@ -9,14 +9,14 @@
 #define STRING_MAX 400
 
 const char *const test_type_names[] = {
-    "bool",          "int8",           "int16",          "int32",           "int64",
-    "uint8",         "uint16",         "uint32",         "uint64",          "decimal(1,0)",
-    "decimal(1,1)",  "decimal(7,2)",   "decimal(9,7)",   "decimal(18,8)",   "decimal(19,4)",
-    "decimal(38,0)", "decimal(38,2)",  "decimal(38,20)", "decimal(38,22)", "decimal(38,38)",  "float32",
-    "float64",       "date",           "date(ms)",       "time(s)",         "time(ms)",
-    "time",          "time(ns)",       "timestamp(s)",   "timestamp(ms)",   "timestamp",
-    "timestamp(ns)", "timestamptz(s)", "timestamptz",    "timestamptz(ns)", "string",
-    "binary"};
+    "bool",          "int8",          "int16",          "int32",          "int64",
+    "uint8",         "uint16",        "uint32",         "uint64",         "decimal(1,0)",
+    "decimal(1,1)",  "decimal(7,2)",  "decimal(9,7)",   "decimal(18,8)",  "decimal(19,4)",
+    "decimal(38,0)", "decimal(38,2)", "decimal(38,20)", "decimal(38,22)", "decimal(38,38)",
+    "float32",       "float64",       "date",           "date(ms)",       "time(s)",
+    "time(ms)",      "time",          "time(ns)",       "timestamp(s)",   "timestamp(ms)",
+    "timestamp",     "timestamp(ns)", "timestamptz(s)", "timestamptz",    "timestamptz(ns)",
+    "string",        "binary"};
 const size_t test_type_count = CF_COUNT(test_type_names);
 
 cf_type test_type(const char *name)

@@ -50,4 +50,5 @@ class Figure:
 def amount(value: float, unit: str) -> str:
     if unit == "s" and value < 0.1:
         value, unit = value * 1000, "ms"
-    return f"{value:,.{0 if value >= 1000 or value == int(value) else 1 if value >= 10 else 2}f} {unit}"
+    places = 0 if value >= 1000 or value == int(value) else 1 if value >= 10 else 2
+    return f"{value:,.{places}f} {unit}"

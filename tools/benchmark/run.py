@@ -63,7 +63,8 @@ def use_processors(count: int | None) -> int:
 
 
 def describe(rig: Rig) -> dict[str, object]:
-    models = [line for line in Path("/proc/cpuinfo").open() if line.startswith("model name")]
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = [line for line in lines if line.startswith("model name")]
     return {
         "processor": models[0].split(":", 1)[1].strip() if models else os.uname().machine,
         "threads": rig.threads,

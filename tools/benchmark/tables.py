@@ -34,7 +34,7 @@ def to_parquet(rig: Rig, source: Path, options: str = "") -> str:
 
 
 def digest(rig: Rig, script: str, types: dict[str, str], options: str) -> str:
-    """A hash of the typed values that a script prints, in order: the sides spell them differently."""
+    """A hash of the typed values that a script prints: the sides spell some differently."""
     rig.sh(f"{script} | cat > answer.txt")
     rows = f"read_csv('answer.txt', columns = {types}, auto_detect = false, {options})"
     numbered = f"SELECT row_number() OVER (), * FROM {rows}"
