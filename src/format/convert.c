@@ -85,6 +85,13 @@ static cf_fit store_moment(const cf_column_plan *plan, const cf_reading *reading
     return rc == 0 ? CF_FITS : rc == -EINVAL ? CF_HOPELESS : CF_MISFIT;
 }
 
+/* PostgreSQL writes t and f, and other databases 1 and 0. */
+static cf_fit store_short_bool(const cf_reading *reading, uint8_t *value)
+{
+    *value = cf_is_any_of(reading->text[0], "tT1");
+    return *value || cf_is_any_of(reading->text[0], "fF0") ? CF_FITS : CF_HOPELESS;
+}
+
 static cf_fit store(const cf_column *column, const cf_reading *reading, void *value)
 {
     cf_type type = column->plan.type;
@@ -94,6 +101,8 @@ static cf_fit store(const cf_column *column, const cf_reading *reading, void *va
                            : CF_IS_DATE | CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED;
     uint32_t barred = reading->traits & column->plan.barred;
 
+    if (classes == CF_IS_BOOL && column->rule == CF_FORCED && reading->len == 1)
+        return store_short_bool(reading, value);
     if (!(reading->traits & classes) || (barred & CF_IS_PADDED))
         return CF_HOPELESS;
     if (barred)

@@ -1,8 +1,10 @@
 /* Changing a column's type, on request or to hold new values. No value ever changes. */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "codec/cast.h"
+#include "codec/float.h"
 #include "codec/parse.h"
 #include "src/table/change.h"
 #include "src/table/stored.h"
@@ -212,6 +214,45 @@ int cf_column_retype(cf_txn *txn, uint32_t id, cf_type type, cf_error *err)
     return rc < 0 ? rc : apply(txn, field, type, in_place, err);
 }
 
+/* Whether a string is 007 or +5, or a float32 would print with more digits, as 0.1 would. */
+static bool would_be_respelled(const cf_vector *values, uint32_t row)
+{
+    size_t len;
+    const void *value = cf_vector_at(values, row, &len);
+    cf_number number;
+
+    if (values->type.kind == CF_STRING)
+        return cf_number_scan(value, len, '.', &number) && (number.padded || number.plus);
+    double real = *(const float *)value;
+    if (!isfinite(real) || real == 0)
+        return false;
+    cf_shortest narrow = cf_float_shortest(real, true), wide = cf_float_shortest(real, false);
+    return narrow.digits != wide.digits || narrow.exponent != wide.exponent;
+}
+
+/* Refuses (-ERANGE) a cast that is exact but shows another number, which only `alter` may make. */
+static int check_spelling(cf_snapshot *draft, const cf_field *field, cf_type type, cf_error *err)
+{
+    cf_batch batch = {0};
+    uint32_t row = 0;
+    caster cast;
+    int rc = 0;
+
+    if (!(field->type.kind == CF_STRING && cf_type_is_number(type)) &&
+        !(field->type.kind == CF_FLOAT32 && type.kind == CF_FLOAT64))
+        return 0;
+    caster_start(&cast, draft, field, field->type);
+    while (row == batch.rows && (rc = caster_next(&cast.reader, &batch, err)) == CF_READ_BATCH)
+        for (row = 0; row < batch.rows && !would_be_respelled(batch.columns, row); row++)
+            continue;
+    if (rc == CF_READ_BATCH)
+        rc = cf_fail_in(err, refuse_value(batch.columns, row, type, err), "line %" PRIu64,
+                        cast.rows - batch.rows + row + 1);
+    caster_close(&cast.reader);
+    cf_batch_free(&batch);
+    return rc;
+}
+
 /* Applies the first of the types that both the column's values and the new ones fit. */
 static int apply_first_fit(cf_txn *txn, cf_field *field, const cf_type *types, size_t count,
                            cf_fits_fn fits, void *context, cf_error *err)
@@ -222,6 +263,8 @@ static int apply_first_fit(cf_txn *txn, cf_field *field, const cf_type *types, s
 
     for (size_t i = 0; i < count; i++) {
         int rc = fits ? fits(context, types[i], err) : 0;
+        if (rc == 0)
+            rc = check_spelling(draft, field, types[i], err);
         if (rc == 0 && (rc = survey(draft, field, types[i], &in_place, err)) == 0)
             return apply(txn, field, types[i], in_place, err);
         if (rc != -ERANGE)
@@ -269,50 +312,14 @@ int cf_column_fit(cf_txn *txn, uint32_t id, const cf_vector *values, cf_vector *
     return rc < 0 ? rc : cf_values_fit(values, agreed, out, err);
 }
 
-static bool is_padded(const cf_vector *strings, uint32_t row)
-{
-    size_t len;
-    const char *text = (const char *)cf_vector_at(strings, row, &len);
-    cf_number number;
-
-    return cf_number_scan(text, len, '.', &number) && (number.padded || number.plus);
-}
-
-/* A cf_fits_fn over a caster of strings: 007 and +5 are numbers only when the user says so. */
-static int lacks_padding(void *context, cf_type type, cf_error *err)
-{
-    caster *cast = context;
-    cf_batch batch = {0};
-    int rc;
-
-    while ((rc = caster_next(&cast->reader, &batch, err)) == CF_READ_BATCH) {
-        uint32_t row = 0;
-        while (row < batch.rows && !is_padded(batch.columns, row))
-            row++;
-        if (row < batch.rows) {
-            rc = cf_fail_in(err, refuse_value(batch.columns, row, type, err), "line %" PRIu64,
-                            cast->rows - batch.rows + row + 1);
-            break;
-        }
-    }
-    cf_batch_free(&batch);
-    return rc;
-}
-
 int cf_column_conform(cf_txn *txn, uint32_t id, cf_type type, cf_error *err)
 {
-    cf_snapshot *draft = cf_txn_snapshot(txn);
     cf_type types[CF_CAST_CANDIDATES];
     cf_field *field;
-    caster strings;
-    int rc = cf_draft_field(draft, id, &field, err);
+    int rc = cf_draft_field(cf_txn_snapshot(txn), id, &field, err);
 
     if (rc < 0)
         return rc;
-    bool parses = field->type.kind == CF_STRING && cf_type_is_number(type);
-    caster_start(&strings, draft, field, field->type);
-    rc = apply_first_fit(txn, field, types, cf_cast_candidates(type, field->type, types),
-                         parses ? lacks_padding : NULL, &strings, err);
-    caster_close(&strings.reader);
-    return rc;
+    return apply_first_fit(txn, field, types, cf_cast_candidates(type, field->type, types), NULL,
+                           NULL, err);
 }

@@ -119,3 +119,23 @@ def test_plain_numbers_in_strings_can_be_renamed_over_numbers(store, mnt):
     colfs("delete", mnt / "t", "--where", "n=4")
     (mnt / "t/text").rename(mnt / "t/n")
     assert store.scan("t", "--format", "jsonl") == '{"n":0}\n{"n":null}\n{"n":-70}\n'
+
+
+def test_float32_widens_only_if_its_values_print_the_same(store, mnt):
+    more = "a\n0.123456789012\n"
+    store.load("t", "a\n1.5\n1200\n0.25\n10000000000\n\nNaN\n-0\n", "--type", "a=float32")
+    store.load("t", more, "--append")
+    assert (
+        mnt / "t/a"
+    ).read_text() == "1.5\n1200\n0.25\n10000000000\n\\N\nNaN\n-0\n0.123456789012\n"
+
+    store.load("u", "a,b\n0.1,1e0\n", "--type", "a=float32")
+    refusal = colfs("import", mnt / "u", "-", "--append", input=more, status=1)
+    assert b"colfs alter" in refusal.stderr
+    with pytest.raises(OSError, match="Invalid argument"):
+        (mnt / "u/a").rename(mnt / "u/b")
+    assert store.scan("u") == "a,b\n0.1,1\n"
+
+    colfs("alter", mnt / "u", "a", "--type", "float64")
+    store.load("u", more, "--append")
+    assert (mnt / "u/a").read_text() == "0.10000000149011612\n0.123456789012\n"

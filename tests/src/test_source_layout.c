@@ -26,6 +26,8 @@ static const cf_schema target = {fields, 3, 3};
         .text = __VA_ARGS__                                                                        \
     }
 #define REFUSED(text, ...) READ(text, NULL, __VA_ARGS__)
+static const cf_source_type a_is_bool = {"a", {.kind = CF_BOOL}};
+#define AS_BOOL .options = {.types = &a_is_bool, .type_count = 1}
 #define APPEND .options = {.header = CF_HEADER_IF_NAMED, .target = &target}
 
 static const example dialects[] = {
@@ -56,6 +58,8 @@ static const example dialects[] = {
     REFUSED("a,b\n1,\"x\n2,\"y\"\n", "line 2: the quote that opens here"),
     REFUSED("a,b\n1,\"x\"y\n", "--quote none"),
     REFUSED("\n\n", "empty"),
+    READ("a\nt\nF\n1\n0\n", "a", "true\nfalse\ntrue\nfalse\n", AS_BOOL),
+    REFUSED("a\n2\n", "does not fit bool", AS_BOOL),
     REFUSED("a,b\n1,2,\n3,4,\n", "--ragged pad to drop empty cells"),
     READ("a,b\n1,2,\n3\n5,6,,\n", "a b", "1|2\n3|\\N\n5|6\n", "at the end of 3 rows",
          .options.ragged = CF_RAGGED_PAD),
