@@ -19,6 +19,7 @@
 #include "fs/ops.h"
 #include "src/base/io.h"
 #include "src/base/pool.h"
+#include "src/edit/locate.h"
 #include "src/store/refusals.h"
 
 /* Requests wait for the store's lock and for each other, and must not use up the threads. */
@@ -68,15 +69,15 @@ static int check_empty(const char *path, cf_error *err)
 
 static int check_mountpoint(const char *path, cf_error *err)
 {
-    char store[PATH_MAX];
     struct statvfs status;
+    cf_mount mount;
 
-    int rc = cf_fs_store_of(path, store, err);
+    int rc = cf_locate_mount(path, &mount, err);
     if (rc > 0 && statvfs(path, &status) < 0 && (errno == ENOTCONN || errno == ECONNABORTED))
         rc = cf_fs_clear_dead(path, err);
     if (rc > 0)
         return cf_fail(err, -EBUSY, "%s is busy: %s is mounted there; run `colfs unmount %s` first",
-                       path, store, path);
+                       path, mount.store, path);
     if (rc < 0 || (access(path, F_OK) < 0 && errno == ENOENT))
         return rc;
     return check_empty(path, err);

@@ -1,14 +1,7 @@
-/* The mount: a FUSE daemon that shows a store as directories and files.
- *
- * In /proc/self/mountinfo a mount has the type CF_FS_TYPE, and the store's absolute path as its
- * source. */
+/* The mount: a FUSE daemon that shows a store as directories and files. */
 #ifndef CF_FS_H
 #define CF_FS_H
-#include <limits.h>
-
 #include "src/base/error.h"
-
-#define CF_FS_TYPE "fuse.colfs"
 
 typedef struct cf_fs_options {
     const char *store, *mountpoint; /* both are made if they are missing */
@@ -22,6 +15,4 @@ typedef struct cf_fs_options {
 int cf_fs_mount(const cf_fs_options *options, cf_error *err);
 /* Returns once the daemon has synced the store, closed it and gone. */
 int cf_fs_unmount(const char *mountpoint, cf_error *err);
-/* If `path` is a colfs mount point, gives its store and returns 1. Otherwise 0 or -errno. */
-int cf_fs_store_of(const char *path, char store[PATH_MAX], cf_error *err);
 #endif

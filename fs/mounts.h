@@ -1,4 +1,4 @@
-/* What the daemon needs of the kernel's table of mounts, beside fs.h. */
+/* Ending a mount that cannot end itself. fs.h has the usual way. */
 #ifndef CF_FS_MOUNTS_H
 #define CF_FS_MOUNTS_H
 #include "src/base/error.h"

@@ -1,11 +1,28 @@
 #include "src/edit/locate.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#define MOUNT_TYPE "fuse.colfs"
+
+/* A mount whose daemon died cannot be looked at, so then only its parent is resolved. */
+static bool resolve(const char *path, char out[PATH_MAX])
+{
+    char above[PATH_MAX], name[PATH_MAX], parent[PATH_MAX];
+
+    if (realpath(path, out))
+        return true;
+    if (snprintf(above, sizeof above, "%s", path) >= PATH_MAX)
+        return false;
+    memcpy(name, above, sizeof name);
+    return realpath(dirname(above), parent) &&
+           snprintf(out, PATH_MAX, "%s/%s", parent[1] ? parent : "", basename(name)) < PATH_MAX;
+}
 
 static bool lies_below(const char *path, const char *directory)
 {
@@ -14,33 +31,58 @@ static bool lies_below(const char *path, const char *directory)
     return strncmp(path, directory, len) == 0 && path[len] == '/';
 }
 
-/* The last line for a mount point wins, since it covers the ones before. */
-static void find_mount(const char *path, cf_location *out)
+int cf_locate_mount(const char *path, cf_mount *out, cf_error *err)
 {
-    char real[PATH_MAX], line[4 * PATH_MAX];
-    struct mntent mount;
-    FILE *table = realpath(path, real) ? setmntent("/proc/self/mounts", "re") : NULL;
+    char line[4 * PATH_MAX];
+    struct mntent entry;
+    bool found = false;
 
-    while (table && getmntent_r(table, &mount, line, sizeof line)) {
-        bool ours = strcmp(mount.mnt_type, "fuse.colfs") == 0;
-        if (lies_below(real, mount.mnt_dir))
-            out->below_mount = ours;
-        if (strcmp(mount.mnt_dir, real) != 0)
+    out->below = false;
+    if (!resolve(path, out->point))
+        return 0;
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (!table)
+        return errno == ENOENT ? 0 : cf_fail_errno(err, "cannot read /proc/self/mounts");
+    /* The last mount on a directory covers the earlier ones. */
+    while (getmntent_r(table, &entry, line, sizeof line)) {
+        bool ours = strcmp(entry.mnt_type, MOUNT_TYPE) == 0;
+        if (lies_below(out->point, entry.mnt_dir))
+            out->below = ours;
+        if (strcmp(entry.mnt_dir, out->point) != 0)
             continue;
-        out->mounted = ours;
-        out->read_only = ours && hasmntopt(&mount, "ro");
-        snprintf(out->store, sizeof out->store, "%s", ours ? mount.mnt_fsname : path);
+        found = ours;
+        out->read_only = hasmntopt(&entry, "ro") != NULL;
+        snprintf(out->store, sizeof out->store, "%s", entry.mnt_fsname);
     }
-    if (table)
-        endmntent(table);
+    endmntent(table);
+    return found;
+}
+
+/* The daemon answers this lookup only once it has committed every file that was closed. */
+static void await_commits(const cf_mount *mount)
+{
+    char path[PATH_MAX + sizeof "/.help"];
+    struct stat status;
+
+    snprintf(path, sizeof path, "%s/.help", mount->point);
+    lstat(path, &status);
 }
 
 int cf_locate_store(const char *path, cf_location *out, cf_error *err)
 {
+    cf_mount mount;
+
     memset(out, 0, sizeof *out);
     if (snprintf(out->store, sizeof out->store, "%s", path) >= (int)sizeof out->store)
         return cf_fail(err, -ENAMETOOLONG, "the path %.40s... is too long", path);
-    find_mount(path, out);
+    /* Without the table of mounts, a store can still be named. */
+    out->mounted = cf_locate_mount(path, &mount, NULL) > 0;
+    out->below_mount = mount.below;
+    if (!out->mounted)
+        return 0;
+    out->read_only = mount.read_only;
+    snprintf(out->store, sizeof out->store, "%s", mount.store);
+    await_commits(&mount);
     return 0;
 }
 

@@ -11,10 +11,19 @@ typedef struct cf_location {
     char store[PATH_MAX];
     char dataset[CF_NAME_MAX + 1]; /* empty if a store was named */
     bool mounted;                  /* it was named through a mount point */
-    bool below_mount;              /* `store` lies inside a mount, and so is none */
     bool read_only;                /* that mount is read-only */
+    bool below_mount;              /* `store` lies inside a mount, and so is none */
 } cf_location;
 
+typedef struct cf_mount {
+    char point[PATH_MAX], store[PATH_MAX]; /* both absolute */
+    bool read_only;
+    bool below; /* the path lies inside a mount; set also if it is no mount point */
+} cf_mount;
+
+/* Returns 1 if `path` is a colfs mount point, whether or not its daemon lives; else 0 or -errno. */
+int cf_locate_mount(const char *path, cf_mount *out, cf_error *err);
+/* Through a mount point, this and the next two wait for the commit of every closed file. */
 int cf_locate_store(const char *path, cf_location *out, cf_error *err);
 /* The store need not exist yet. A path that is itself a store or a mount point is -EINVAL. */
 int cf_locate_dataset(const char *path, cf_location *out, cf_error *err);

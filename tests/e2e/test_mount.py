@@ -189,6 +189,10 @@ def test_a_writer_that_the_daemon_cannot_see_commits_just_after_its_close(store)
             assert (store.mnt / "t/id").read_text() == f"{number}\n1\n"
         (store.mnt / "t/id").write_text("1\n")
         assert "t/id" in (store.mnt / ".errors").read_text()
+        store.sh("colfs errors mnt --clear; (echo n; seq 1000000) > big; cp big mnt/big.csv")
+        assert store.sh("cat big >> mnt/big.csv; colfs scan mnt/big --count") == "2000000\n"
+        store.sh("cat big >> mnt/big.csv; mv mnt/big mnt/b; colfs errors mnt")
+        store.sh("seq 2999999 > mnt/b/short; colfs errors mnt", status=1)
         store.unmount()
         assert daemon.wait(30) == 0
     finally:
