@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "src/format/source.h"
+#include "src/view/predicate.h"
 
 bool cf_is_table_name(const char *name)
 {
@@ -118,32 +118,6 @@ int cf_place_of_child(cf_request *request, const cf_node *parent, cf_node_kind k
     return rc < 0 ? rc : cf_place_enter(request, out, kind, name);
 }
 
-static char unescape(const char **at)
-{
-    static const char *const escapes[] = {"%2F/", "%2C,", "%25%"};
-
-    for (size_t i = 0; i < CF_COUNT(escapes); i++) {
-        if (strncasecmp(*at, escapes[i], 3) == 0) {
-            *at += 3;
-            return escapes[i][3];
-        }
-    }
-    return *(*at)++;
-}
-
-/* Fills `names` with pointers into `text`. */
-static int split_selection(const char *selection, char *text, cf_buf *names)
-{
-    for (const char *at = selection;; at++) {
-        cf_buf_add(names, &text, sizeof text);
-        while (*at && *at != ',')
-            *text++ = unescape(&at);
-        *text++ = '\0';
-        if (!*at)
-            return names->failed ? -ENOMEM : 0;
-    }
-}
-
 int cf_place_view(cf_request *request, const cf_place *place, cf_view **out)
 {
     cf_view_spec spec = {.where = place->where, .where_count = place->where_count};
@@ -154,7 +128,8 @@ int cf_place_view(cf_request *request, const cf_place *place, cf_view **out)
 
     *out = NULL;
     if (place->selection) {
-        rc = cf_check(&request->err, split_selection(place->selection, text, &names));
+        memcpy(text, place->selection, strlen(place->selection) + 1);
+        rc = cf_check(&request->err, cf_column_list_split(text, &names));
         spec.columns = (const char *const *)names.data;
         spec.column_count = names.len / sizeof *spec.columns;
     } else if (column[0]) {

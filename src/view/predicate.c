@@ -48,6 +48,21 @@ static char take_char(const char **text)
     return *(*text)++;
 }
 
+int cf_column_list_split(char *list, cf_buf *names)
+{
+    char *to = list;
+
+    for (const char *at = list;; at++) {
+        cf_buf_add(names, &to, sizeof to);
+        while (*at && *at != ',')
+            *to++ = take_char(&at);
+        bool last = !*at;
+        *to++ = '\0';
+        if (last)
+            return names->failed ? -ENOMEM : 0;
+    }
+}
+
 /* What follows the name, escaped or not, at the start of the text. NULL if it is not there. */
 static const char *after_name(const char *text, const char *name)
 {

@@ -20,6 +20,10 @@ typedef struct cf_predicate {
 int cf_predicate_parse(const cf_schema *schema, const char *text, cf_predicate *out, cf_error *err);
 void cf_predicate_free(cf_predicate *predicate);
 
+/* Cuts a list of columns at its commas, in place, with a predicate's escapes. Appends a pointer to
+ * each name. Returns 0 or -ENOMEM. */
+int cf_column_list_split(char *list, cf_buf *names);
+
 enum { CF_MAY_PASS = 1, CF_MAY_FAIL = 2 };
 
 /* What the rows of a zone may do. */

@@ -4,36 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "src/edit/dataset.h"
 #include "src/render/render.h"
+#include "src/view/predicate.h"
 #include "src/view/view.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
-
-/* Cuts a list at its commas, in place, and undoes the escapes that .select takes too. */
-static size_t split_names(char *list, const char **names)
-{
-    size_t count = 0;
-    char *to = list;
-
-    names[count++] = to;
-    for (const char *at = list; *at; at++) {
-        if (*at == ',') {
-            *to++ = '\0';
-            names[count++] = to;
-        } else if (strncasecmp(at, "%2C", 3) == 0 || strncmp(at, "%25", 3) == 0) {
-            *to++ = at[2] == '5' ? '%' : ',';
-            at += 2;
-        } else {
-            *to++ = *at;
-        }
-    }
-    *to = '\0';
-    return count;
-}
 
 static int open_view(cf_call *call, int64_t version, cf_view **out)
 {
@@ -41,16 +19,15 @@ static int open_view(cf_call *call, int64_t version, cf_view **out)
     cf_words where = cf_call_all(call, "where");
     cf_view_spec spec = {.where = where.at, .where_count = where.count};
     char *list = columns ? strdup(columns) : NULL;
-    const char **names = list ? calloc(strlen(list) + 1, sizeof *names) : NULL;
-    int rc = columns && !names ? cf_check(&call->err, -ENOMEM) : 0;
+    cf_buf names = {0};
+    int rc =
+        columns ? cf_check(&call->err, list ? cf_column_list_split(list, &names) : -ENOMEM) : 0;
 
-    if (names) {
-        spec.columns = names;
-        spec.column_count = split_names(list, names);
-    }
+    spec.columns = (const char *const *)names.data;
+    spec.column_count = names.len / sizeof *spec.columns;
     if (rc == 0)
         rc = cf_view_open(call->store, call->place.dataset, version, &spec, out, &call->err);
-    free(names);
+    cf_buf_free(&names);
     free(list);
     return rc;
 }
