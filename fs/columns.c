@@ -140,6 +140,7 @@ int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, co
             .dataset = place.dataset,
             .column = to,
             .opened = head.number,
+            .dataset_id = head.dataset,
             .renamed_from = from,
             .former = regains ? &target.field : NULL,
             .former_position = regains ? target.position : 0,

@@ -29,6 +29,7 @@ static int start_on_old(cf_request *request, draft *file, int flags, cf_place *p
     int rc = cf_reader_view(request, file->node, place, &view);
     if (rc < 0)
         return rc;
+    file->dataset = facts.dataset;
     file->opened = facts.version;
     file->mode = mode_of(flags, place, cf_view_snapshot(view));
     file->kept = file->mode == REPLACES ? 0 : facts.size;
@@ -59,9 +60,18 @@ static int start_on_nothing(cf_request *request, draft *file, int flags, cf_plac
     if ((rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err)) <
         0)
         return rc;
-    file->opened = cf_columns_basis(snapshot);
-    file->is_new = true;
-    cf_trial_start(&file->trial, snapshot, place->column);
+    const cf_version *head = cf_snapshot_version(snapshot);
+    file->dataset = head->dataset;
+    if (mode_of(flags, place, snapshot) == APPENDS) {
+        /* Another appender may have made the column since the lookup, or may yet make it first. */
+        file->mode = APPENDS;
+        file->opened = head->number;
+        file->is_new = cf_snapshot_schema(snapshot)->count == 0;
+    } else {
+        file->opened = cf_columns_basis(snapshot);
+        file->is_new = true;
+        cf_trial_start(&file->trial, snapshot, place->column);
+    }
     cf_snapshot_close(snapshot);
     return 0;
 }

@@ -21,7 +21,8 @@ typedef struct draft {
     cf_render *old;
     uint64_t kept;
     cf_written *written;
-    int64_t opened; /* the version, or 0 if any rows will do */
+    int64_t dataset; /* its id, or 0 for a new table */
+    int64_t opened;  /* the version, or 0 if any rows will do */
     pid_t process;
     bool is_new, durable, discarded;
     int refused;

@@ -35,7 +35,8 @@ static int check_rows(cf_request *request, const draft *file, const char *datase
     cf_version head;
     int rc = cf_place_head(request, dataset, &head);
 
-    if (rc < 0 || !file->opened || head.rows_changed <= file->opened)
+    if (rc < 0 || !file->opened ||
+        (head.dataset == file->dataset && head.rows_changed <= file->opened))
         return rc;
     return cf_fail(&request->err, -ESTALE,
                    "%s: rows were added or removed after the file was opened; write it again",
@@ -111,6 +112,7 @@ static int commit_column(cf_request *request, draft *file, const cf_place *place
         .text = file->written->bytes,
         .flags = flags,
         .opened = file->opened,
+        .dataset_id = file->dataset,
         .former = regains ? &former.field : NULL,
         .former_position = regains ? former.position : 0,
     };
@@ -125,6 +127,50 @@ static void renew(draft *file, cf_written *next)
     file->kept += written_size(file);
     cf_written_release(file->written);
     file->written = next;
+    file->is_new = false;
+}
+
+/* An append names no columns, so it must find the table or the column that it was opened on. */
+static int check_target(cf_request *request, const draft *file, const cf_place *place)
+{
+    cf_snapshot *snapshot = NULL;
+
+    if (!file->dataset)
+        return 0;
+    int rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err);
+    if (rc < 0 && rc != -ENOENT)
+        return rc;
+    bool same = rc == 0 && cf_snapshot_version(snapshot)->dataset == file->dataset;
+    if (same && place->column[0])
+        same = cf_snapshot_schema(snapshot)->count == 1 &&
+               cf_other_columns(snapshot, place->column) == 0;
+    cf_snapshot_close(snapshot);
+    if (same)
+        return 0;
+    return cf_fail(&request->err, -ESTALE, "%s: %s after the file was opened; append it again",
+                   place->dataset,
+                   place->column[0] ? "the columns changed" : "the dataset was renamed or dropped");
+}
+
+static int commit_parsed(cf_request *request, draft *file, unsigned flags)
+{
+    int rc = make_parser(request, file);
+
+    if (rc == 0)
+        rc = cf_parser_commit(request, file->parser, flags);
+    stop_parser(file);
+    return rc;
+}
+
+/* Of several that append to a new column, the first makes it. */
+static int append(cf_request *request, draft *file, const cf_place *place, unsigned flags)
+{
+    int rc = file->is_new ? commit_column(request, file, place, flags) : -ESTALE;
+
+    if (rc != -ESTALE)
+        return rc;
+    rc = check_target(request, file, place);
+    return rc < 0 || written_size(file) == 0 ? rc : commit_parsed(request, file, flags);
 }
 
 int cf_draft_store(cf_request *request, draft *file)
@@ -136,18 +182,16 @@ int cf_draft_store(cf_request *request, draft *file)
     int rc = cf_place_of(request, file->node, &place);
     if (rc < 0)
         return rc;
-    if (file->node->kind == CF_NODE_COLUMN && file->mode != APPENDS)
+    if (file->mode == APPENDS) {
+        if ((rc = cf_written_new(request, &next)) == 0 &&
+            (rc = append(request, file, &place, flags)) == 0)
+            renew(file, next);
+        else
+            cf_written_release(next);
+        return rc;
+    }
+    if (file->node->kind == CF_NODE_COLUMN)
         return commit_column(request, file, &place, flags);
-    if ((file->mode == EDITS && (rc = check_rows(request, file, place.dataset)) < 0) ||
-        (rc = make_parser(request, file)) < 0)
-        return rc;
-    if (file->mode == APPENDS && (rc = cf_written_new(request, &next)) < 0)
-        return rc;
-    rc = cf_parser_commit(request, file->parser, flags);
-    stop_parser(file);
-    if (rc == 0 && next)
-        renew(file, next);
-    else
-        cf_written_release(next);
-    return rc;
+    rc = file->mode == EDITS ? check_rows(request, file, place.dataset) : 0;
+    return rc < 0 ? rc : commit_parsed(request, file, flags);
 }

@@ -64,6 +64,15 @@ static cf_verdict check_other(const cf_holders *holders, pid_t process)
     return cf_process_holds(process, holders->device, holders->number);
 }
 
+/* A killed process's descriptors leave /proc before they are closed, and its own close must have
+ * the chance to refuse what it wrote. */
+static cf_verdict check_writer(const cf_holders *holders, pid_t process)
+{
+    cf_verdict verdict = check_other(holders, process);
+
+    return verdict == CF_HELD_BY_NONE && cf_process_is_dying(process) ? CF_HELD_PERHAPS : verdict;
+}
+
 /* Other users' processes cannot be read, and count only if they have used the file. */
 static bool stranger_holds(const cf_holders *holders, pid_t process)
 {
@@ -114,9 +123,9 @@ cf_verdict cf_holders_check(const cf_holders *holders, pid_t thread)
         return CF_HELD_PERHAPS;
     cf_verdict verdict = cf_process_holds(thread, holders->device, holders->number);
     if (verdict == CF_HELD_BY_NONE && thread != holders->opener)
-        verdict = check_other(holders, holders->opener);
+        verdict = check_writer(holders, holders->opener);
     for (size_t i = 0; verdict == CF_HELD_BY_NONE && i < holders->writers.cap; i++)
-        if (holders->writers.slots[i])
-            verdict = check_other(holders, (pid_t)holders->writers.slots[i]);
+        if (holders->writers.slots[i] && (pid_t)holders->writers.slots[i] != thread)
+            verdict = check_writer(holders, (pid_t)holders->writers.slots[i]);
     return verdict == CF_HELD_BY_NONE ? check_newcomers(holders) : verdict;
 }

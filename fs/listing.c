@@ -135,7 +135,7 @@ static int list_stored(listing *list, const cf_node *directory)
     return cf_tree_list(snapshot, field->id, list->place.path, NULL, add_entry, list, err);
 }
 
-static int list_all(cf_request *request, cf_node *directory, bool scratch, cf_buf *out)
+static int list_all(cf_request *request, cf_node *directory, cf_buf *out)
 {
     listing list = {.request = request, .out = out};
 
@@ -146,7 +146,7 @@ static int list_all(cf_request *request, cf_node *directory, bool scratch, cf_bu
         rc = list_unborn(&list, directory);
     if (rc == 0)
         rc = list_stored(&list, directory);
-    if (rc >= 0 && scratch)
+    if (rc >= 0 && (directory->kind == CF_NODE_ROOT || directory->kind == CF_NODE_DATASET))
         rc = list_scratch(&list, directory);
     cf_view_close(list.view);
     return CF_MIN(rc, 0);
@@ -158,16 +158,13 @@ int cf_listing(cf_request *request, cf_node *directory, cf_buf *out)
 
     cf_buf_clear(out);
     int rc = cf_check(&request->err, cf_buf_add(out, dots, sizeof dots));
-    if (rc < 0)
-        return rc;
-    return list_all(request, directory,
-                    directory->kind == CF_NODE_ROOT || directory->kind == CF_NODE_DATASET, out);
+    return rc < 0 ? rc : list_all(request, directory, out);
 }
 
 int cf_listing_check_empty(cf_request *request, cf_node *directory)
 {
     cf_buf entries = {0};
-    int rc = list_all(request, directory, false, &entries);
+    int rc = list_all(request, directory, &entries);
 
     if (rc == 0 && entries.len)
         rc = -ENOTEMPTY;

@@ -6,6 +6,6 @@
 
 /* Replaces `out` with the entries: each is the file type's byte (DT_REG), a name and a NUL. */
 int cf_listing(cf_request *request, cf_node *directory, cf_buf *out);
-/* -ENOTEMPTY if a blob column or a dataset has anything stored in it. */
+/* -ENOTEMPTY if a blob column or a dataset lists anything. */
 int cf_listing_check_empty(cf_request *request, cf_node *directory);
 #endif

@@ -111,11 +111,9 @@ int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const cha
 
 static int drop_dataset(cf_request *request, cf_node *node, const char *name)
 {
-    cf_shelf shelf;
     int rc = cf_listing_check_empty(request, node);
 
-    if (rc < 0 || (rc = cf_shelf_of(request, node, &shelf)) < 0 ||
-        (rc = cf_shelf_clear(&shelf)) < 0)
+    if (rc < 0)
         return rc;
     cf_hidden_end_dataset(request->fs, name);
     return cf_edit_drop(request->fs->store, name, 0, &request->err);
@@ -222,16 +220,19 @@ static int move_directory(cf_request *request, const move *m)
 static int move_to_scratch(cf_request *request, const move *m)
 {
     cf_former former;
+    cf_place place;
     int rc = cf_scratch_copy(request, m->parent, m->node, m->to);
 
     if (rc == 0 && m->node->kind == CF_NODE_TABLE)
         rc = hide_table(request, m->parent, m->from);
     else if (rc == 0 && (rc = cf_columns_drop(request, m->parent, m->from, &former)) == 0)
         cf_former_add(request->fs, CF_ANY_PROCESS, cf_node_key(m->parent, m->to), &former);
-    if (rc < 0 && !m->target) {
-        cf_request cleanup = {.fs = request->fs};
-        cf_scratch_remove(&cleanup, m->parent, m->to);
-    }
+    /* The rename has succeeded or failed by now, whatever becomes of these. */
+    cf_request aside = {.fs = request->fs};
+    if (rc < 0 && !m->target)
+        cf_scratch_remove(&aside, m->parent, m->to);
+    if (rc == 0 && cf_place_of(&aside, m->parent, &place) == 0 && place.dataset[0])
+        cf_scratch_note_basis(&aside, place.dataset, cf_node_key(m->parent, m->to));
     return rc;
 }
 
@@ -291,6 +292,16 @@ static int move_file(cf_request *request, const move *m)
     return cf_columns_rename(request, m->parent, m->node, m->from, m->to, replaces);
 }
 
+/* A file of mkstemp's would otherwise lie hidden behind the column that took its name. */
+static int remove_replaced(cf_request *request, const move *m)
+{
+    cf_shelf shelf;
+    int rc = cf_shelf_of(request, m->parent, &shelf);
+
+    cf_node_detach(request->fs, m->target);
+    return rc < 0 ? rc : cf_shelf_remove(&shelf, m->to);
+}
+
 static int check_move(const move *m, bool exclusive)
 {
     if (m->node->read_only || cf_is_reserved_name(m->parent, m->to))
@@ -326,6 +337,9 @@ int cf_fs_rename(cf_request *request, cf_node *parent, const char *name, cf_node
         rc = check_move(&m, exclusive);
     if (rc == 0 && strcmp(name, new_name) != 0)
         rc = is_directory(m.node) ? move_directory(request, &m) : move_file(request, &m);
+    if (rc == 0 && m.target && m.target != m.node && m.target->kind == CF_NODE_SCRATCH &&
+        !cf_is_scratch_name(parent, new_name))
+        rc = remove_replaced(request, &m);
     cf_node_release(request->fs, m.target);
     cf_node_release(request->fs, m.node);
     return rc;

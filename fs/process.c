@@ -116,6 +116,16 @@ bool cf_process_was_killed(pid_t thread)
     return code > 0 && (code & 127) != 0;
 }
 
+bool cf_process_is_dying(pid_t process)
+{
+    char status[TEXT_BYTES];
+
+    if (cf_process_state_of(process) != CF_PROCESS_EXITING || !cf_process_was_killed(process) ||
+        !read_of(process, "status", status))
+        return false;
+    return !strstr(status, "\nState:\tZ") || status_field(status, "\nThreads:") > 1;
+}
+
 int64_t cf_process_start_time(pid_t process)
 {
     long long ticks = stat_field(process, STAT_START_TIME);

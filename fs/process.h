@@ -25,6 +25,8 @@ pid_t cf_process_parent(pid_t process);
 cf_process_state cf_process_state_of(pid_t thread);
 /* Whether an exiting thread was ended by a signal. */
 bool cf_process_was_killed(pid_t thread);
+/* Whether a signal has ended it, and it may still have files to close. */
+bool cf_process_is_dying(pid_t process);
 /* In nanoseconds since boot, rounded down to a clock tick, or -1. */
 int64_t cf_process_start_time(pid_t process);
 /* Whether it has a descriptor that writes to this file. */

@@ -233,15 +233,14 @@ static void close_scratch(cf_request *request, cf_handle *handle)
     cf_io_close(handle->fd);
 }
 
-/* Should the file become a column, it is as stale as a column that was opened now would be. */
-static int note_basis(cf_request *request, const cf_node *node, const char *dataset)
+int cf_scratch_note_basis(cf_request *request, const char *dataset, uint64_t key)
 {
     cf_snapshot *snapshot;
 
     int rc = cf_snapshot_open(request->fs->store, dataset, 0, &snapshot, &request->err);
     if (rc < 0)
         return rc;
-    rc = cf_basis_set(request, cf_reader_key(request->fs, node), cf_columns_basis(snapshot));
+    rc = cf_basis_set(request, key, cf_columns_basis(snapshot));
     cf_snapshot_close(snapshot);
     return rc;
 }
@@ -264,7 +263,8 @@ int cf_scratch_open(cf_request *request, cf_handle *handle)
     int rc = cf_place_of(request, handle->node, &place);
     if (rc == 0 && place.dataset[0] && cf_handle_writes(handle) &&
         cf_node_flag(request->fs, &handle->node->attached))
-        rc = note_basis(request, handle->node, place.dataset);
+        rc =
+            cf_scratch_note_basis(request, place.dataset, cf_reader_key(request->fs, handle->node));
     if (rc < 0 || (rc = handle->fd = open_node(request, handle->node, flags)) < 0)
         return rc;
     memcpy(handle->dataset, place.dataset, sizeof handle->dataset);
@@ -362,7 +362,6 @@ int cf_scratch_copy(cf_request *request, cf_node *parent, cf_node *source, const
     int rc = cf_reader_copy(request, source, &bytes);
     int fd = rc < 0 ? rc : open_in(request, parent, name, O_WRONLY | O_CREAT | O_TRUNC, 0644);
 
-    cf_basis_set(request, cf_node_key(parent, name), 0);
     rc = fd < 0 ? fd : write_out(request, bytes, fd);
     cf_io_close(CF_MAX(fd, -1));
     cf_spool_free(bytes);

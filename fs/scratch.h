@@ -11,6 +11,8 @@ bool cf_is_temporary(int flags, uint32_t mode);
 
 int cf_scratch_create(cf_request *request, cf_node *parent, const char *name, uint32_t mode,
                       cf_node **out);
+/* Should the file with this key become a column, it is as stale as one opened now would be. */
+int cf_scratch_note_basis(cf_request *request, const char *dataset, uint64_t key);
 int cf_scratch_open(cf_request *request, cf_handle *handle);
 int cf_scratch_change(cf_request *request, cf_node *node, const cf_change *change);
 int cf_scratch_remove(cf_request *request, cf_node *parent, const char *name);

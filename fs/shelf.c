@@ -90,7 +90,7 @@ static int label(const cf_shelf *shelf, const char *name)
     if (strlen(name) > CF_NAME_MAX)
         return cf_fail(&shelf->request->err, -ENAMETOOLONG, "a name may have %d bytes",
                        CF_NAME_MAX);
-    if ((mkdirat(root_of(shelf), FOLDER, 0700) < 0 && errno != EEXIST) ||
+    if (cf_store_make_folder(shelf->request->fs->store, FOLDER) < 0 ||
         (symlinkat(name, root_of(shelf), spot_of(shelf, name).label) < 0 && errno != EEXIST))
         return failure(shelf->request);
     return 0;
@@ -153,15 +153,4 @@ int cf_shelf_list(const cf_shelf *shelf, cf_buf *names)
     }
     closedir(folder);
     return cf_check(&shelf->request->err, names->failed ? -ENOMEM : 0);
-}
-
-int cf_shelf_clear(const cf_shelf *shelf)
-{
-    cf_buf names = {0};
-    int rc = cf_shelf_list(shelf, &names);
-
-    for (size_t at = 0; rc == 0 && at < names.len; at += strlen((char *)names.data + at) + 1)
-        rc = cf_shelf_remove(shelf, (char *)names.data + at);
-    cf_buf_free(&names);
-    return rc;
 }

@@ -23,5 +23,4 @@ int cf_shelf_rename(const cf_shelf *shelf, const char *from, const char *to);
 int cf_shelf_remove(const cf_shelf *shelf, const char *name);
 /* Appends the names, each with its NUL. */
 int cf_shelf_list(const cf_shelf *shelf, cf_buf *names);
-int cf_shelf_clear(const cf_shelf *shelf);
 #endif

@@ -30,9 +30,10 @@ static int root_of(cf_store *store)
 /* Returns the log's descriptor, locked, or -errno. */
 static int open_log(cf_store *store, bool writing)
 {
-    if (writing && mkdirat(root_of(store), FOLDER, 0700) < 0 && errno != EEXIST)
+    if (writing && cf_store_make_folder(store, FOLDER) < 0)
         return -errno;
-    int fd = openat(root_of(store), LOG, O_CLOEXEC | (writing ? O_RDWR | O_CREAT : O_RDONLY), 0600);
+    int fd = openat(root_of(store), LOG, O_CLOEXEC | (writing ? O_RDWR | O_CREAT : O_RDONLY),
+                    cf_store_file_mode(store));
     if (fd < 0)
         return -errno;
     while (flock(fd, writing ? LOCK_EX : LOCK_SH) < 0) {
@@ -110,9 +111,10 @@ static int keep(cf_store *store, const char *path, cf_spool *bytes, char *name, 
     for (char *at = name + start; *at; at++)
         if (!strchr(plain, *at))
             *at = '_';
-    if (mkdirat(root_of(store), FOLDER, 0700) < 0 && errno != EEXIST)
+    if (cf_store_make_folder(store, FOLDER) < 0)
         return -errno;
-    int fd = openat(root_of(store), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = openat(root_of(store), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                    cf_store_file_mode(store));
     if (fd < 0)
         return -errno;
     int rc = copy_spool(bytes, fd);

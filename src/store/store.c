@@ -239,6 +239,12 @@ int cf_store_folder(const cf_store *store, cf_folder folder)
     return store->folders[folder];
 }
 
+int cf_store_make_folder(const cf_store *store, const char *name)
+{
+    return mkdirat(store->folders[CF_FOLDER_ROOT], name, store->mode) == 0 || errno == EEXIST ? 0
+                                                                                              : -1;
+}
+
 unsigned cf_store_file_mode(const cf_store *store)
 {
     return store->mode & 0666;

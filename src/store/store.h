@@ -41,6 +41,9 @@ typedef enum cf_folder {
 int cf_store_folder(const cf_store *store, cf_folder folder);
 /* The permissions of a new file: as private or as shared as the store's directory. */
 unsigned cf_store_file_mode(const cf_store *store);
+/* Makes a folder in the store's directory, as private or as shared, unless it is there. Returns 0,
+ * or -1 with errno set. */
+int cf_store_make_folder(const cf_store *store, const char *name);
 
 /* Locks are bytes of the lock file, held by a descriptor of their own: closing it, or dying,
  * releases them. Each function returns that descriptor or -errno. */

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import Store, colfs, run
+from harness import COLFS, Store, colfs, run
 
 NOBODY = 65534
 AWKWARD = ["x'); DROP TABLE version;--", 'a"b', "$(touch ran) `touch ran`", "%s%n?#", "manifest.db"]
@@ -43,6 +43,17 @@ def test_another_user_reads_neither_the_mount_nor_the_store(public_store):
     stored = [path for path in store.path.rglob("*") if path.is_file()]
     assert not any(map(stranger_reads, [store.mnt / "t/secret", store.mnt / ".errors", *stored]))
     assert [path for path in [store.path, *stored] if path.stat().st_mode & 0o077] == []
+
+
+def test_a_store_that_was_opened_to_others_stays_open(public_store):
+    store = public_store
+    store.load("t", "id\n1\n")
+    store.sh(f"cp {COLFS} colfs; chmod -R go+rX store")
+    store.mount()
+    store.sh("echo note > mnt/t/.notes; ! echo x 2>/dev/null > mnt/t/id")
+    stranger = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+    assert "t" in store.sh("./colfs info store", **stranger).split()
+    assert "t/id" in store.sh("./colfs errors store", status=1, **stranger)
 
 
 def test_names_and_values_are_only_data(store, mnt):

@@ -1,0 +1,142 @@
+"""A write that meets another change lands where it was meant to, or is refused."""
+
+import errno
+import fcntl
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness import Store, colfs
+
+TABLE = "id,name\n1,a\n2,b\n3,c\n"
+SHIFT = "colfs delete mnt/t --where id=1; echo 4,d >> mnt/t.csv"
+
+
+@pytest.fixture
+def t(mnt):
+    (mnt / "t.csv").write_text(TABLE)
+    return mnt / "t"
+
+
+def assert_stale(action, *arguments):
+    with pytest.raises(OSError) as raised:
+        action(*arguments)
+    assert raised.value.errno == errno.ESTALE
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "tr a-z A-Z < name > .new",
+        "tr a-z A-Z < name > .first; mv .first .new",
+        "cp name copy; mv copy .new",
+    ],
+)
+def test_a_scratch_file_is_stale_once_the_rows_have_changed(store, t, script):
+    store.sh(f"(cd mnt/t; {script}); {SHIFT}")
+    assert_stale(os.rename, t / ".new", t / "name")
+    assert store.scan("t") == "id,name\n2,b\n3,c\n4,d\n"
+    store.sh("cd mnt/t; tr a-z A-Z < name > .new; mv .new name")
+    assert store.scan("t") == "id,name\n2,B\n3,C\n4,D\n"
+
+
+def test_a_scratch_file_renamed_while_open_is_stale_too(store, t):
+    file = os.open(t / ".new", os.O_WRONLY | os.O_CREAT)
+    os.rename(t / ".new", t / "name")
+    os.write(file, b"A\nB\nC\n")
+    store.sh(SHIFT)
+    assert_stale(os.close, file)
+    assert store.scan("t") == "id,name\n2,b\n3,c\n4,d\n"
+
+
+def test_scratch_files_may_fill_an_empty_dataset(store, mnt):
+    store.sh("mkdir mnt/d; cd mnt/d; seq 2 > .a; seq 3 4 > .b; mv .a a; mv .b b")
+    assert store.scan("d") == "a,b\n1,3\n2,4\n"
+
+
+def test_rmdir_destroys_no_scratch_file(store, mnt):
+    store.sh("mkdir mnt/d mnt/e; echo kept > mnt/d/.notes")
+    store.sh("rmdir mnt/d", status=1)
+    store.sh("mv -T mnt/e mnt/d", status=1)
+    assert (mnt / "d/.notes").read_text() == "kept\n"
+    store.sh("rm -r mnt/d; test ! -e mnt/d")
+
+
+def test_a_temporary_file_that_a_column_replaced_is_gone(store, t):
+    store.sh("name=$(mktemp -p mnt/t); mv mnt/t/name $name; grep b $name; rm $name")
+    assert os.listdir(t) == ["id"]
+
+
+def test_appends_that_each_make_the_only_column_all_land(store, mnt):
+    (mnt / "d").mkdir()
+    with open(mnt / "d/n", "a") as file:
+        store.sh("for n in 1 2 3 4 5 6; do echo $n >> mnt/d/n & done; wait")
+        file.write("7\n")
+    assert sorted((mnt / "d/n").read_text().split()) == list("1234567")
+    colfs("errors", mnt)
+
+
+@pytest.mark.parametrize(
+    "path, change, left",
+    [
+        ("d/n", "echo other > mnt/d.csv", {"d": "other\n"}),
+        ("d/n", "seq 2 > mnt/d/more", {"d": "n,more\n1,1\n2,2\n"}),
+        ("d.csv", "mv mnt/d mnt/e", {"e": "n\n1\n2\n"}),
+        ("d.csv", "rm -r mnt/d", {}),
+    ],
+)
+def test_an_append_lands_only_in_what_it_opened(store, mnt, path, change, left):
+    store.load("d", "n\n1\n2\n")
+    file = os.open(mnt / path, os.O_WRONLY | os.O_APPEND)
+    os.write(file, b"3\n")
+    store.sh(change)
+    assert_stale(os.close, file)
+    assert {d.name: store.scan(d.name) for d in mnt.iterdir() if d.is_dir()} == left
+
+
+@pytest.mark.parametrize("path, text", [("a/name", b"x\ny\nz\n"), ("a.csv", b"ID")])
+def test_a_write_does_not_land_in_a_dataset_that_took_the_name(store, mnt, path, text):
+    store.load("a", TABLE)
+    store.load("b", TABLE)
+    second = Store(store.directory)
+    second.mnt = store.directory / "second"
+    try:
+        second.mount()
+        file = os.open(mnt / path, os.O_WRONLY)
+        os.write(file, text)
+        store.sh("mv second/a second/c; mv second/b second/a")
+        assert_stale(os.close, file)
+    finally:
+        second.close()
+    assert store.scan("a") == store.scan("c") == TABLE
+
+
+def test_a_close_that_overtakes_a_killed_writer_commits_nothing(store, t):
+    """The writer is held up as it dies, in closing a file of a store that is locked."""
+    (store.directory / "other").mkdir()
+    other = Store(store.directory / "other")
+    (other.mount() / "d/files").mkdir(parents=True)
+    code = (
+        "import os, sys; os.dup2(os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT), 0); os.close(3); "
+        "os.write(1, b'id\\n9\\n'); os.write(2, b'\\n'); import signal; signal.pause()"
+    )
+    try:
+        with open(other.path / "lock", "r+b") as lock, open(store.mnt / "t.csv", "wb") as table:
+            writer = subprocess.Popen(
+                [sys.executable, "-Sc", code, other.mnt / "d/files/a"],
+                stdout=table,
+                stderr=subprocess.PIPE,
+            )
+            writer.stderr.readline()
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            writer.kill()
+            while "FDSize:\t0\n" not in Path(f"/proc/{writer.pid}/status").read_text():
+                time.sleep(0.01)
+        writer.communicate(timeout=30)
+    finally:
+        other.close()
+    assert (store.mnt / "t.csv").read_text() == TABLE
+    assert "killed" in (store.mnt / ".errors").read_text()
