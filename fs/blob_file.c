@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "fs/memory.h"
@@ -286,6 +287,15 @@ static void close_blob(cf_request *request, cf_handle *handle)
     part(request->fs, handle->node);
 }
 
+static void note_dataset(cf_fs *fs, cf_handle *handle)
+{
+    cf_request aside = {.fs = fs};
+    cf_place place;
+
+    if (cf_place_of(&aside, handle->node, &place) == 0)
+        memcpy(handle->dataset, place.dataset, sizeof handle->dataset);
+}
+
 int cf_blob_open(cf_request *request, cf_handle *handle)
 {
     static const cf_handle_ops ops = {
@@ -310,6 +320,8 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
     if (rc < 0)
         return rc;
     handle->ops = &ops;
+    if (handle->writing)
+        note_dataset(request->fs, handle);
     blob *file = node->open;
     if ((first && unborn) || (handle->flags & O_TRUNC))
         rc = truncate_blob(request, node, 0);

@@ -121,12 +121,13 @@ static int build_options(const server *s, char **out)
 
     snprintf(source, sizeof source, "fsname=%s", cf_store_path(s->store));
     bool shared = given && (strstr(given, "allow_other") || strstr(given, "allow_root"));
-    bool failed = fuse_opt_add_opt(out, "subtype=colfs,noatime") < 0 ||
-                  fuse_opt_add_opt_escaped(out, source) < 0 ||
-                  (has_fusermount() && fuse_opt_add_opt(out, "auto_unmount") < 0) ||
-                  (shared && fuse_opt_add_opt(out, "default_permissions") < 0) ||
-                  (given && fuse_opt_add_opt(out, given) < 0) ||
-                  (s->options->read_only && fuse_opt_add_opt(out, "ro") < 0);
+    /* Commands find the store by the type and the source, so those come last and win. */
+    bool failed =
+        fuse_opt_add_opt(out, "noatime") < 0 || (given && fuse_opt_add_opt(out, given) < 0) ||
+        fuse_opt_add_opt(out, "subtype=colfs") < 0 || fuse_opt_add_opt_escaped(out, source) < 0 ||
+        (has_fusermount() && fuse_opt_add_opt(out, "auto_unmount") < 0) ||
+        (shared && fuse_opt_add_opt(out, "default_permissions") < 0) ||
+        (s->options->read_only && fuse_opt_add_opt(out, "ro") < 0);
     return failed ? -ENOMEM : 0;
 }
 

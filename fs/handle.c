@@ -93,7 +93,7 @@ static int leave(cf_fs *fs, const cf_handle *handle, int rc)
 static void await_release(cf_fs *fs, cf_handle *handle, int64_t until)
 {
     pthread_mutex_lock(&fs->lock);
-    if (!handle->ops->blob && (handle->node->pending || handle->node->kind == CF_NODE_SCRATCH)) {
+    if (handle->node->pending || handle->node->kind == CF_NODE_SCRATCH) {
         fs->unsettled += handle->awaited_until == 0;
         handle->awaited_until = until;
     }

@@ -66,7 +66,7 @@ int cf_handle_flush(cf_request *request, cf_handle *handle);
 int cf_handle_release(cf_request *request, cf_handle *handle);
 
 /* Waits for the commits that follow a close which has returned. Only those of datasets that `name`
- * starts with, unless it is NULL. */
+ * starts with, unless it is NULL. The caller must not hold the mount's `paths`. */
 void cf_handles_settle(cf_fs *fs, const char *name);
 /* Ends the handles that the kernel never released. What was still being written is refused:
  * everything, unless the end was an unmount. */

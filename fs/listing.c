@@ -135,12 +135,12 @@ static int list_stored(listing *list, const cf_node *directory)
     return cf_tree_list(snapshot, field->id, list->place.path, NULL, add_entry, list, err);
 }
 
-static int list_all(cf_request *request, cf_node *directory, cf_buf *out)
+static int list_all(cf_request *request, cf_node *directory, bool settle, cf_buf *out)
 {
     listing list = {.request = request, .out = out};
 
     int rc = cf_place_of(request, directory, &list.place);
-    if (rc == 0)
+    if (rc == 0 && settle)
         cf_handles_settle(request->fs, list.place.dataset[0] ? list.place.dataset : NULL);
     if (rc == 0 && directory->kind == CF_NODE_FOLDER)
         rc = list_unborn(&list, directory);
@@ -158,13 +158,14 @@ int cf_listing(cf_request *request, cf_node *directory, cf_buf *out)
 
     cf_buf_clear(out);
     int rc = cf_check(&request->err, cf_buf_add(out, dots, sizeof dots));
-    return rc < 0 ? rc : list_all(request, directory, out);
+    return rc < 0 ? rc : list_all(request, directory, true, out);
 }
 
 int cf_listing_check_empty(cf_request *request, cf_node *directory)
 {
     cf_buf entries = {0};
-    int rc = list_all(request, directory, &entries);
+    /* The caller holds `paths`, and its lookup of the directory has waited already. */
+    int rc = list_all(request, directory, false, &entries);
 
     if (rc == 0 && entries.len)
         rc = -ENOTEMPTY;

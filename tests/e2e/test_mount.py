@@ -140,6 +140,13 @@ def test_a_mount_is_private_unless_it_is_shared(store, shared):
     assert not any(map(allowed, ["ls store", "cat mnt/t/files/a", "rm -f mnt/t/id", ": > mnt/t/x"]))
 
 
+def test_no_option_hides_the_store_from_commands(store):
+    store.path = store.directory / "a b,c\\d"
+    store.mount("-o", "fsname=elsewhere,subtype=other")
+    colfs("import", store.mnt / "t", "-", "--format", "csv", input=TABLE, cwd=store.directory)
+    assert store.scan("t") == TABLE
+
+
 def test_sigterm_unmounts_and_keeps_the_bytes_of_an_open_write(store, daemon):
     (store.mnt / "t/id").write_text("3\n4\n")
     file = os.open(store.mnt / "t/id", os.O_WRONLY | os.O_TRUNC)
@@ -193,6 +200,8 @@ def test_a_writer_that_the_daemon_cannot_see_commits_just_after_its_close(store)
         assert store.sh("cat big >> mnt/big.csv; colfs scan mnt/big --count") == "2000000\n"
         store.sh("cat big >> mnt/big.csv; mv mnt/big mnt/b; colfs errors mnt")
         store.sh("seq 2999999 > mnt/b/short; colfs errors mnt", status=1)
+        script = "mkdir -p mnt/p/files; cp big mnt/p/files/; cat mnt/p/path; rm -r mnt/p"
+        assert store.sh(script) == "big\n"
         store.unmount()
         assert daemon.wait(30) == 0
     finally:
