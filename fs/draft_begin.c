@@ -60,12 +60,10 @@ static int start_on_nothing(cf_request *request, draft *file, int flags, cf_plac
     if ((rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err)) <
         0)
         return rc;
-    const cf_version *head = cf_snapshot_version(snapshot);
-    file->dataset = head->dataset;
+    file->dataset = cf_snapshot_version(snapshot)->dataset;
     if (mode_of(flags, place, snapshot) == APPENDS) {
         /* Another appender may have made the column since the lookup, or may yet make it first. */
         file->mode = APPENDS;
-        file->opened = head->number;
         file->is_new = cf_snapshot_schema(snapshot)->count == 0;
     } else {
         file->opened = cf_columns_basis(snapshot);

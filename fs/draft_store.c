@@ -162,14 +162,31 @@ static int commit_parsed(cf_request *request, draft *file, unsigned flags)
     return rc;
 }
 
-/* Of several that append to a new column, the first makes it. */
+/* Returns 1 if the column has yet to be made, as of a version that it notes; else 0 or -errno. */
+static int is_missing(cf_request *request, draft *file, const cf_place *place)
+{
+    cf_snapshot *snapshot;
+
+    int rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err);
+    if (rc < 0)
+        return rc;
+    file->opened = cf_snapshot_version(snapshot)->number;
+    rc = cf_snapshot_version(snapshot)->dataset == file->dataset &&
+         !cf_schema_find(cf_snapshot_schema(snapshot), place->column);
+    cf_snapshot_close(snapshot);
+    return rc;
+}
+
 static int append(cf_request *request, draft *file, const cf_place *place, unsigned flags)
 {
-    int rc = file->is_new ? commit_column(request, file, place, flags) : -ESTALE;
+    int rc = 0;
 
-    if (rc != -ESTALE)
-        return rc;
-    rc = check_target(request, file, place);
+    /* Of several that append to a new column, the first makes it. */
+    while (file->is_new && (rc = is_missing(request, file, place)) == 1)
+        if ((rc = commit_column(request, file, place, flags)) != -ESTALE)
+            return rc;
+    if (rc == 0)
+        rc = check_target(request, file, place);
     return rc < 0 || written_size(file) == 0 ? rc : commit_parsed(request, file, flags);
 }
 

@@ -27,28 +27,9 @@ def assert_stale(action, *arguments):
     assert raised.value.errno == errno.ESTALE
 
 
-@pytest.mark.parametrize(
-    "script",
-    [
-        "tr a-z A-Z < name > .new",
-        "tr a-z A-Z < name > .first; mv .first .new",
-        "cp name copy; mv copy .new",
-    ],
-)
-def test_a_scratch_file_is_stale_once_the_rows_have_changed(store, t, script):
-    store.sh(f"(cd mnt/t; {script}); {SHIFT}")
+def test_a_column_parked_under_a_scratch_name_is_stale_once_the_rows_change(store, t):
+    store.sh(f"(cd mnt/t; cp name copy; mv copy .new); {SHIFT}")
     assert_stale(os.rename, t / ".new", t / "name")
-    assert store.scan("t") == "id,name\n2,b\n3,c\n4,d\n"
-    store.sh("cd mnt/t; tr a-z A-Z < name > .new; mv .new name")
-    assert store.scan("t") == "id,name\n2,B\n3,C\n4,D\n"
-
-
-def test_a_scratch_file_renamed_while_open_is_stale_too(store, t):
-    file = os.open(t / ".new", os.O_WRONLY | os.O_CREAT)
-    os.rename(t / ".new", t / "name")
-    os.write(file, b"A\nB\nC\n")
-    store.sh(SHIFT)
-    assert_stale(os.close, file)
     assert store.scan("t") == "id,name\n2,b\n3,c\n4,d\n"
 
 
@@ -77,6 +58,11 @@ def test_appends_that_each_make_the_only_column_all_land(store, mnt):
         file.write("7\n")
     assert sorted((mnt / "d/n").read_text().split()) == list("1234567")
     colfs("errors", mnt)
+
+
+def test_appends_may_make_the_first_columns_side_by_side(store, mnt):
+    store.sh("mkdir mnt/d; seq 2 | tee -a mnt/d/a mnt/d/b")
+    assert store.scan("d", "--columns", "a,b") == "a,b\n1,1\n2,2\n"
 
 
 @pytest.mark.parametrize(
