@@ -57,6 +57,17 @@ def test_a_partitioned_directory_keeps_every_column_and_spelling(store, tmp_path
     ]
 
 
+def test_no_part_of_a_directory_is_passed_over(store, tmp_path):
+    for number, folder in enumerate(["in/k=1", "elsewhere"]):
+        (tmp_path / folder).mkdir(parents=True)
+        pq.write_table(pa.table({"a": [number]}), tmp_path / folder / "part-0")
+    (tmp_path / "in/k=2").symlink_to("../elsewhere")
+    convert("import", store.path / "t", tmp_path / "in")
+    assert colfs.open(store.path / "t").to_table().to_pydict() == {"a": [0, 1], "k": [1, 2]}
+    (tmp_path / "in/k=1/part-1").symlink_to("missing")
+    assert "part-1" in convert("import", store.path / "t", tmp_path / "in", status=1)
+
+
 def test_int96_timestamps_neither_wrap_around_nor_round(store, tmp_path):
     far = pa.table({"far": [datetime(9999, 12, 31), datetime(1, 1, 1)]})
     fine = pa.table({"fine": pa.array([1, -1], pa.timestamp("ns"))})

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
@@ -18,15 +19,22 @@ ROW_GROUP_BYTES = 128 << 20
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
+def _walk(folder: Path) -> Iterator[Path]:
+    """Unlike rglob, this follows links and passes over nothing that it cannot read."""
+    for path in folder.iterdir():
+        # Names such as _SUCCESS and .part-0.crc are a writer's bookkeeping.
+        if path.name[0] in "._" and "=" not in path.name:
+            continue
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            yield from _walk(path)
+        elif stat.S_ISREG(mode):
+            yield path
+
+
 def _files_below(root: Path) -> list[Path]:
-    """Names such as _SUCCESS and .part-0.crc are a writer's bookkeeping."""
     files = sorted(
-        (
-            path
-            for path in root.rglob("*")
-            if path.is_file()
-            and not any(p[0] in "._" and "=" not in p for p in path.relative_to(root).parts)
-        ),
+        _walk(root),
         key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)),
     )
     if not files:
