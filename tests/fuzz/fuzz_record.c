@@ -20,7 +20,8 @@ static void remove_store(void)
 
 static void append_rows(uint32_t rows, uint64_t fragment_rows)
 {
-    cf_field fields[] = {{.name = "n", .type = {CF_INT32}}, {.name = "s", .type = {CF_STRING}}};
+    cf_field fields[] = {{.name = "n", .type = {.kind = CF_INT32}},
+                         {.name = "s", .type = {.kind = CF_STRING}}};
     cf_schema schema = {fields, CF_COUNT(fields), CF_COUNT(fields)};
     cf_batch batch = {0};
 
