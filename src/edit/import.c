@@ -196,12 +196,22 @@ static int describe(const cf_import *import, const cf_schema *schema, size_t col
     return cf_edit_add_report(detail, cf_buf_text(&import->report));
 }
 
+static bool is_typed(const cf_import *import)
+{
+    cf_source_name named = {.format = import->options.format};
+
+    if (named.format == CF_SOURCE_AUTO && import->options.name)
+        cf_source_classify(import->options.name, &named);
+    return !import->input || named.format == CF_SOURCE_ARROW;
+}
+
 int cf_import_commit(cf_import *import, unsigned flags, cf_error *err)
 {
     cf_buf detail = {0};
     cf_txn *txn;
-    int rc = cf_txn_begin(import->store, import->dataset, flags | CF_TXN_CREATE, &txn, err);
 
+    flags |= CF_TXN_CREATE | (is_typed(import) ? CF_TXN_TYPED : 0);
+    int rc = cf_txn_begin(import->store, import->dataset, flags, &txn, err);
     if (rc < 0)
         return rc;
     const cf_schema *schema = cf_txn_schema(txn);

@@ -230,7 +230,8 @@ static bool would_be_respelled(const cf_vector *values, uint32_t row)
     return narrow.digits != wide.digits || narrow.exponent != wide.exponent;
 }
 
-/* Refuses (-ERANGE) a cast that is exact but shows another number, which only `alter` may make. */
+/* Refuses (-ERANGE) a cast that is exact but shows another number, which text must not bring about.
+ */
 static int check_spelling(cf_snapshot *draft, const cf_field *field, cf_type type, cf_error *err)
 {
     cf_batch batch = {0};
@@ -263,7 +264,7 @@ static int apply_first_fit(cf_txn *txn, cf_field *field, const cf_type *types, s
 
     for (size_t i = 0; i < count; i++) {
         int rc = fits ? fits(context, types[i], err) : 0;
-        if (rc == 0)
+        if (rc == 0 && !cf_txn_is_typed(txn))
             rc = check_spelling(draft, field, types[i], err);
         if (rc == 0 && (rc = survey(draft, field, types[i], &in_place, err)) == 0)
             return apply(txn, field, types[i], in_place, err);

@@ -143,6 +143,11 @@ bool cf_txn_is_new(const cf_txn *txn)
     return txn->head.op == CF_OP_DROP;
 }
 
+bool cf_txn_is_typed(const cf_txn *txn)
+{
+    return txn->flags & CF_TXN_TYPED;
+}
+
 cf_schema *cf_txn_schema(cf_txn *txn)
 {
     return txn->draft->schema;

@@ -12,7 +12,8 @@ typedef struct cf_txn cf_txn;
 enum {
     CF_TXN_CREATE = 1,  /* a missing or dropped dataset starts empty, instead of -ENOENT */
     CF_TXN_DURABLE = 2, /* the commit survives a power cut */
-    CF_TXN_FREES = 4    /* a removal, which may use the store's reserved room */
+    CF_TXN_FREES = 4,   /* a removal, which may use the store's reserved room */
+    CF_TXN_TYPED = 8    /* new values are typed, not text: widening may change how old ones print */
 };
 
 int cf_txn_begin(cf_store *store, const char *dataset, unsigned flags, cf_txn **out, cf_error *err);
@@ -27,6 +28,7 @@ cf_snapshot *cf_txn_snapshot(cf_txn *txn);
 bool cf_snapshot_is_draft(const cf_snapshot *snapshot);
 /* Whether the dataset was missing or dropped when the transaction began. */
 bool cf_txn_is_new(const cf_txn *txn);
+bool cf_txn_is_typed(const cf_txn *txn);
 /* The draft's schema, to change in place: names, order and settings, but not types. */
 cf_schema *cf_txn_schema(cf_txn *txn);
 /* Says that the draft has the same rows as before, however it was written. */

@@ -128,3 +128,11 @@ def test_bad_parts_commit_nothing(store):
             distributed.commit(parts, path)
     with pytest.raises(colfs.NotFoundError):
         colfs.open(path)
+
+
+def test_appending_doubles_widens_float32_and_keeps_each_value(tmp_path):
+    narrow = pa.table({"x": pa.array([0.1, 2.5], pa.float32())})
+    colfs.write(narrow, tmp_path / "store/t")
+    widened = colfs.write({"x": [0.1]}, tmp_path / "store/t", mode="append").to_table()
+    assert widened.schema.types == [pa.float64()]
+    assert widened["x"].to_pylist() == [*narrow["x"].to_pylist(), 0.1]
