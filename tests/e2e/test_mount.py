@@ -185,7 +185,8 @@ def test_an_idle_mount_pins_no_version_and_holds_no_descriptor(store, daemon):
 
 @needs_root
 def test_a_writer_that_the_daemon_cannot_see_commits_just_after_its_close(store):
-    command = ["unshare", "--pid", "--fork", "--kill-child"]
+    # The leak checker cannot find the threads in another namespace's /proc either.
+    command = ["env", "LSAN_OPTIONS=detect_leaks=0", "unshare", "--pid", "--fork", "--kill-child"]
     daemon = subprocess.Popen([*command, COLFS, "mount", "-f", store.path, store.mnt])
     try:
         wait_until(lambda: is_mounted(store))
