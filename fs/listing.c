@@ -106,8 +106,7 @@ static int list_columns(listing *list)
     for (size_t i = 0; rc == 0 && i < schema->count; i++) {
         const cf_field *field = &schema->fields[i];
         uint8_t type = field->type.kind == CF_BLOB ? DT_DIR : DT_REG;
-        if (!field->hidden)
-            rc = (list->place.selection ? add_once : add)(list, type, field->name);
+        rc = (list->place.selection ? add_once : add)(list, type, field->name);
     }
     return rc;
 }

@@ -173,19 +173,12 @@ static int print_schema(search *s)
 {
     const cf_schema *all = cf_place_schema(&s->place, s->found->view);
     cf_error *err = &s->request->err;
-    cf_schema shown = {0};
     cf_view *view = NULL;
-    int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < all->count; i++)
-        if (!all->fields[i].hidden)
-            rc = cf_check(err, cf_schema_add(&shown, &all->fields[i]));
-    if (rc == 0)
-        rc = cf_view_project(s->found->view, shown.fields, shown.count, &view, err);
+    int rc = cf_view_project(s->found->view, all->fields, all->count, &view, err);
     if (rc == 0)
         rc = cf_render_schema(view, &s->found->text, err);
     cf_view_close(view);
-    cf_schema_free(&shown);
     return rc;
 }
 
@@ -250,6 +243,19 @@ static int find_view(search *s, cf_node_kind kind)
     return rc;
 }
 
+/* mv, install and tar remove their target and then create it with O_EXCL. The kernel would refuse
+ * that by itself if it found the `path` that files keep from going. */
+static bool is_being_remade(const search *s, const cf_field *field)
+{
+    pid_t thread = s->request->thread;
+    cf_former former;
+
+    return field->leaving &&
+           cf_former_find(s->request->fs, cf_process_of(thread), cf_node_key(s->parent, s->name),
+                          &former) &&
+           cf_process_may_be_creating(thread);
+}
+
 static int find_in_table(search *s)
 {
     cf_node_kind kind = reserved_kind(s->name);
@@ -260,6 +266,8 @@ static int find_in_table(search *s)
     bool is_long = s->parent->kind == CF_NODE_FILTER && strlen(s->name) > CF_NAME_MAX;
     if (!is_long && (rc = open_view(s, CF_NODE_COLUMN, FILE_MODE)) == 0) {
         const cf_field *field = cf_schema_find(cf_view_schema(s->found->view), s->name);
+        if (is_being_remade(s, field))
+            return -ENOENT;
         return field->type.kind == CF_BLOB ? find_entry(s) : measure(s, CF_OUTPUT_TEXT);
     }
     if (rc != -ENOENT)

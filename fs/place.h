@@ -28,7 +28,7 @@ int cf_place_of_child(cf_request *request, const cf_node *parent, cf_node_kind k
 
 /* Opens the place's view. If the place has a column, so has the view. */
 int cf_place_view(cf_request *request, const cf_place *place, cf_view **out);
-/* The columns that the view's directory shows, and hidden ones. */
+/* The columns that the view's directory shows. */
 const cf_schema *cf_place_schema(const cf_place *place, const cf_view *view);
 /* The newest version of a dataset that is not dropped, or -ENOENT. */
 int cf_place_head(cf_request *request, const char *dataset, cf_version *out);

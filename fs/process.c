@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -19,6 +20,8 @@
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
 #define STAT_START_TIME 22
 #define STAT_EXIT_CODE 52
+#define SLEEP_TRIES 1000
+#define SLEEP_MICROSECONDS 1000
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static int proc = -1, newest = -1;
@@ -124,6 +127,33 @@ bool cf_process_is_dying(pid_t process)
         !read_of(process, "status", status))
         return false;
     return !strstr(status, "\nState:\tZ") || status_field(status, "\nThreads:") > 1;
+}
+
+/* The kernel shows a thread's system call only once the thread sleeps. */
+static bool read_system_call(pid_t thread, char text[TEXT_BYTES])
+{
+    for (int tries = 0; tries < SLEEP_TRIES && read_of(thread, "syscall", text); tries++) {
+        if (strncmp(text, "running", strlen("running")) != 0)
+            return true;
+        usleep(SLEEP_MICROSECONDS);
+    }
+    return false;
+}
+
+bool cf_process_may_be_creating(pid_t thread)
+{
+    unsigned long long words[4]; /* the call's number and first arguments */
+    char text[TEXT_BYTES], *at = text;
+
+    if (cf_process_state_of(thread) != CF_PROCESS_RUNNING || !read_system_call(thread, text))
+        return true;
+    for (size_t i = 0; i < CF_COUNT(words); i++)
+        words[i] = strtoull(at, &at, 0);
+#ifdef SYS_open
+    if (words[0] == SYS_open)
+        return words[2] & O_EXCL;
+#endif
+    return words[0] == SYS_openat && (words[3] & O_EXCL);
 }
 
 int64_t cf_process_start_time(pid_t process)

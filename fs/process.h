@@ -27,6 +27,8 @@ cf_process_state cf_process_state_of(pid_t thread);
 bool cf_process_was_killed(pid_t thread);
 /* Whether a signal has ended it, and it may still have files to close. */
 bool cf_process_is_dying(pid_t process);
+/* Whether a thread that waits for the mount is in an open with O_EXCL. True if that is unknown. */
+bool cf_process_may_be_creating(pid_t thread);
 /* In nanoseconds since boot, rounded down to a clock tick, or -1. */
 int64_t cf_process_start_time(pid_t process);
 /* Whether it has a descriptor that writes to this file. */

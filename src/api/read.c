@@ -95,8 +95,7 @@ static int open_view(colfs_dataset *dataset, const colfs_read_options *given, cf
         if (!names)
             return cf_check(err, -ENOMEM);
         for (size_t i = 0; i < schema->count; i++)
-            if (!schema->fields[i].hidden)
-                names[spec.column_count++] = schema->fields[i].name;
+            names[spec.column_count++] = schema->fields[i].name;
     }
     rc = cf_view_of(dataset->snapshot, &spec, out, err);
     free(names);

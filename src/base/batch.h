@@ -18,7 +18,7 @@ typedef struct cf_field {
     char zone[CF_ZONE_NAME_MAX + 1]; /* a timestamptz's zone name; empty means UTC */
     cf_type type;
     uint8_t delta_depth; /* of a blob column */
-    bool hidden;         /* a removed `path` column that files still need */
+    bool leaving;        /* a removed `path`, which stays until no file needs it */
     uint32_t id;         /* from 1, never reused in a dataset; 0 outside one */
 } cf_field;
 
@@ -32,7 +32,7 @@ int cf_schema_insert(cf_schema *schema, size_t at, const cf_field *field);
 int cf_schema_add(cf_schema *schema, const cf_field *field);
 int cf_schema_copy(cf_schema *to, const cf_schema *from);
 void cf_schema_remove(cf_schema *schema, size_t at);
-/* NULL if there is none. Hidden fields are found too. */
+/* NULL if there is none. */
 cf_field *cf_schema_find(const cf_schema *schema, const char *name);
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);
 bool cf_schema_has_blobs(const cf_schema *schema);

@@ -91,7 +91,7 @@ void cf_schema_free(cf_schema *schema)
 void cf_field_encode(const cf_field *field, cf_buf *out)
 {
     const uint8_t fixed[] = {field->type.kind, field->type.precision, field->type.scale,
-                             field->delta_depth, field->hidden};
+                             field->delta_depth, field->leaving};
 
     cf_buf_varint(out, field->id);
     cf_buf_add(out, fixed, sizeof fixed);
@@ -106,7 +106,7 @@ bool cf_field_decode(cf_bytes *in, cf_field *out)
     out->type.precision = cf_bytes_byte(in);
     out->type.scale = cf_bytes_byte(in);
     out->delta_depth = cf_bytes_byte(in);
-    out->hidden = cf_bytes_bounded(in, 1);
+    out->leaving = cf_bytes_bounded(in, 1);
     cf_bytes_text(in, out->name, sizeof out->name);
     cf_bytes_text(in, out->zone, sizeof out->zone);
     return !in->failed && cf_type_is_valid(out->type);

@@ -224,6 +224,23 @@ int cf_entry_has_children(cf_snapshot *snapshot, uint32_t column, const char *di
     return rc < 0 ? rc : first.mode != 0;
 }
 
+static int stop_at_file(void *found, const char *path, const cf_entry *entry, cf_error *err)
+{
+    (void)path, (void)err;
+    return *(bool *)found = !S_ISDIR(entry->mode);
+}
+
+int cf_entry_has_later_file(cf_snapshot *snapshot, uint32_t column, const char *path, cf_error *err)
+{
+    entry_key from, to;
+    bool found = false;
+
+    key_of_path(&from, path);
+    key_join(&to, "", 0, '\xff', "");
+    int rc = scan(snapshot, column, &from, &to, &(listing){stop_at_file, &found, 0}, err);
+    return rc < 0 ? rc : found;
+}
+
 static int gather(void *context, const char *path, const cf_entry *entry, cf_error *err)
 {
     cf_buf *held = context;

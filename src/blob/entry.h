@@ -25,6 +25,9 @@ int cf_entry_find_file(cf_snapshot *snapshot, uint32_t column, const char *path,
 /* Returns 1 if a directory holds anything, else 0 or -errno. */
 int cf_entry_has_children(cf_snapshot *snapshot, uint32_t column, const char *directory,
                           cf_error *err);
+/* Returns 1 if a file or symlink has a key after that of `path`, else 0 or -errno. */
+int cf_entry_has_later_file(cf_snapshot *snapshot, uint32_t column, const char *path,
+                            cf_error *err);
 
 /* These change a transaction's draft, and keep no invariant by themselves. */
 int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, cf_entry *entry,

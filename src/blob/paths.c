@@ -25,7 +25,7 @@ typedef int (*row_fn)(pass *p, const cf_vector *values, uint32_t row, uint64_t a
 
 static int each_row(pass *p, const char *column, uint64_t start, row_fn visit, cf_error *err)
 {
-    cf_view_spec spec = {.columns = &column, .column_count = 1, .hidden = true};
+    cf_view_spec spec = {.columns = &column, .column_count = 1};
     cf_scan_options options = {.start = start, .addresses = true};
     cf_reader *scan = NULL;
     cf_view *view = NULL;
@@ -54,7 +54,7 @@ static int each_entry(pass *p, cf_entry_fn visit, cf_error *err)
     const cf_schema *schema = cf_snapshot_schema(p->roster.draft);
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && !p->found && i < schema->count; i++) {
+    for (size_t i = 0; rc == 0 && i < schema->count; i++) {
         p->column = &schema->fields[i];
         if (p->column->type.kind == CF_BLOB)
             rc = cf_tree_walk(p->roster.draft, p->column->id, "", visit, p, err);
@@ -62,21 +62,15 @@ static int each_entry(pass *p, cf_entry_fn visit, cf_error *err)
     return rc;
 }
 
-static int stop_at_file(void *context, const char *path, const cf_entry *entry, cf_error *err)
-{
-    pass *p = context;
-
-    (void)path, (void)err;
-    p->found = !S_ISDIR(entry->mode);
-    return p->found;
-}
-
 int cf_paths_needed(cf_txn *txn, cf_error *err)
 {
-    pass p = {.roster = cf_roster_of(txn)};
+    const cf_schema *schema = cf_txn_schema(txn);
+    int rc = 0;
 
-    int rc = each_entry(&p, stop_at_file, err);
-    return rc < 0 ? rc : p.found;
+    for (size_t i = 0; rc == 0 && i < schema->count; i++)
+        if (schema->fields[i].type.kind == CF_BLOB)
+            rc = cf_entry_has_later_file(cf_txn_snapshot(txn), schema->fields[i].id, "", err);
+    return rc;
 }
 
 static int index_path(pass *p, const cf_vector *paths, uint32_t row, uint64_t address,
@@ -268,7 +262,7 @@ static int release_row(void *context, const char *path, const cf_entry *entry, c
     return rc < 0 ? rc : cf_roster_leave(&p->roster, path, NULL, err);
 }
 
-/* Removes `path`, or hides it while a file needs it. */
+/* Removes `path`, or marks it as leaving while a file needs it. */
 static int drop_paths(pass *p, cf_error *err)
 {
     cf_txn *txn = p->roster.txn;
@@ -276,13 +270,21 @@ static int drop_paths(pass *p, cf_error *err)
 
     int rc = cf_paths_needed(txn, err);
     if (rc == 1)
-        paths->hidden = true;
+        paths->leaving = true;
     if (rc != 0)
         return rc < 0 ? rc : 0;
     rc = cf_column_remove(txn, paths->id, err);
     if (rc == 0 && has_only_paths_and_files(cf_txn_schema(txn)))
         rc = cf_rows_clear(txn, err);
     return rc < 0 ? rc : cf_path_index_clear(p->roster.index, err);
+}
+
+int cf_paths_settle(cf_txn *txn, cf_error *err)
+{
+    pass p = {.roster = cf_roster_of(txn)};
+    const cf_field *paths = cf_path_field(p.roster.draft);
+
+    return paths && paths->leaving ? drop_paths(&p, err) : 0;
 }
 
 static int drop_blob_column(pass *p, cf_error *err)
@@ -293,9 +295,8 @@ static int drop_blob_column(pass *p, cf_error *err)
     int rc = cf_tree_walk(p->roster.draft, id, "", release_row, p, err);
     if (rc == 0)
         rc = cf_column_remove(txn, id, err);
-    const cf_field *paths = cf_path_field(p->roster.draft);
-    if (rc == 0 && paths && paths->hidden)
-        return drop_paths(p, err);
+    if (rc == 0)
+        rc = cf_paths_settle(txn, err);
     if (rc == 0 && !cf_schema_has_blobs(cf_txn_schema(txn)))
         rc = cf_path_index_clear(p->roster.index, err);
     return rc;

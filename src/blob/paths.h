@@ -18,8 +18,10 @@ int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, cf_error 
 /* In place of cf_rows_delete, for any dataset: removes the rows, and their files with them. */
 int cf_paths_delete_rows(cf_txn *txn, const uint64_t *addresses, size_t count, cf_error *err);
 /* In place of cf_column_remove, for any column of any dataset. A blob column takes along the rows
- * of its files that have only a path left. `path` is only hidden while a file needs it. */
+ * of its files that have only a path left. `path` is only marked while a file needs it. */
 int cf_paths_drop_column(cf_txn *txn, uint32_t id, cf_error *err);
+/* After files were removed: takes out a `path` that is leaving, unless a file still needs it. */
+int cf_paths_settle(cf_txn *txn, cf_error *err);
 /* Whether the draft has a file or symlink, which forbids renaming `path`. Returns 1, 0 or -errno.
  */
 int cf_paths_needed(cf_txn *txn, cf_error *err);

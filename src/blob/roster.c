@@ -59,17 +59,8 @@ int cf_roster_need_paths(cf_roster *roster, cf_error *err)
 
     if (!field)
         return add_path_column(roster, err);
-    if (!field->hidden)
-        return 0;
-    /* Asking at each removal whether it was the last file would make rm -r quadratic, so the
-     * removal of a hidden column takes effect here, where it could first be told. */
-    int rc = cf_paths_needed(roster->txn, err);
-    if (rc == 1)
-        field->hidden = false;
-    if (rc != 0)
-        return rc < 0 ? rc : 0;
-    rc = cf_column_remove(roster->txn, field->id, err);
-    return rc < 0 ? rc : add_path_column(roster, err);
+    field->leaving = false;
+    return 0;
 }
 
 int cf_roster_refuse(const cf_roster *roster, const char *unit, uint64_t number, cf_bytes path,

@@ -21,9 +21,9 @@ cf_roster cf_roster_of(cf_txn *txn);
 int cf_roster_flush(cf_roster *roster, cf_error *err);
 void cf_roster_free(cf_roster *roster);
 
-/* The `path` column, hidden or not, or NULL. It is valid until the schema changes. */
+/* The `path` column, or NULL. It is valid until the schema changes. */
 const cf_field *cf_path_field(const cf_snapshot *snapshot);
-/* Adds `path` before the first blob column if it is missing, and shows it if it is hidden. */
+/* Adds `path` before the first blob column if it is missing, and calls off its removal. */
 int cf_roster_need_paths(cf_roster *roster, cf_error *err);
 
 /* A path has gained a file. It keeps the row it has, regains `former`, or gets a new one. */

@@ -284,6 +284,18 @@ static int check_removal(const change *c, const char *path, const cf_entry *entr
     return rc == 1 ? refuse(c, -ENOTEMPTY, path) : rc;
 }
 
+/* Looking on from the removed file first spares rm -r a pass, each time, over all it has removed.
+ */
+static int settle_paths(const change *c, const char *removed)
+{
+    const cf_field *paths = cf_path_field(c->draft);
+
+    if (!paths || !paths->leaving)
+        return 0;
+    int rc = cf_entry_has_later_file(c->draft, c->column, removed, c->err);
+    return rc == 0 ? cf_paths_settle(c->txn, c->err) : CF_MIN(rc, 0);
+}
+
 int cf_tree_remove(const cf_tree *tree, const char *path, bool directory, cf_former_row *out,
                    cf_error *err)
 {
@@ -303,6 +315,8 @@ int cf_tree_remove(const cf_tree *tree, const char *path, bool directory, cf_for
         rc = touch_parent(&c, path);
     if (rc == 0 && !directory)
         rc = cf_roster_leave(&c.roster, path, out, err);
+    if (rc == 0 && !directory)
+        rc = settle_paths(&c, path);
     return finish(&c, rc, CF_OP_REMOVE_FILE, path, NULL);
 }
 

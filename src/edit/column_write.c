@@ -60,12 +60,12 @@ static int find_or_add(writer *w, cf_error *err)
     const cf_column_write *write = w->write;
     cf_field *field = cf_schema_find(w->schema, write->column), added = {0};
 
-    w->is_new = !field || field->hidden;
+    w->is_new = !field;
     if (field && field->type.kind == CF_BLOB)
         return cf_fail(err, -EISDIR, "%s: column %s is a folder of files", write->dataset,
                        write->column);
     if (field) {
-        field->hidden = false;
+        field->leaving = false;
         w->id = field->id;
         return 0;
     }

@@ -134,6 +134,8 @@ int cf_edit_delete(cf_store *store, const char *dataset, const char *const *wher
         cf_txn_end(txn);
         return 0;
     }
+    if (rc == 0)
+        rc = cf_paths_settle(txn, err);
     for (size_t i = 0; rc == 0 && i < count; i++)
         rc = cf_check(err, cf_buf_printf(&predicates, " %s %s", i ? "and" : "where", where[i]));
     rc = cf_edit_finish(txn, rc, CF_OP_DELETE, err, "%" PRIu64 " row%s%s", *deleted,

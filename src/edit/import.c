@@ -50,7 +50,7 @@ static int aim(cf_import *import, const cf_snapshot *snapshot, cf_error *err)
     import->target.count = 0;
     for (size_t i = 0; rc == 0 && import->targeted && i < schema->count; i++) {
         cf_field field = schema->fields[i];
-        field.hidden = false;
+        field.leaving = false;
         if (merging && strcmp(field.name, CF_PATH_COLUMN) == 0)
             field.type = (cf_type){.kind = CF_STRING};
         if (field.type.kind != CF_BLOB)

@@ -41,6 +41,6 @@ void cf_columns_report(const cf_columns *columns, cf_buf *report);
 /* Whether text can be written to a column of the target. */
 static inline bool cf_takes_text(const cf_field *field)
 {
-    return field->type.kind != CF_BLOB && !field->hidden;
+    return field->type.kind != CF_BLOB;
 }
 #endif

@@ -189,9 +189,8 @@ int cf_snapshot_field(const cf_snapshot *snapshot, const char *name, const cf_fi
                       cf_error *err)
 {
     *out = cf_schema_find(snapshot->schema, name);
-    if (*out && !(*out)->hidden)
+    if (*out)
         return 0;
-    *out = NULL;
     return cf_fail(err, -ENOENT, "%s: no column \"%s\"", snapshot->name, name);
 }
 

@@ -22,10 +22,10 @@ void cf_snapshot_close(cf_snapshot *snapshot); /* Accepts NULL. */
 cf_store *cf_snapshot_store(const cf_snapshot *snapshot);
 const char *cf_snapshot_name(const cf_snapshot *snapshot);
 const cf_version *cf_snapshot_version(const cf_snapshot *snapshot);
-/* With blob columns and hidden ones. */
+/* With blob columns. */
 const cf_schema *cf_snapshot_schema(const cf_snapshot *snapshot);
 cf_items cf_snapshot_items(const cf_snapshot *snapshot, cf_item_kind kind, uint32_t column);
-/* Finds a column that is not hidden, or fails with -ENOENT. */
+/* Finds a column, or fails with -ENOENT. */
 int cf_snapshot_field(const cf_snapshot *snapshot, const char *name, const cf_field **out,
                       cf_error *err);
 #endif

@@ -92,7 +92,7 @@ static const cf_field *find_column(const cf_schema *schema, const char *text, co
 
     for (size_t i = 0; i < schema->count; i++) {
         const cf_field *field = &schema->fields[i];
-        const char *after = field->hidden ? NULL : after_name(text, field->name);
+        const char *after = after_name(text, field->name);
         if (after && spelling_at(after) && (!best || after > *rest)) {
             best = field;
             *rest = after;

@@ -69,23 +69,21 @@ static int add_plain_columns(cf_plan *plan, cf_error *err)
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < schema->count; i++)
-        if (!schema->fields[i].hidden && schema->fields[i].type.kind != CF_BLOB)
+        if (schema->fields[i].type.kind != CF_BLOB)
             rc = cf_schema_add(&plan->columns, &schema->fields[i]);
     return cf_check(err, rc);
 }
 
 static int add_named_columns(cf_plan *plan, const cf_view_spec *spec, cf_error *err)
 {
-    const cf_schema *schema = cf_snapshot_schema(plan->snapshot);
     int rc = 0;
 
     if (spec->column_count > CF_COLUMNS_MAX)
         return cf_fail(err, -EINVAL, "%s: the selection passes the limit of %d columns",
                        plan->dataset, CF_COLUMNS_MAX);
     for (size_t i = 0; rc == 0 && i < spec->column_count; i++) {
-        const cf_field *field = spec->hidden ? cf_schema_find(schema, spec->columns[i]) : NULL;
-        if (!field)
-            rc = cf_snapshot_field(plan->snapshot, spec->columns[i], &field, err);
+        const cf_field *field;
+        rc = cf_snapshot_field(plan->snapshot, spec->columns[i], &field, err);
         if (rc == 0)
             rc = cf_check(err, cf_schema_add(&plan->columns, field));
     }

@@ -10,13 +10,12 @@
 
 typedef struct cf_view cf_view;
 
-/* Zeroed, it asks for every row, and every column but the hidden and the blob ones. */
+/* Zeroed, it asks for every row, and every column but the blob ones. */
 typedef struct cf_view_spec {
     const char *const *where; /* may name any column, selected or not */
     size_t where_count;
     const char *const *columns; /* if not NULL, exactly these: there may be none, or repeats */
     size_t column_count;
-    bool hidden; /* `columns` may name a hidden column */
 } cf_view_spec;
 
 /* Version 0 is the newest, and `spec` may be NULL. An unknown column or an unreadable predicate
@@ -24,7 +23,7 @@ typedef struct cf_view_spec {
 int cf_view_open(cf_store *store, const char *dataset, int64_t version, const cf_view_spec *spec,
                  cf_view **out, cf_error *err);
 int cf_view_of(cf_snapshot *snapshot, const cf_view_spec *spec, cf_view **out, cf_error *err);
-/* The same rows with other columns: any of the snapshot's, hidden ones too. */
+/* The same rows with other columns: any of the snapshot's. */
 int cf_view_project(const cf_view *view, const cf_field *fields, size_t count, cf_view **out,
                     cf_error *err);
 cf_view *cf_view_retain(cf_view *view);

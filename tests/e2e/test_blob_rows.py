@@ -270,16 +270,57 @@ def test_deleting_rows_removes_their_files(store, pets):
 
 
 def test_removing_path_waits_until_no_file_needs_it(store, pets):
-    store.sh("rm mnt/pets/path; mv mnt/pets/photos/{a,e}")
+    (pets / "path").unlink()
+    assert os.listdir(pets) == ["path", "photos", "label"]
+    assert (pets / "path").read_text() == "a\nb\nsub/c\nd\n"
+    assert (pets / ".where/path=b/label").read_text() == "cat\n"
+    assert "\npath\t" in (pets / ".schema").read_text()
+    assert table(store) == store.scan("pets") == LABELLED
+    store.sh("mv mnt/pets/photos/{a,e}")
     assert listing(store, "mnt/pets/.where/label=dog/photos") == ["e", "sub", "sub/c"]
     store.sh("rm -r mnt/pets/photos")
     assert os.listdir(pets) == ["label"]
     assert (pets / "label").read_text() == "dog\ncat\ndog\n"
 
 
-def test_a_new_file_brings_a_removed_path_back(store, pets):
-    store.sh("rm mnt/pets/path; touch mnt/pets/photos/e")
-    assert table(store) == LABELLED + "e,\n"
+@pytest.mark.parametrize("last", ["rm photos/b", "colfs delete . --where path=b"])
+def test_a_removed_path_goes_with_the_last_file(store, pets, last):
+    store.sh("cd mnt/pets; rm path photos/{sub/c,d,a}")
+    assert "path" in os.listdir(pets)
+    store.sh(f"cd mnt/pets; {last}")
+    assert os.listdir(pets) == ["photos", "label"]
+    colfs("verify", store.path)
+
+
+def test_a_new_file_calls_off_the_removal_of_path(store, pets):
+    store.sh("cd mnt/pets; rm path; touch photos/e; rm -r photos")
+    assert table(store) == "path,label\na,dog\nb,cat\nsub/c,dog\n"
+
+
+@pytest.mark.parametrize(
+    "order", list(itertools.permutations(["path", "label", "photos"])), ids="-".join
+)
+def test_columns_may_be_removed_in_any_order(store, pets, order):
+    store.sh(f"cp -a mnt/pets before; (cd mnt/pets; rm -r {' '.join(order)}); rmdir mnt/pets")
+    colfs("restore", pets)
+    store.sh("diff -r before mnt/pets")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "mv ../../path path",
+        "install ../../path path",
+        "tar -C ../.. -c path | tar -x",
+        "rsync -I ../../path path",
+        "sed -i 'y/ab/ba/;s/sua/sub/' path",
+        "vim -es -u NONE -i NONE -c 'set nocp backupskip= bkc=no wb' -c 1m2 -c wq path",
+    ],
+)
+def test_path_can_be_replaced_by_programs_that_remove_it_first(store, pets, edit):
+    store.sh(f"printf '%s\\n' b a sub/c d > path; cd mnt/pets; {edit}; rm -r photos")
+    assert table(store) == "path,label\nb,dog\na,cat\nsub/c,dog\n"
+    colfs("errors", store.mnt)
 
 
 @pytest.mark.parametrize("removed", ["pets", "pets/photos"])

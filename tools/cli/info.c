@@ -44,8 +44,6 @@ static int report_dataset(cf_call *call, cf_report *report)
     cf_report_number(report, "fragments", cf_fragment_count(snapshot));
     cf_report_list(report, "columns");
     for (size_t i = 0; rc == 0 && i < schema->count; i++) {
-        if (schema->fields[i].hidden)
-            continue;
         rc = cf_view_totals(view, &schema->fields[i], &stats, &call->err);
         if (rc == 0)
             report_column(report, &schema->fields[i], &stats);
