@@ -174,7 +174,8 @@ static int judge_close(cf_request *request, cf_handle *handle, bool exiting)
     /* A bystander that inherited the file, such as a background job, may die without harm. */
     if (exiting && handle->ops->abandon && !handle->ops->blob &&
         (verdict == CF_HELD_BY_NONE || cf_holders_include(&handle->holders, request->thread)) &&
-        cf_process_was_killed(request->thread)) {
+        cf_process_was_killed(request->thread) &&
+        !cf_holders_is_idle_fork(&handle->holders, request->thread)) {
         cf_fail(&request->err, -EINVAL, "the writer was killed by a signal, so nothing changed");
         handle->ops->abandon(request, handle);
     }

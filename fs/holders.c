@@ -35,6 +35,9 @@ void cf_holders_free(cf_holders *holders)
 
 int cf_holders_add_writer(cf_holders *holders, pid_t thread)
 {
+    if (!holders->written && thread > 0 && cf_process_of(thread) == holders->opener)
+        holders->is_own = cf_process_descriptor(thread, holders->device, holders->number) > STDERR_FILENO;
+    holders->written = true;
     if (thread == holders->last_writer)
         return 0;
     holders->last_writer = thread;
@@ -51,6 +54,12 @@ bool cf_holders_include(const cf_holders *holders, pid_t thread)
 
     return process == holders->opener || cf_idset_has(&holders->writers, (uint64_t)process) ||
            cf_idset_has(&holders->callers, (uint64_t)process);
+}
+
+bool cf_holders_is_idle_fork(const cf_holders *holders, pid_t thread)
+{
+    return holders->is_own && !cf_holders_include(holders, thread) &&
+           cf_process_is_fork(cf_process_of(thread));
 }
 
 /* A running process may move the file to a descriptor that the first look has passed. Closing the

@@ -18,6 +18,8 @@ typedef struct cf_holders {
     cf_idset writers;
     cf_idset callers;  /* the writers' ancestors, below the opener */
     pid_t last_writer; /* a thread */
+    bool written;
+    bool is_own; /* the opener wrote first, and not as its standard output or error */
 } cf_holders;
 
 void cf_holders_start(cf_holders *holders, pid_t thread, dev_t device, uint64_t number);
@@ -26,6 +28,8 @@ void cf_holders_free(cf_holders *holders);
 int cf_holders_add_writer(cf_holders *holders, pid_t thread);
 /* Whether the thread's process opened the file, wrote to it, or ran a program that did. */
 bool cf_holders_include(const cf_holders *holders, pid_t thread);
+/* Whether it is a forked worker that merely inherited a file that its program writes by itself. */
+bool cf_holders_is_idle_fork(const cf_holders *holders, pid_t thread);
 /* `thread` is closing the file. Other closes of it must wait meanwhile. */
 cf_verdict cf_holders_check(const cf_holders *holders, pid_t thread);
 #endif

@@ -18,8 +18,10 @@
 
 #define TEXT_BYTES 4096
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
+#define STAT_FLAGS 9
 #define STAT_START_TIME 22
 #define STAT_EXIT_CODE 52
+#define FORKED_WITHOUT_EXEC 0x40 /* among the flags */
 #define SLEEP_TRIES 1000
 #define SLEEP_MICROSECONDS 1000
 
@@ -189,7 +191,7 @@ static cf_verdict descriptor_holds(pid_t process, int folder, const char *name, 
     return link.st_mode & S_IWUSR ? CF_HELD : CF_HELD_BY_NONE;
 }
 
-cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number)
+static cf_verdict find_descriptor(pid_t process, dev_t device, uint64_t number, int *fd)
 {
     _Alignas(struct dirent64) char entries[TEXT_BYTES];
     cf_verdict verdict = CF_HELD_BY_NONE;
@@ -202,6 +204,8 @@ cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number)
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
             if (entry->d_name[0] != '.')
                 verdict = descriptor_holds(process, folder, entry->d_name, device, number);
+            if (verdict == CF_HELD)
+                *fd = (int)strtol(entry->d_name, NULL, 10);
             at += entry->d_reclen;
         }
     }
@@ -209,6 +213,28 @@ cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number)
         verdict = unreadable(process);
     cf_io_close(folder);
     return verdict;
+}
+
+cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number)
+{
+    int fd;
+
+    return find_descriptor(process, device, number, &fd);
+}
+
+int cf_process_descriptor(pid_t process, dev_t device, uint64_t number)
+{
+    int fd = -1;
+
+    find_descriptor(process, device, number, &fd);
+    return fd;
+}
+
+bool cf_process_is_fork(pid_t process)
+{
+    long long flags = stat_field(process, STAT_FLAGS);
+
+    return flags > 0 && (flags & FORKED_WITHOUT_EXEC);
 }
 
 pid_t cf_process_newest(void)

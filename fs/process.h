@@ -33,6 +33,10 @@ bool cf_process_may_be_creating(pid_t thread);
 int64_t cf_process_start_time(pid_t process);
 /* Whether it has a descriptor that writes to this file. */
 cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number);
+/* The lowest such descriptor, or -1. */
+int cf_process_descriptor(pid_t process, dev_t device, uint64_t number);
+/* Whether it still runs the program that forked it. */
+bool cf_process_is_fork(pid_t process);
 /* The id most recently given to a process or thread, or -1. */
 pid_t cf_process_newest(void);
 #endif

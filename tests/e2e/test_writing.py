@@ -360,6 +360,24 @@ def test_a_killed_bystander_does_no_harm(store, t):
     assert (t / "id").read_text() == "7\n8\n9\n"
 
 
+def test_a_killed_worker_that_outlives_the_close_does_no_harm(store, t):
+    code = (
+        "import multiprocessing; out = open(f, 'w'); "
+        "pool = multiprocessing.get_context('fork').Pool(2); "
+        "out.write('7\\n8\\n9\\n'); out.close(); pool.terminate()"
+    )
+    store.sh(python(code), env={"F": "mnt/t/id"})
+    assert (t / "id").read_text() == "7\n8\n9\n"
+
+
+def test_a_killed_job_that_was_yet_to_write_its_part_commits_nothing(store, t):
+    before = store.scan("t")
+    store.sh(
+        "mkfifo go; { echo id; (read < go; echo 7) & } > mnt/t.csv; kill -9 $!; wait $! || :"
+    )
+    assert store.scan("t") == before
+
+
 def test_a_program_that_exits_with_threads_running_is_not_taken_for_killed(store, t):
     code = (
         "import threading; threading.Thread(target=threading.Event().wait).start(); "
