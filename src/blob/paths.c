@@ -173,10 +173,8 @@ static int delete_group(void *txn, const cf_sorted *group, cf_error *err)
 }
 
 /* A copy that brought its labels, then its files, has `lines` rows with no path and then a row for
- * each file with nothing else. The paths now arriving join the files to the first, so the second
- * go.
- */
-static int drop_surplus_rows(pass *p, uint64_t lines, cf_error *err)
+ * each file with nothing else. Returns 1 if that is so, else 0 or -errno. */
+static int find_surplus_rows(pass *p, uint64_t lines, cf_error *err)
 {
     const cf_schema *schema = cf_snapshot_schema(p->roster.draft);
 
@@ -186,12 +184,11 @@ static int drop_surplus_rows(pass *p, uint64_t lines, cf_error *err)
     for (size_t i = 0; rc == 0 && !p->found && i < schema->count; i++)
         if (holds_values(&schema->fields[i]))
             rc = each_row(p, schema->fields[i].name, p->first, stop_at_value, err);
-    if (rc < 0 || p->found)
-        return rc;
-    return cf_sorter_drain(&p->surplus, delete_group, p->roster.txn, err);
+    return rc < 0 ? rc : !p->found;
 }
 
-int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, cf_error *err)
+int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, uint64_t *nulls,
+                      cf_error *err)
 {
     const cf_schema *schema = cf_txn_schema(txn);
     pass p = {.roster = cf_roster_of(txn)};
@@ -199,6 +196,7 @@ int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, cf_error 
     bool is_path = strcmp(column, CF_PATH_COLUMN) == 0;
     int rc = 0;
 
+    *nulls = 0;
     if (lines == rows || lines == 0 || !cf_schema_has_blobs(schema))
         return 0;
     if (has_only_paths_and_files(schema) && (is_path || rows == 0)) {
@@ -206,10 +204,16 @@ int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, cf_error 
         return rc < 0 ? rc : append_null_rows(txn, lines, err);
     }
     p.surplus.store = cf_snapshot_store(p.roster.draft);
-    if (is_path && lines < rows && cf_path_field(p.roster.draft))
-        rc = drop_surplus_rows(&p, lines, err);
+    if ((is_path || !cf_schema_find(schema, column)) && lines < rows &&
+        cf_path_field(p.roster.draft))
+        rc = find_surplus_rows(&p, lines, err);
+    /* The paths join the files to the labels' rows. Until they come, the files keep their own. */
+    if (rc == 1 && is_path)
+        rc = cf_sorter_drain(&p.surplus, delete_group, txn, err);
+    else if (rc == 1)
+        *nulls = p.left;
     cf_sorter_free(&p.surplus);
-    return rc;
+    return CF_MIN(rc, 0);
 }
 
 static int remove_file(cf_snapshot *draft, uint32_t column, const char *path, cf_error *err)

@@ -20,6 +20,7 @@ typedef struct writer {
     cf_schema *schema;
     uint32_t id;
     bool is_new;
+    uint64_t nulls; /* to follow the text's values */
     cf_buf report;
 } writer;
 
@@ -52,7 +53,7 @@ static int fit_rows_to_files(writer *w, cf_error *err)
     if (!cf_schema_has_blobs(w->schema) || cf_spool_size(w->write->text) == 0)
         return 0;
     int rc = count_lines(w->write->text, &lines, err);
-    return rc < 0 ? rc : cf_paths_fit_rows(w->txn, w->write->column, lines, err);
+    return rc < 0 ? rc : cf_paths_fit_rows(w->txn, w->write->column, lines, &w->nulls, err);
 }
 
 static int find_or_add(writer *w, cf_error *err)
@@ -104,6 +105,36 @@ static int replace_rows(writer *w, cf_reader *values, cf_error *err)
     return rc;
 }
 
+/* Values, and then nulls. */
+typedef struct padded {
+    cf_reader reader;
+    cf_reader *values;
+    uint64_t nulls, given;
+} padded;
+
+static int next_padded(cf_reader *reader, cf_batch *batch, cf_error *err)
+{
+    padded *p = (padded *)reader;
+    int rc = p->given ? CF_READ_END : p->values->next(p->values, batch, err);
+
+    reader->schema = p->values->schema;
+    if (rc != CF_READ_END || p->given == p->nulls)
+        return rc;
+    if ((rc = cf_check(err, cf_batch_reset(batch, reader->schema))) < 0)
+        return rc;
+    batch->rows = (uint32_t)CF_MIN(p->nulls - p->given, CF_PAGE_ROWS);
+    p->given += batch->rows;
+    rc = cf_check(err, cf_vector_push_nulls(batch->columns, batch->rows));
+    return rc < 0 ? rc : CF_READ_BATCH;
+}
+
+static int fill_rows(writer *w, cf_reader *values, cf_error *err)
+{
+    padded all = {{values->schema, next_padded, NULL}, values, w->nulls, 0};
+
+    return cf_column_fill(w->txn, w->id, &all.reader, err);
+}
+
 static int store_values(writer *w, cf_error *err)
 {
     const cf_column_write *write = w->write;
@@ -125,8 +156,7 @@ static int store_values(writer *w, cf_error *err)
                               &values, err);
     if (rc < 0)
         return cf_fail_in(err, rc, "%s: column %s", write->dataset, write->column);
-    rc = w->schema->count == 1 ? replace_rows(w, values, err)
-                               : cf_column_fill(w->txn, w->id, values, err);
+    rc = w->schema->count == 1 ? replace_rows(w, values, err) : fill_rows(w, values, err);
     cf_reader_close(values);
     return rc;
 }

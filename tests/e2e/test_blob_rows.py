@@ -242,6 +242,12 @@ def test_columns_may_be_copied_in_any_order(store, pets, order):
     assert store.scan("copy", "--columns", "path,label") == LABELLED
 
 
+def test_files_may_be_copied_between_two_columns_of_labels(store, pets):
+    store.load("pets", "path,age\nabsent,1\nb,2\n")
+    store.sh("mkdir mnt/copy; cd mnt/pets; cp -r label photos age path ../copy/")
+    store.sh("diff -r mnt/pets mnt/copy")
+
+
 def test_a_filtered_view_holds_just_the_files_of_its_rows(store, pets):
     assert listing(store, "mnt/pets/.where/label=dog/photos") == ["a", "sub", "sub/c"]
     assert listing(store, "mnt/pets/.where/label=cat/photos") == ["b"]
