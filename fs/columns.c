@@ -5,8 +5,8 @@
 
 #include "fs/place.h"
 #include "fs/reader.h"
-#include "src/blob/paths.h"
 #include "src/edit/finish.h"
+#include "src/tree/paths.h"
 
 /* A change that is made has succeeded, even if the version after it cannot be read. */
 static void note(cf_request *request, const char *dataset, const cf_version *before,

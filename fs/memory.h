@@ -4,7 +4,7 @@
 #ifndef CF_FS_MEMORY_H
 #define CF_FS_MEMORY_H
 #include "fs/node.h"
-#include "src/blob/tree.h"
+#include "src/tree/tree.h"
 
 int cf_memory_start(cf_fs *fs);
 void cf_memory_end(cf_fs *fs);

@@ -2,7 +2,7 @@
 #ifndef CF_FS_PLACE_H
 #define CF_FS_PLACE_H
 #include "fs/node.h"
-#include "src/blob/tree.h"
+#include "src/tree/tree.h"
 #include "src/view/view.h"
 
 #define CF_PLACE_PREDICATES 64

@@ -1,12 +1,40 @@
-/* How a blob column's entries lie among the manifest's items, for the files of src/blob.
+/* The entries of a blob column: its files, symlinks and directories, as the manifest's items.
  *
+ * Paths are relative to the column, with no slash at either end; "" is its root.
  * The key is the directory's path, a NUL and the name, so a directory's names are one range and
  * all that lies deeper is another. The root's key is a lone NUL. */
 #ifndef CF_ENTRY_H
 #define CF_ENTRY_H
 #include <sys/stat.h>
 
-#include "src/blob/tree.h"
+#include "src/table/snapshot.h"
+
+#define CF_PATH_MAX 4096
+#define CF_PATH_COLUMN "path"
+
+typedef struct cf_entry {
+    uint32_t mode;    /* S_IFREG, S_IFLNK or S_IFDIR, and permissions */
+    int64_t mtime;    /* nanoseconds since 1970 */
+    uint64_t size;    /* 0 for a directory */
+    uint64_t content; /* a file's bytes or a symlink's target; 0 if there are none */
+    int64_t version;  /* that wrote the entry */
+} cf_entry;
+
+/* Returns 0 to go on, 1 to stop, or -errno. It may read the store, but not write it. */
+typedef int (*cf_entry_fn)(void *context, const char *name, const cf_entry *entry, cf_error *err);
+
+/* `column` is a blob field's id. Returns 1, 0 if there is no such entry, or -errno. */
+int cf_tree_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
+                 cf_error *err);
+/* Visits a directory's names in byte order: those beyond `after`, or all if that is NULL. */
+int cf_tree_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
+                 cf_entry_fn visit, void *context, cf_error *err);
+/* Visits everything below a directory by its whole path, each directory before what it holds.
+ * In a draft, the visitor may end its entry, and change what lies outside the directory. */
+int cf_tree_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
+                 void *context, cf_error *err);
+/* Parses the value of a CF_ITEM_ENTRY, leaving `version` 0. Returns 0 or -EBADMSG. */
+int cf_entry_parse(cf_bytes value, cf_entry *out);
 
 typedef struct cf_path {
     char text[CF_PATH_MAX + 1];
@@ -14,6 +42,8 @@ typedef struct cf_path {
 
 /* Copies a cell that can be an entry's path. Returns false for any other, and for null. */
 bool cf_path_of_cell(const cf_vector *paths, uint32_t row, cf_path *out);
+/* Refuses what can never be an entry's path, so that `create` can fail before any bytes come. */
+int cf_tree_check_path(const char *path, cf_error *err);
 /* Why some bytes cannot be an entry's path, or NULL if they can. */
 const char *cf_path_fault(cf_bytes path);
 /* The length of the path of the directory that holds this one. */

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "src/blob/paths.h"
 #include "src/edit/finish.h"
 #include "src/table/change.h"
+#include "src/tree/paths.h"
 
 /* Begins a transaction on one column. The field is a copy, since the schema may move. */
 static int begin_on(cf_store *store, const char *dataset, const char *column, unsigned flags,

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/blob/paths.h"
 #include "src/edit/column.h"
 #include "src/edit/finish.h"
 #include "src/format/source.h"
 #include "src/table/change.h"
 #include "src/table/stage.h"
+#include "src/tree/paths.h"
 
 #define COUNTING_BYTES (256U << 10)
 

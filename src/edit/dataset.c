@@ -8,10 +8,10 @@
 
 #include "codec/parse.h"
 #include "src/base/io.h"
-#include "src/blob/paths.h"
 #include "src/edit/finish.h"
 #include "src/table/change.h"
 #include "src/table/zone.h"
+#include "src/tree/paths.h"
 #include "src/view/scan.h"
 
 #define ADDRESSES_BYTES (16U << 20)

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/blob/merge.h"
-#include "src/blob/tree.h"
+#include "src/blob/entry.h"
 #include "src/edit/finish.h"
 #include "src/table/change.h"
+#include "src/tree/merge.h"
 
 #define WAITING_BYTES (UINT64_C(1) << 20)
 

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "src/blob/paths.h"
 #include "src/edit/dataset.h"
 #include "src/edit/finish.h"
+#include "src/tree/paths.h"
 
 static int pass_removals(void *context, const cf_version *version, const char *detail,
                          cf_error *err)

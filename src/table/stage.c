@@ -5,13 +5,11 @@
 
 #include "src/table/staged.h"
 
-#define FRAGMENT_ROWS_MAX (UINT32_C(1) << 30)
-
 int cf_stage_new(cf_store *store, uint64_t fragment_rows, cf_stage **out, cf_error *err)
 {
     *out = NULL;
-    if (fragment_rows > FRAGMENT_ROWS_MAX)
-        return cf_fail(err, -EINVAL, "a fragment holds at most %u rows", FRAGMENT_ROWS_MAX);
+    if (fragment_rows > CF_FRAGMENT_ROWS_MAX)
+        return cf_fail(err, -EINVAL, "a fragment holds at most %u rows", CF_FRAGMENT_ROWS_MAX);
     if (!(*out = calloc(1, sizeof **out)))
         return cf_check(err, -ENOMEM);
     (*out)->store = store;

@@ -5,6 +5,8 @@
 #include "src/table/draft.h"
 #include "src/table/layout.h"
 
+#define CF_FRAGMENT_ROWS_MAX (UINT32_C(1) << 30)
+
 /* How a fragment is cut into blocks: their sizes, as runs. Zeroed, it is empty. */
 typedef struct cf_cuts {
     cf_buf runs;
@@ -15,7 +17,8 @@ typedef struct cf_cuts {
 void cf_cuts_add(cf_cuts *grid, uint32_t rows);
 /* Completes `runs`. Returns 0 or -ENOMEM. */
 int cf_cuts_finish(cf_cuts *grid);
-void cf_cuts_clear(cf_cuts *grid); /* Keeps the memory. */
+void cf_cuts_clear(cf_cuts *grid);    /* Keeps the memory. */
+uint32_t cf_cuts_rows(cf_bytes runs); /* 0 if they are damaged. */
 /* Makes `out` a fragment with these blocks and no deletions. Also -EBADMSG. */
 int cf_cuts_parse(cf_bytes runs, cf_fragment *out);
 

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "src/base/idset.h"
-#include "src/blob/paths.h"
 #include "src/table/change.h"
 #include "src/table/stage.h"
+#include "src/tree/paths.h"
 #include "src/upkeep/litter.h"
 #include "src/upkeep/repack.h"
 #include "src/upkeep/upkeep.h"

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "src/blob/entry.h"
 #include "src/blob/piece.h"
-#include "src/blob/tree.h"
 #include "src/table/layout.h"
 
 /* About what SQLite spends on an item beside its key and value. */

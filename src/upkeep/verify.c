@@ -6,7 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "src/blob/tree.h"
+#include "src/blob/entry.h"
 #include "src/upkeep/verifier.h"
 
 typedef struct named_head {

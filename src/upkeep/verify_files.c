@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "src/blob/entry.h"
 #include "src/blob/piece.h"
-#include "src/blob/tree.h"
 #include "src/manifest/upkeep.h"
 #include "src/upkeep/verifier.h"
 #include "src/view/view.h"

@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 #include "src/base/idset.h"
-#include "src/blob/tree.h"
+#include "src/blob/entry.h"
 #include "src/view/feed.h"
 #include "src/view/shared.h"
 

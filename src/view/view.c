@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/blob/tree.h"
+#include "src/blob/entry.h"
 #include "src/view/plan.h"
 #include "src/view/shared.h"
 

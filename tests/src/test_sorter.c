@@ -1,4 +1,4 @@
-#include "src/blob/sorter.h"
+#include "src/tree/sorter.h"
 #include "tests/support/table.h"
 
 #define RECORDS 50000

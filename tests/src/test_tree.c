@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "src/blob/content.h"
-#include "src/blob/tree.h"
 #include "src/edit/column.h"
 #include "src/edit/dataset.h"
+#include "src/tree/tree.h"
 #include "src/view/scan.h"
 #include "tests/support/table.h"
 

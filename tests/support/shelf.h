@@ -1,7 +1,7 @@
 /* A scratch store with one blob column, for tests of content and upkeep. Failures end the test. */
 #ifndef CF_TEST_SHELF_H
 #define CF_TEST_SHELF_H
-#include "src/blob/tree.h"
+#include "src/tree/tree.h"
 #include "src/upkeep/upkeep.h"
 #include "tests/support/sample.h"
 #include "tests/support/table.h"

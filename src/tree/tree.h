@@ -1,39 +1,12 @@
-/* The files of a blob column: reading them in a snapshot, and changing them.
+/* Changing the files of a blob column, and their rows with them.
  *
- * Paths are relative to the column, with no slash at either end; "" is its root.
  * Invariants: every entry's parent is a directory entry; every file and symlink has exactly one
  * live row whose `path` names it. docs/format-tree.md gives the bytes. */
 #ifndef CF_TREE_H
 #define CF_TREE_H
 #include "src/base/spool.h"
+#include "src/blob/entry.h"
 #include "src/table/txn.h"
-
-#define CF_PATH_MAX 4096
-#define CF_PATH_COLUMN "path"
-
-typedef struct cf_entry {
-    uint32_t mode;    /* S_IFREG, S_IFLNK or S_IFDIR, and permissions */
-    int64_t mtime;    /* nanoseconds since 1970 */
-    uint64_t size;    /* 0 for a directory */
-    uint64_t content; /* a file's bytes or a symlink's target; 0 if there are none */
-    int64_t version;  /* that wrote the entry */
-} cf_entry;
-
-/* Returns 0 to go on, 1 to stop, or -errno. It may read the store, but not write it. */
-typedef int (*cf_entry_fn)(void *context, const char *name, const cf_entry *entry, cf_error *err);
-
-/* `column` is a blob field's id. Returns 1, 0 if there is no such entry, or -errno. */
-int cf_tree_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
-                 cf_error *err);
-/* Visits a directory's names in byte order: those beyond `after`, or all if that is NULL. */
-int cf_tree_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
-                 cf_entry_fn visit, void *context, cf_error *err);
-/* Visits everything below a directory by its whole path, each directory before what it holds.
- * In a draft, the visitor may end its entry, and change what lies outside the directory. */
-int cf_tree_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
-                 void *context, cf_error *err);
-/* Parses the value of a CF_ITEM_ENTRY, leaving `version` 0. Returns 0 or -EBADMSG. */
-int cf_entry_parse(cf_bytes value, cf_entry *out);
 
 /* Each change below is one transaction and one version, and fails as its system call would
  * (-ENOENT, -EEXIST, -ENOTDIR, -EISDIR, -ENOTEMPTY, -ENAMETOOLONG; -EILSEQ if not UTF-8).
@@ -66,8 +39,6 @@ typedef struct cf_file_write {
     cf_former_row former;
 } cf_file_write;
 
-/* Refuses what can never be an entry's path, so that `create` can fail before any bytes come. */
-int cf_tree_check_path(const char *path, cf_error *err);
 /* Adds the column, and `path` before it if that is missing. Only `mode`'s permissions count. */
 int cf_tree_create(const cf_tree *tree, uint32_t mode, cf_error *err);
 /* Adds or replaces a file or symlink. `out` may be NULL, here and below. */

@@ -1,4 +1,4 @@
-#include "src/blob/merge.h"
+#include "src/tree/merge.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "codec/cast.h"
-#include "src/blob/roster.h"
 #include "src/format/report.h"
 #include "src/table/change.h"
+#include "src/tree/roster.h"
 
 /* A row becomes a record: its number in the table, its sized path, then for each other column a
  * varint of 0 for null or the length plus 1, and the bytes. A path with no row yet takes the next

@@ -1,13 +1,13 @@
-#include "src/blob/roster.h"
+#include "src/tree/roster.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
-#include "src/blob/paths.h"
 #include "src/format/report.h"
 #include "src/table/change.h"
+#include "src/tree/paths.h"
 
 static const cf_type string_type = {.kind = CF_STRING};
 

@@ -5,8 +5,9 @@
 #ifndef CF_ROSTER_H
 #define CF_ROSTER_H
 #include "src/blob/entry.h"
-#include "src/blob/sorter.h"
 #include "src/manifest/paths.h"
+#include "src/tree/sorter.h"
+#include "src/tree/tree.h"
 
 typedef struct cf_roster {
     cf_txn *txn;

@@ -1,6 +1,6 @@
 /* Whenever memory fills, the records are sorted and written as a run: a chunk for each span of
  * CF_PAGE_ROWS addresses that has any. Draining takes the lowest span's chunk from every run. */
-#include "src/blob/sorter.h"
+#include "src/tree/sorter.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
-#include "src/blob/paths.h"
+#include "src/tree/paths.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "src/blob/roster.h"
 #include "src/table/change.h"
+#include "src/tree/roster.h"
 #include "src/view/scan.h"
 
 /* A pass over the draft's rows or files. */

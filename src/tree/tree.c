@@ -1,5 +1,5 @@
 /* The changes to a blob column's files. Reading them is in entry.c, and their rows in roster.c. */
-#include "src/blob/tree.h"
+#include "src/tree/tree.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,9 +7,9 @@
 
 #include "src/base/io.h"
 #include "src/blob/content.h"
-#include "src/blob/paths.h"
-#include "src/blob/roster.h"
 #include "src/table/change.h"
+#include "src/tree/paths.h"
+#include "src/tree/roster.h"
 
 #define PERMISSIONS 07777U
 

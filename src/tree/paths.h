@@ -4,7 +4,7 @@
  * Every function here does nothing to a dataset that has no blob column, unless it says so. */
 #ifndef CF_PATHS_H
 #define CF_PATHS_H
-#include "src/blob/tree.h"
+#include "src/tree/tree.h"
 
 /* Rebuilds the index from the draft: after a restore, a compaction, or any change to the values of
  * `path`, which becomes a string column if it is not. Refuses (-EINVAL) a repeated path, one that
