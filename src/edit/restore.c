@@ -1,6 +1,8 @@
 /* Restoring a version, and choosing the one that undoes the last change. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "src/edit/dataset.h"
 #include "src/edit/finish.h"
@@ -70,9 +72,87 @@ static int dropped_a_folder(cf_manifest *manifest, const cf_version *head, cf_er
     return rc < 0 ? rc : dropped;
 }
 
-static int choose_undo(cf_manifest *manifest, const cf_version *head, int64_t *number,
-                       cf_error *err)
+#define RENAMED_TO " to "
+
+/* The newest versions that one command made in a blob column, told by their details. */
+typedef struct run {
+    const cf_version *head;
+    char last[CF_NAME_MAX + 2 * CF_PATH_MAX + 8]; /* COLUMN/PATH, or COLUMN/FROM to TO */
+    size_t source; /* the length of COLUMN/FROM, if the run wrote that file */
+    int64_t first;
+} run;
+
+static bool goes_on(const char *text, const char *start, const char *joint)
 {
+    size_t len = strlen(start);
+
+    return strncmp(text, start, len) == 0 && strncmp(text + len, joint, strlen(joint)) == 0;
+}
+
+/* Passes the removals inside a removed directory, or the writes to a renamed file. */
+static int pass_run(void *context, const cf_version *version, const char *detail, cf_error *err)
+{
+    run *r = context;
+
+    (void)err;
+    if (version->number == r->head->number) {
+        snprintf(r->last, sizeof r->last, "%s", detail);
+    } else if (r->head->op == CF_OP_REMOVE_FILE) {
+        if (version->op != CF_OP_REMOVE_FILE || !goes_on(detail, r->last, "/"))
+            return 1;
+    } else if (version->op == CF_OP_WRITE_FILE && goes_on(r->last, detail, RENAMED_TO)) {
+        r->source = strlen(detail);
+    } else {
+        return 1;
+    }
+    r->first = version->number;
+    return 0;
+}
+
+/* Whether the run made a file and moved it over another, as `sed -i` and rsync do. Returns 1, 0 or
+ * -errno. */
+static int saved_through_a_copy(cf_store *store, const char *dataset, run *r, cf_error *err)
+{
+    char *from = strchr(r->last, '/');
+    cf_snapshot *before;
+    cf_entry entry;
+
+    if (!r->source || !from)
+        return 0;
+    const char *to = r->last + r->source + strlen(RENAMED_TO);
+    *from++ = r->last[r->source] = '\0';
+    int rc = cf_snapshot_open(store, dataset, r->first - 1, &before, err);
+    if (rc < 0)
+        return rc == -ENOENT ? 0 : rc;
+    const cf_field *column = cf_schema_find(cf_snapshot_schema(before), r->last);
+    if (column && (rc = cf_tree_find(before, column->id, to, &entry, err)) == 1) {
+        rc = cf_tree_find(before, column->id, from, &entry, err);
+        rc = rc < 0 ? rc : !rc;
+    }
+    cf_snapshot_close(before);
+    return rc;
+}
+
+static int choose_file_undo(cf_store *store, const char *dataset, const cf_version *head,
+                            int64_t *number, cf_error *err)
+{
+    run r = {.head = head, .first = head->number};
+
+    int rc = cf_catalog_versions(cf_store_manifest(store), head->dataset, head->number, pass_run,
+                                 &r, err);
+    if (rc >= 0)
+        rc = head->op == CF_OP_REMOVE_FILE ? 1 : saved_through_a_copy(store, dataset, &r, err);
+    *number = (rc == 1 ? r.first : head->number) - 1;
+    return CF_MIN(rc, 0);
+}
+
+static int choose_undo(cf_store *store, const char *dataset, const cf_version *head,
+                       int64_t *number, cf_error *err)
+{
+    cf_manifest *manifest = cf_store_manifest(store);
+
+    if (head->op == CF_OP_REMOVE_FILE || head->op == CF_OP_RENAME_FILE)
+        return choose_file_undo(store, dataset, head, number, err);
     if (head->op == CF_OP_DROP)
         return cf_catalog_versions(manifest, head->dataset, head->number, pass_removals, number,
                                    err);
@@ -95,7 +175,7 @@ static int find_target(cf_store *store, const char *dataset, int64_t number, cf_
     int rc = cf_snapshot_head(store, dataset, true, &head, err);
 
     if (rc == 0 && undo)
-        rc = choose_undo(manifest, &head, &number, err);
+        rc = choose_undo(store, dataset, &head, &number, err);
     if (rc == 0)
         rc = cf_catalog_version(manifest, head.dataset, number, out, err);
     if (rc < 0 || (rc == 1 && out->op != CF_OP_DROP))

@@ -337,6 +337,23 @@ def test_a_removed_dataset_or_column_comes_back_whole(store, pets, removed):
     assert table(store) == LABELLED.replace("\na,", "\ne,")
 
 
+@pytest.mark.parametrize(
+    ("earlier", "change"),
+    [
+        ("rm d", "rm -r sub"),
+        ("rm d", "rm a"),
+        ("echo new > a", "sed -i s/^/x/ a"),
+        (":", "rsync -a b sub/c"),
+        ("echo new > e", "mv e f"),
+        ("echo new > a", "mv a b"),
+    ],
+)
+def test_restore_undoes_one_whole_command_among_files(store, pets, earlier, change):
+    store.sh(f"cd mnt/pets/photos; {earlier}; cp -a .. ../../../before; {change}")
+    colfs("restore", pets)
+    store.sh("diff -r before mnt/pets")
+
+
 def test_a_text_scan_says_that_it_leaves_files_out(pets):
     assert colfs("scan", pets).stderr == b""
     done = colfs("scan", pets, "--columns", "photos,path", "--limit", "1")
