@@ -161,21 +161,49 @@ static int store_values(writer *w, cf_error *err)
     return rc;
 }
 
-static int apply(writer *w, cf_error *err)
+static int refuse_renames(void *context, const cf_version *version, const char *detail,
+                          cf_error *err)
 {
-    const cf_column_write *write = w->write;
-    int rc = 0;
+    const cf_column_write *write = context;
 
-    if (write->dataset_id && draft_of(w)->dataset != write->dataset_id)
+    (void)detail;
+    if (version->number <= write->opened)
+        return 1;
+    if (version->op != CF_OP_RENAME_FILE)
+        return 0;
+    return cf_fail(err, -ESTALE,
+                   "%s: column path: a file was renamed (version %" PRId64
+                   ") after the column was opened; write it again",
+                   write->dataset, version->number);
+}
+
+/* Refuses a write whose lines no longer stand for the rows that its writer saw. */
+static int check_fresh(const writer *w, cf_error *err)
+{
+    const cf_version *draft = draft_of(w);
+    cf_column_write write = *w->write;
+
+    if (write.dataset_id && draft->dataset != write.dataset_id)
         return cf_fail(err, -ESTALE,
                        "%s: column %s: another dataset took the name after the file was opened",
-                       write->dataset, write->column);
-    if (write->opened && draft_of(w)->rows_changed > write->opened)
+                       write.dataset, write.column);
+    if (write.opened && draft->rows_changed > write.opened)
         return cf_fail(err, -ESTALE,
                        "%s: column %s: rows were added or removed (version %" PRId64
                        ") after the file was opened; write it again",
-                       write->dataset, write->column, draft_of(w)->rows_changed);
-    if ((rc = fit_rows_to_files(w, err)) < 0 || (rc = find_or_add(w, err)) < 0 ||
+                       write.dataset, write.column, draft->rows_changed);
+    if (!write.opened || strcmp(write.column, CF_PATH_COLUMN) != 0)
+        return 0;
+    return cf_catalog_versions(cf_store_manifest(cf_snapshot_store(cf_txn_snapshot(w->txn))),
+                               draft->dataset, draft->number, refuse_renames, &write, err);
+}
+
+static int apply(writer *w, cf_error *err)
+{
+    const cf_column_write *write = w->write;
+    int rc = check_fresh(w, err);
+
+    if (rc < 0 || (rc = fit_rows_to_files(w, err)) < 0 || (rc = find_or_add(w, err)) < 0 ||
         (rc = drop_source(w, err)) < 0)
         return rc;
     if (!w->is_new || cf_spool_size(write->text) > 0)

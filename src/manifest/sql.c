@@ -2,8 +2,6 @@
 
 #include <errno.h>
 
-#include <errno.h>
-
 #include "src/manifest/connection.h"
 
 /* The slot that holds the statement or is free for it; -1 if it is running or all are taken. */

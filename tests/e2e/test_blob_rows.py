@@ -367,3 +367,14 @@ def test_arrow_has_the_files_as_cells(store, pets):
     cells = [b"a\n", None, b"sub/c\n", b"", b"a"]
     expected = ["\\N" if cell is None else "\\\\x" + cell.hex() for cell in cells]
     assert (store.mnt / "cells" / "photos").read_text().split() == expected
+
+
+def test_a_write_to_path_that_raced_a_rename_is_refused(store, pets):
+    paths = (pets / "path").read_bytes()
+    descriptor = os.open(pets / "path", os.O_WRONLY | os.O_TRUNC)
+    os.write(descriptor, paths)
+    store.sh("cd mnt/pets/photos; mv a x; mv b y; mv x b; mv y a")
+    with pytest.raises(OSError, match="Stale"):
+        os.close(descriptor)
+    assert (pets / "photos/b").read_text() == "a\n"
+    assert table(store) == "path,label\nb,dog\na,cat\nsub/c,dog\nd,\n"

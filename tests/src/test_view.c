@@ -133,7 +133,7 @@ static void open_query(model *table, query *q)
                                                  : below(table, table->schema.count);
         q->columns[i] = table->schema.fields[q->sources[i]].name;
     }
-    cf_view_spec spec = {q->where, q->where_count, q->columns, COLUMNS, false};
+    cf_view_spec spec = {q->where, q->where_count, q->columns, COLUMNS};
     assert_ok(cf_view_open(table->store, "t", 0, &spec, &q->view, &err));
 }
 
