@@ -36,7 +36,8 @@ void cf_holders_free(cf_holders *holders)
 int cf_holders_add_writer(cf_holders *holders, pid_t thread)
 {
     if (!holders->written && thread > 0 && cf_process_of(thread) == holders->opener)
-        holders->is_own = cf_process_descriptor(thread, holders->device, holders->number) > STDERR_FILENO;
+        holders->is_own =
+            cf_process_descriptor(thread, holders->device, holders->number) > STDERR_FILENO;
     holders->written = true;
     if (thread == holders->last_writer)
         return 0;

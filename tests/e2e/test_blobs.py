@@ -101,16 +101,16 @@ def test_git_works_inside(store, files):
     store.sh(
         f"""
         {git} init -q
-        cp -r '{ROOT}/src/blob' mnt/d/files/
+        cp -r '{ROOT}/docs' mnt/d/files/
         {git} add .; {git} commit -qm one
-        echo more >> mnt/d/files/blob/tree.c
-        {git} mv blob/tree.h moved.h; {git} commit -qam two
+        echo more >> mnt/d/files/docs/format.md
+        {git} mv docs/guide.md moved.md; {git} commit -qam two
         {git} gc -q; {git} checkout -q HEAD~
         """
     )
     store.remount()
     assert store.sh(f"{git} fsck --full; {git} status --short") == ""
-    store.sh(f"diff -r '{ROOT}/src/blob' mnt/d/files/blob")
+    store.sh(f"diff -r '{ROOT}/docs' mnt/d/files/docs")
     assert_a_row_for_each_file(store, describe(files))
 
 

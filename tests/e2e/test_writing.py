@@ -372,9 +372,7 @@ def test_a_killed_worker_that_outlives_the_close_does_no_harm(store, t):
 
 def test_a_killed_job_that_was_yet_to_write_its_part_commits_nothing(store, t):
     before = store.scan("t")
-    store.sh(
-        "mkfifo go; { echo id; (read < go; echo 7) & } > mnt/t.csv; kill -9 $!; wait $! || :"
-    )
+    store.sh("mkfifo go; { echo id; (read < go; echo 7) & } > mnt/t.csv; kill -9 $!; wait $! || :")
     assert store.scan("t") == before
 
 
