@@ -12,6 +12,8 @@
 #include "src/base/io.h"
 #include "src/blob/content.h"
 
+#define PRELOAD_BYTES (256U << 10)
+
 /* The bytes are the stored content until the first change, and the spool's from then on. */
 typedef struct blob {
     unsigned handles;
@@ -332,6 +334,22 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
     if (rc < 0)
         part(request->fs, node);
     return rc;
+}
+
+void cf_blob_preload(cf_request *request, cf_handle *handle, cf_render_take take, void *context)
+{
+    cf_node *node = handle->node;
+
+    pthread_mutex_lock(&node->lock);
+    const blob *file = node->open;
+    cf_facts facts = cf_node_facts(request->fs, node);
+    cf_read whole = {0, (size_t)facts.size, take, context};
+    /* A failure is left for the read to meet and report. */
+    if (!node->opened && file->handles == 1 && !file->bytes && !handle->writing && facts.size > 0 &&
+        facts.size <= PRELOAD_BYTES)
+        cf_read_filled(request, &whole, cf_fill_from_blob, &facts);
+    node->opened = true;
+    pthread_mutex_unlock(&node->lock);
 }
 
 /* Truncating by name is a write of its own. */

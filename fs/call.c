@@ -9,6 +9,8 @@
 /* A stale directory does no harm: what is in it, and its own attributes, are always asked for. */
 #define DIRECTORY_LIFE 1.0
 #define BLOCK_BYTES (128 << 10)
+/* cp sizes its writes by the block of the file that it has just made. */
+#define NEW_BLOCK_BYTES (1 << 20)
 
 cf_node *cf_fuse_node(cf_fs *fs, fuse_ino_t id)
 {
@@ -46,7 +48,7 @@ static double describe(cf_fs *fs, const cf_node *node, struct stat *out)
         .st_uid = fs->user,
         .st_gid = fs->group,
         .st_size = (off_t)facts.size,
-        .st_blksize = BLOCK_BYTES,
+        .st_blksize = facts.size ? BLOCK_BYTES : NEW_BLOCK_BYTES,
         .st_blocks = (blkcnt_t)((facts.size + 511) / 512),
         .st_atim = time,
         .st_mtim = time,

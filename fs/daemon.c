@@ -181,6 +181,7 @@ static int start(server *s, cf_error *err)
     /* Nothing serves yet, so the kernel must answer from what it knows. */
     if (statx(AT_FDCWD, s->mountpoint, AT_STATX_DONT_SYNC, 0, &root) < 0)
         return cf_fail_errno(err, "cannot examine %s", s->mountpoint);
+    s->fs->session = s->session;
     s->fs->device = makedev(root.stx_dev_major, root.stx_dev_minor);
     return 0;
 }
@@ -226,6 +227,8 @@ static int serve(server *s, cf_error *err)
     fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS);
     /* 0 after an unmount, forced or not; else a signal or -errno. */
     int ended = fuse_session_loop_mt(s->session, config);
+    if (ended == -ECONNABORTED)
+        ended = 0; /* The unmount came while a request was being read. */
     fuse_loop_cfg_destroy(config);
     cf_io_close(device);
     cf_handles_end(s->fs, ended == 0);

@@ -58,7 +58,8 @@ struct cf_node {
     LIST_ENTRY(cf_node) link;
 
     pthread_mutex_t lock;
-    void *open; /* under `lock`: what its handles share */
+    void *open;  /* under `lock`: what its handles share */
+    bool opened; /* under `lock`: the kernel may have cached its bytes */
 };
 
 /* What a lookup found. Zeroed, it is empty. */

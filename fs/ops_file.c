@@ -5,12 +5,24 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fs/blob_file.h"
 #include "fs/call.h"
 #include "fs/control.h"
 #include "fs/listing.h"
 #include "fs/names.h"
 #include "fs/ops.h"
 #include "fs/refuse.h"
+
+/* Filling the kernel's cache at the open spares a small file's reader a trip for each read. */
+static void cache_whole(void *call, const struct iovec *parts, int count)
+{
+    const cf_fuse_call *c = call;
+    struct fuse_bufvec bytes = FUSE_BUFVEC_INIT(parts->iov_len);
+
+    (void)count;
+    bytes.buf[0].mem = parts->iov_base;
+    fuse_lowlevel_notify_store(c->request.fs->session, (uintptr_t)c->node, 0, &bytes, 0);
+}
 
 static int open_node(cf_fuse_call *c, cf_node *node, int flags, struct fuse_file_info *file)
 {
@@ -23,6 +35,8 @@ static int open_node(cf_fuse_call *c, cf_node *node, int flags, struct fuse_file
     file->noflush = !cf_handle_writes(handle);
     file->keep_cache = !node->private && node->kind != CF_NODE_SCRATCH;
     file->direct_io = node->private && (flags & O_ACCMODE) == O_WRONLY;
+    if (node == c->node && node->kind == CF_NODE_BLOB && file->keep_cache)
+        cf_blob_preload(&c->request, handle, cache_whole, c);
     return 0;
 }
 

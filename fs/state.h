@@ -18,6 +18,7 @@ typedef struct cf_handle cf_handle;
 
 typedef struct cf_fs {
     cf_store *store;
+    struct fuse_session *session;
     dev_t device; /* of the mount */
     uid_t user;   /* who owns every file */
     gid_t group;

@@ -288,3 +288,13 @@ def test_each_closed_file_is_one_small_version(store, files):
     store.unmount()
     assert store.version("d") == version + 500
     assert store.size() - before - 500 * 1000 <= 500_000
+
+
+def test_a_file_that_was_opened_but_not_read_shows_a_later_write(store, files):
+    (files / "a").write_bytes(b"old" * 5000)
+    store.remount()
+    with open(files / "a", "rb", buffering=0) as reader:
+        with open(files / "a", "r+b") as writer:
+            writer.write(b"new")
+            writer.truncate(9)
+        assert reader.read() == b"newoldold"
