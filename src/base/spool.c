@@ -16,7 +16,7 @@
 #define PIPE_BYTES (256U << 10)
 
 struct cf_spool {
-    pthread_mutex_t lock, pumping;
+    pthread_mutex_t pumping, writing, lock; /* taken in this order */
     pthread_cond_t changed;
     int directory;
     int fd;        /* -1 while the bytes are in memory */
@@ -36,6 +36,7 @@ int cf_spool_new(int directory, cf_spool **out, cf_error *err)
         return cf_check(err, -ENOMEM);
     pthread_mutex_init(&spool->lock, NULL);
     pthread_mutex_init(&spool->pumping, NULL);
+    pthread_mutex_init(&spool->writing, NULL);
     pthread_cond_init(&spool->changed, NULL);
     spool->directory = directory;
     spool->fd = spool->pipe = -1;
@@ -75,6 +76,7 @@ void cf_spool_free(cf_spool *spool)
     cf_buf_free(&spool->memory);
     pthread_cond_destroy(&spool->changed);
     pthread_mutex_destroy(&spool->pumping);
+    pthread_mutex_destroy(&spool->writing);
     pthread_mutex_destroy(&spool->lock);
     free(spool);
 }
@@ -114,6 +116,13 @@ static int make_room(cf_spool *spool, uint64_t size)
     return 0;
 }
 
+static void begin_change(cf_spool *spool)
+{
+    pthread_mutex_lock(&spool->writing);
+    pthread_mutex_lock(&spool->lock);
+}
+
+/* Ends a change. */
 static int settle(cf_spool *spool, int rc, bool appended, cf_error *err)
 {
     if (!appended && spool->was_read)
@@ -123,6 +132,7 @@ static int settle(cf_spool *spool, int rc, bool appended, cf_error *err)
         pthread_cond_broadcast(&spool->changed);
     }
     pthread_mutex_unlock(&spool->lock);
+    pthread_mutex_unlock(&spool->writing);
     return rc < 0 ? cf_fail(err, rc, "cannot hold the written bytes: %s", strerror(-rc)) : 0;
 }
 
@@ -130,11 +140,16 @@ int cf_spool_write(cf_spool *spool, uint64_t offset, const void *buf, size_t len
 {
     if (len == 0)
         return 0;
-    pthread_mutex_lock(&spool->lock);
+    begin_change(spool);
     bool appended = offset == spool->size && !spool->finished;
     int rc = spool->borrowed ? -EBADF : make_room(spool, offset + len);
     if (rc == 0 && spool->fd >= 0) {
+        /* No reader sees past the size, so readers need not wait for an append. */
+        if (appended)
+            pthread_mutex_unlock(&spool->lock);
         rc = cf_io_write_at(spool->fd, offset, buf, len);
+        if (appended)
+            pthread_mutex_lock(&spool->lock);
         /* What a failed write left past the end would show through a later hole. */
         if (rc < 0 && ftruncate(spool->fd, (off_t)spool->size) < 0)
             spool->cancelled = true;
@@ -150,7 +165,7 @@ int cf_spool_write(cf_spool *spool, uint64_t offset, const void *buf, size_t len
 
 int cf_spool_truncate(cf_spool *spool, uint64_t size, cf_error *err)
 {
-    pthread_mutex_lock(&spool->lock);
+    begin_change(spool);
     bool same = size == spool->size;
     int rc = spool->borrowed ? -EBADF : make_room(spool, size);
     if (rc == 0 && spool->fd >= 0 && ftruncate(spool->fd, (off_t)size) < 0)
