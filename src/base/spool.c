@@ -14,6 +14,9 @@
 
 #define MEMORY_BYTES (1U << 20)
 #define PIPE_BYTES (256U << 10)
+#define STRETCH ((uint64_t)16 << 20)
+#define KEPT_STRETCHES 3
+#define SLOW_NANOSECONDS 20000000
 
 struct cf_spool {
     pthread_mutex_t pumping, writing, lock; /* taken in this order */
@@ -23,6 +26,7 @@ struct cf_spool {
     int pipe;      /* the descriptor to copy from, or -1 */
     bool borrowed; /* fd is the caller's file, and its bytes start at `base` */
     bool finished, cancelled, was_read;
+    _Atomic bool slow_disk;
     uint64_t base, size;
     uint64_t awaited; /* the least size that a reader waits for */
     cf_buf memory;
@@ -136,6 +140,35 @@ static int settle(cf_spool *spool, int rc, bool appended, cf_error *err)
     return rc < 0 ? cf_fail(err, rc, "cannot hold the written bytes: %s", strerror(-rc)) : 0;
 }
 
+/* Keeps a large spool from flooding the page cache: each stretch goes to the disk, and its pages
+ * are given back for the next. A disk that cannot keep up is left alone from then on. */
+static int shed_written(cf_spool *spool, uint64_t from, uint64_t to)
+{
+    uint64_t whole = to / STRETCH;
+
+    if (whole == from / STRETCH || spool->slow_disk)
+        return 0;
+    sync_file_range(spool->fd, (off_t)((whole - 1) * STRETCH), STRETCH, SYNC_FILE_RANGE_WRITE);
+    if (whole <= KEPT_STRETCHES)
+        return 0;
+    off_t old = (off_t)((whole - 1 - KEPT_STRETCHES) * STRETCH);
+    int64_t start = cf_now();
+    if (sync_file_range(spool->fd, old, STRETCH, SYNC_FILE_RANGE_WAIT_BEFORE) < 0 &&
+        (errno == EIO || errno == ENOSPC))
+        return -errno;
+    spool->slow_disk = cf_now() - start > SLOW_NANOSECONDS;
+    posix_fadvise(spool->fd, old, STRETCH, POSIX_FADV_DONTNEED);
+    return 0;
+}
+
+static void shed_read(const cf_spool *spool, uint64_t from, uint64_t to)
+{
+    uint64_t whole = to / STRETCH;
+
+    if (whole > from / STRETCH && whole > 1 && !spool->borrowed && !spool->slow_disk)
+        posix_fadvise(spool->fd, (off_t)((whole - 2) * STRETCH), STRETCH, POSIX_FADV_DONTNEED);
+}
+
 int cf_spool_write(cf_spool *spool, uint64_t offset, const void *buf, size_t len, cf_error *err)
 {
     if (len == 0)
@@ -148,6 +181,8 @@ int cf_spool_write(cf_spool *spool, uint64_t offset, const void *buf, size_t len
         if (appended)
             pthread_mutex_unlock(&spool->lock);
         rc = cf_io_write_at(spool->fd, offset, buf, len);
+        if (rc == 0 && appended)
+            rc = shed_written(spool, offset, offset + len);
         if (appended)
             pthread_mutex_lock(&spool->lock);
         /* What a failed write left past the end would show through a later hole. */
@@ -241,6 +276,7 @@ int cf_spool_read(cf_spool *spool, uint64_t offset, void *buf, size_t len, size_
     spool->was_read = true;
     pthread_mutex_unlock(&spool->lock);
     rc = cf_spool_peek(spool, offset, buf, len, got, err);
+    shed_read(spool, offset, offset + *got);
     if (rc == 0 && cf_spool_is_cancelled(spool))
         return cf_fail(err, -ECANCELED, "the input changed while it was read");
     return rc;
