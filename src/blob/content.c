@@ -317,15 +317,3 @@ int cf_content_commit(cf_content_draft *draft, cf_txn *txn, uint64_t *id, cf_err
     }
     return rc < 0 ? rc : record(draft, txn, id, err);
 }
-
-int cf_content_store(cf_txn *txn, cf_spool *bytes, const cf_content_hints *hints, uint64_t *id,
-                     cf_error *err)
-{
-    cf_content_draft *draft = NULL;
-    int rc = cf_content_prepare(cf_snapshot_store(cf_txn_snapshot(txn)), bytes, hints, &draft, err);
-
-    if (draft)
-        rc = record(draft, txn, id, err);
-    cf_content_draft_free(draft);
-    return rc;
-}

@@ -17,12 +17,8 @@ typedef struct cf_content_hints {
     unsigned depth;     /* the longest chain of deltas to make; 0 makes none */
 } cf_content_hints;
 
-/* Stores what the spool holds now, which must not change meanwhile. */
-int cf_content_store(cf_txn *txn, cf_spool *bytes, const cf_content_hints *hints, uint64_t *id,
-                     cf_error *err);
-
-/* The same in two steps, of which the slow one takes no lock, so that a large file keeps no other
- * writer waiting. The spool must stay, unchanged, until the draft is freed. */
+/* Stores what a spool holds now in two steps, of which the slow one takes no lock, so that a large
+ * file keeps no other writer waiting. The spool must stay, unchanged, until the draft is freed. */
 typedef struct cf_content_draft cf_content_draft;
 
 int cf_content_prepare(cf_store *store, cf_spool *bytes, const cf_content_hints *hints,

@@ -22,8 +22,7 @@ int cf_path_index_get(cf_path_index index, cf_bytes path, uint64_t *address, cf_
 
     if (found)
         *address = (uint64_t)sqlite3_column_int64(query.stmt, 0);
-    int rc = cf_query_end(&query);
-    return rc < 0 ? rc : found;
+    return cf_query_found(&query, found);
 }
 
 int cf_path_index_add(cf_path_index index, cf_bytes path, uint64_t address, cf_error *err)
@@ -33,8 +32,7 @@ int cf_path_index_add(cf_path_index index, cf_bytes path, uint64_t address, cf_e
     cf_query_int(&query, (int64_t)address);
     cf_query_row(&query);
     bool added = query.rc == 0 && sqlite3_changes(sqlite3_db_handle(query.stmt)) > 0;
-    int rc = cf_query_end(&query);
-    return rc < 0 ? rc : added;
+    return cf_query_found(&query, added);
 }
 
 int cf_path_index_remove(cf_path_index index, cf_bytes path, cf_error *err)
