@@ -27,6 +27,26 @@ static int root_of(cf_store *store)
     return cf_store_folder(store, CF_FOLDER_ROOT);
 }
 
+/* Locks a descriptor that was just opened. Returns it, or -errno. */
+static int locked(int fd, int how)
+{
+    while (fd >= 0 && flock(fd, how) < 0) {
+        if (errno != EINTR) {
+            cf_io_close(fd);
+            return -errno;
+        }
+    }
+    return fd < 0 ? -errno : fd;
+}
+
+/* Those who add share the folder's lock, so a clearing never parts kept bytes from their line. */
+static int open_folder(cf_store *store, int how)
+{
+    if (cf_store_make_folder(store, FOLDER) < 0)
+        return -errno;
+    return locked(openat(root_of(store), FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC), how);
+}
+
 /* Returns the log's descriptor, locked, or -errno. */
 static int open_log(cf_store *store, bool writing)
 {
@@ -34,15 +54,7 @@ static int open_log(cf_store *store, bool writing)
         return -errno;
     int fd = openat(root_of(store), LOG, O_CLOEXEC | (writing ? O_RDWR | O_CREAT : O_RDONLY),
                     cf_store_file_mode(store));
-    if (fd < 0)
-        return -errno;
-    while (flock(fd, writing ? LOCK_EX : LOCK_SH) < 0) {
-        if (errno != EINTR) {
-            cf_io_close(fd);
-            return -errno;
-        }
-    }
-    return fd;
+    return locked(fd, writing ? LOCK_EX : LOCK_SH);
 }
 
 /* Appends the log's whole lines: a crash may have left a part of one. */
@@ -111,13 +123,14 @@ static int keep(cf_store *store, const char *path, cf_spool *bytes, char *name, 
     for (char *at = name + start; *at; at++)
         if (!strchr(plain, *at))
             *at = '_';
-    if (cf_store_make_folder(store, FOLDER) < 0)
-        return -errno;
     int fd = openat(root_of(store), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                     cf_store_file_mode(store));
     if (fd < 0)
         return -errno;
     int rc = copy_spool(bytes, fd);
+    /* After a power cut, a line must not name a file that is only a part of the write. */
+    if (rc == 0)
+        rc = cf_io_sync(fd);
     cf_io_close(fd);
     if (rc < 0)
         unlinkat(root_of(store), name, 0);
@@ -207,11 +220,13 @@ int cf_refusals_add(cf_store *store, const char *path, const char *cause, cf_spo
                     cf_error *err)
 {
     cf_buf line = {0};
-    int rc = format_line(&line, store, path, cause, bytes);
+    int folder = open_folder(store, LOCK_SH);
+    int rc = folder < 0 ? folder : format_line(&line, store, path, cause, bytes);
     int fd = rc < 0 ? rc : open_log(store, true);
 
     rc = fd < 0 ? fd : append(fd, &line);
     cf_buf_free(&line);
+    cf_io_close(CF_MAX(folder, -1));
     return finish(fd, rc, err);
 }
 
@@ -224,29 +239,26 @@ int cf_refusals_list(cf_store *store, cf_buf *out, cf_error *err)
     return finish(fd, fd < 0 ? fd : read_log(fd, out), err);
 }
 
-static int remove_kept(cf_store *store)
+static int remove_kept(DIR *folder)
 {
-    int fd = openat(root_of(store), FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    int rc = 0;
-
-    if (!folder) {
-        cf_io_close(fd);
-        return -errno;
-    }
-    for (const struct dirent *entry; rc == 0 && (entry = readdir(folder));)
-        if (strchr(entry->d_name, '-') && unlinkat(fd, entry->d_name, 0) < 0 && errno != ENOENT)
-            rc = -errno;
-    closedir(folder);
-    return rc;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strchr(entry->d_name, '-') && unlinkat(dirfd(folder), entry->d_name, 0) < 0 &&
+            errno != ENOENT)
+            return -errno;
+    return 0;
 }
 
-int cf_refusals_clear(cf_store *store, cf_error *err)
+int cf_refusals_clear(cf_store *store, cf_buf *out, cf_error *err)
 {
-    int fd = open_log(store, true);
-    int rc = fd < 0 ? fd : remove_kept(store);
+    int lock = open_folder(store, LOCK_EX);
+    DIR *folder = lock < 0 ? NULL : fdopendir(lock);
 
-    if (rc == 0)
+    if (!folder)
+        return finish(lock, lock < 0 ? lock : -errno, err);
+    int fd = open_log(store, true);
+    int rc = fd < 0 ? fd : read_log(fd, out);
+    if (rc == 0 && (rc = remove_kept(folder)) == 0)
         rc = ftruncate(fd, 0) < 0 ? -errno : reserve(fd, 0);
+    closedir(folder);
     return finish(fd, rc, err);
 }

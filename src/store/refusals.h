@@ -17,6 +17,6 @@ int cf_refusals_add(cf_store *store, const char *path, const char *cause, cf_spo
                     cf_error *err);
 /* Appends the lines, oldest first. */
 int cf_refusals_list(cf_store *store, cf_buf *out, cf_error *err);
-/* Removes the lines and the kept bytes. */
-int cf_refusals_clear(cf_store *store, cf_error *err);
+/* The same, and removes just those lines, with their kept bytes. */
+int cf_refusals_clear(cf_store *store, cf_buf *out, cf_error *err);
 #endif

@@ -65,10 +65,10 @@ static int run_errors(cf_call *call)
     uint64_t lines = 0;
 
     int rc = cf_call_open(call, cf_locate_store, clear ? 0 : CF_STORE_READ_ONLY);
+    if (rc == 0 && clear)
+        return cf_refusals_clear(call->store, &call->out, &call->err);
     if (rc == 0)
         rc = cf_refusals_list(call->store, &call->out, &call->err);
-    if (rc == 0 && clear)
-        return cf_refusals_clear(call->store, &call->err);
     for (size_t i = 0; i < call->out.len; i++)
         lines += call->out.data[i] == '\n';
     if (rc < 0 || lines == 0)
