@@ -152,12 +152,26 @@ static int check_target(cf_request *request, const draft *file, const cf_place *
                    place->column[0] ? "the columns changed" : "the dataset was renamed or dropped");
 }
 
-static int commit_parsed(cf_request *request, draft *file, unsigned flags)
+static int check_basis(cf_request *request, const draft *file, const cf_place *place)
 {
-    int rc = make_parser(request, file);
+    if (file->mode == APPENDS)
+        return check_target(request, file, place);
+    return file->mode == EDITS ? check_rows(request, file, place->dataset) : 0;
+}
 
-    if (rc == 0)
+/* The first check keeps a stale write from passing for bad content. The second one decides. */
+static int commit_parsed(cf_request *request, draft *file, const cf_place *place, unsigned flags)
+{
+    int rc = check_basis(request, file, place);
+
+    if (rc < 0 || written_size(file) == 0)
+        return rc;
+    if ((rc = make_parser(request, file)) == 0)
+        rc = cf_parser_finish(request, file->parser);
+    int lock = rc < 0 ? rc : cf_store_lock(request->fs->store, &request->err);
+    if ((rc = CF_MIN(lock, 0)) == 0 && (rc = check_basis(request, file, place)) == 0)
         rc = cf_parser_commit(request, file->parser, flags);
+    cf_store_unlock(lock);
     stop_parser(file);
     return rc;
 }
@@ -185,9 +199,7 @@ static int append(cf_request *request, draft *file, const cf_place *place, unsig
     while (file->is_new && (rc = is_missing(request, file, place)) == 1)
         if ((rc = commit_column(request, file, place, flags)) != -ESTALE)
             return rc;
-    if (rc == 0)
-        rc = check_target(request, file, place);
-    return rc < 0 || written_size(file) == 0 ? rc : commit_parsed(request, file, flags);
+    return rc < 0 ? rc : commit_parsed(request, file, place, flags);
 }
 
 int cf_draft_store(cf_request *request, draft *file)
@@ -209,6 +221,5 @@ int cf_draft_store(cf_request *request, draft *file)
     }
     if (file->node->kind == CF_NODE_COLUMN)
         return commit_column(request, file, &place, flags);
-    rc = file->mode == EDITS ? check_rows(request, file, place.dataset) : 0;
-    return rc < 0 ? rc : commit_parsed(request, file, flags);
+    return commit_parsed(request, file, &place, flags);
 }

@@ -109,14 +109,20 @@ int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const cha
                   : cf_folder_symlink(request, parent, name, target, out);
 }
 
-static int drop_dataset(cf_request *request, cf_node *node, const char *name)
+/* Drops a dataset or a blob column, if it is empty. */
+static int drop_directory(cf_request *request, cf_node *parent, cf_node *node, const char *name)
 {
-    int rc = cf_listing_check_empty(request, node);
+    int lock = cf_store_lock(request->fs->store, &request->err);
+    int rc = lock < 0 ? lock : cf_listing_check_empty(request, node);
 
-    if (rc < 0)
-        return rc;
-    cf_hidden_end_dataset(request->fs, name);
-    return cf_edit_drop(request->fs->store, name, 0, &request->err);
+    if (rc == 0 && node->kind == CF_NODE_DATASET) {
+        cf_hidden_end_dataset(request->fs, name);
+        rc = cf_edit_drop(request->fs->store, name, 0, &request->err);
+    } else if (rc == 0) {
+        rc = cf_columns_drop(request, parent, name, NULL);
+    }
+    cf_store_unlock(lock);
+    return rc;
 }
 
 static int hide_table(cf_request *request, const cf_node *root, const char *name)
@@ -129,22 +135,18 @@ static int hide_table(cf_request *request, const cf_node *root, const char *name
 
 static int remove_node(cf_request *request, cf_node *parent, cf_node *node, const char *name)
 {
-    int rc;
-
     if (cf_node_flag(request->fs, &node->unborn)) {
         cf_draft_discard(request, node);
         return 0;
     }
     switch (node->kind) {
     case CF_NODE_DATASET:
-        return drop_dataset(request, node, name);
+    case CF_NODE_FOLDER:
+        return drop_directory(request, parent, node, name);
     case CF_NODE_TABLE:
         return hide_table(request, parent, name);
     case CF_NODE_SCRATCH:
         return cf_scratch_remove(request, parent, name);
-    case CF_NODE_FOLDER:
-        rc = cf_listing_check_empty(request, node);
-        return rc < 0 ? rc : cf_columns_drop(request, parent, name, NULL);
     default:
         return cf_columns_drop(request, parent, name, NULL);
     }
@@ -196,14 +198,14 @@ static int move_directory(cf_request *request, const move *m)
     int rc = name ? 0 : cf_check(&request->err, -ENOMEM);
 
     cf_fs_paths_seize(fs);
-    if (rc == 0 && m->target)
-        rc = cf_listing_check_empty(request, m->target);
     if (rc == 0 && m->node->kind == CF_NODE_DATASET) {
-        if ((rc = check_dataset_name(request, m->to)) == 0)
+        if (m->target)
+            rc = cf_listing_check_empty(request, m->target);
+        if (rc == 0 && (rc = check_dataset_name(request, m->to)) == 0)
             rc = cf_edit_rename(fs->store, m->from, m->to, 0, &request->err);
     } else if (rc == 0 && (rc = cf_name_check("column", m->to, &request->err)) == 0) {
         if (m->target)
-            rc = cf_columns_drop(request, m->parent, m->to, NULL);
+            rc = drop_directory(request, m->parent, m->target, m->to);
         if (rc == 0)
             rc = cf_columns_rename(request, m->parent, m->node, m->from, m->to, false);
     }
@@ -236,14 +238,16 @@ static int move_to_scratch(cf_request *request, const move *m)
     return rc;
 }
 
-/* The rows go over as they are typed, not as text that would be inferred again. */
+/* The rows go over as they are typed, not as text that would be inferred again. Writers wait, since
+ * what they added to the source would be dropped with it. */
 static int move_rows(cf_request *request, const cf_place *from, const char *to)
 {
     cf_store *store = request->fs->store;
     cf_reader *rows = NULL;
-    cf_view *view;
+    cf_view *view = NULL;
 
-    int rc = cf_place_view(request, from, &view);
+    int lock = cf_store_lock(store, &request->err);
+    int rc = lock < 0 ? lock : cf_place_view(request, from, &view);
     if (rc == 0 && cf_schema_has_blobs(cf_snapshot_schema(cf_view_snapshot(view))))
         rc = cf_fail(&request->err, -EINVAL,
                      "%s has files, which its table leaves out; copy the table, or rename the "
@@ -253,7 +257,10 @@ static int move_rows(cf_request *request, const cf_place *from, const char *to)
         rc = cf_import_batches(store, to, CF_WRITE_REPLACE, rows, NULL, &request->err);
     cf_reader_close(rows);
     cf_view_close(view);
-    return rc < 0 ? rc : cf_edit_drop(store, from->dataset, 0, &request->err);
+    if (rc == 0)
+        rc = cf_edit_drop(store, from->dataset, 0, &request->err);
+    cf_store_unlock(lock);
+    return rc;
 }
 
 static int move_table(cf_request *request, const move *m)

@@ -95,7 +95,7 @@ int cf_parser_poll(cf_request *request, cf_parser *parser)
     return parser->done && !cf_spool_is_cancelled(parser->bytes) ? outcome(request, parser) : 0;
 }
 
-int cf_parser_commit(cf_request *request, cf_parser *parser, unsigned flags)
+int cf_parser_finish(cf_request *request, cf_parser *parser)
 {
     cf_spool_finish(parser->bytes);
     join(parser);
@@ -104,6 +104,10 @@ int cf_parser_commit(cf_request *request, cf_parser *parser, unsigned flags)
         cf_spool_rewind(parser->bytes);
         stage(parser);
     }
-    int rc = outcome(request, parser);
-    return rc < 0 ? rc : cf_import_commit(parser->import, flags, &request->err);
+    return outcome(request, parser);
+}
+
+int cf_parser_commit(cf_request *request, cf_parser *parser, unsigned flags)
+{
+    return cf_import_commit(parser->import, flags, &request->err);
 }

@@ -12,7 +12,9 @@ int cf_parser_new(cf_request *request, const char *dataset, const char *name, cf
 void cf_parser_free(cf_parser *parser); /* Accepts NULL. */
 /* Starts the thread if it has not started, and fails if that has met a fault. */
 int cf_parser_poll(cf_request *request, cf_parser *parser);
-/* Finishes the spool. `flags` is 0 or CF_TXN_DURABLE. */
+/* Finishes the spool, and reads the rest of it. */
+int cf_parser_finish(cf_request *request, cf_parser *parser);
+/* Follows a finish that succeeded. `flags` is 0 or CF_TXN_DURABLE. */
 int cf_parser_commit(cf_request *request, cf_parser *parser, unsigned flags);
 
 cf_source_options cf_parser_options(cf_store *store, const char *name, cf_write_mode mode);

@@ -107,7 +107,7 @@ static int write_table(cf_request *request, const char *name, const char *datase
     cf_parser *parser;
     int rc = cf_parser_new(request, dataset, name, CF_WRITE_REPLACE, bytes, &parser);
 
-    if (rc == 0)
+    if (rc == 0 && (rc = cf_parser_finish(request, parser)) == 0)
         rc = cf_parser_commit(request, parser, CF_TXN_DURABLE);
     cf_parser_free(parser);
     if (rc == 0)

@@ -1,6 +1,7 @@
 /* What one mount's threads share, and what one request carries.
  *
- * Locks are taken in this order: `paths`, a node's, `lock`. The last is never held across I/O. */
+ * Locks are taken in this order: `paths`, a node's, the store's, `lock`. The last is never held
+ * across I/O. */
 #ifndef CF_FS_STATE_H
 #define CF_FS_STATE_H
 #include <pthread.h>

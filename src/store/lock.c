@@ -9,6 +9,15 @@
 #define VERSION_BITS 36
 #define DATASET_BYTES ((INT64_C(1) << 26) - 1)
 
+typedef struct holding {
+    const cf_store *store;
+    int fd;
+    unsigned depth;
+} holding;
+
+/* The first write lock that this thread holds, and how many times it has taken it. */
+static _Thread_local holding writer;
+
 /* Datasets far apart may share bytes, which only makes vacuum spare more. */
 static off_t byte_of(int64_t dataset, int64_t version)
 {
@@ -45,11 +54,18 @@ int cf_store_lock(cf_store *store, cf_error *err)
 {
     if (cf_store_is_read_only(store))
         return cf_fail(err, -EROFS, "the store is open read-only");
-    return open_and_take(store, F_OFD_SETLKW, F_WRLCK, 0, 0, err);
+    int fd = writer.depth && writer.store == store
+                 ? writer.fd
+                 : open_and_take(store, F_OFD_SETLKW, F_WRLCK, 0, 0, err);
+    if (fd >= 0 && (writer.depth == 0 || writer.store == store))
+        writer = (holding){store, fd, writer.depth + 1};
+    return fd;
 }
 
 void cf_store_unlock(int fd)
 {
+    if (writer.depth && writer.fd == fd && --writer.depth > 0)
+        return;
     if (fd >= 0)
         take(fd, F_OFD_SETLK, F_UNLCK, 0, -1);
     cf_io_close(fd);

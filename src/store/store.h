@@ -48,7 +48,8 @@ int cf_store_make_folder(const cf_store *store, const char *name);
 /* Locks are bytes of the lock file, held by a descriptor of their own: closing it, or dying,
  * releases them. Each function returns that descriptor or -errno. */
 
-/* Waits to be the store's one writer. */
+/* Waits to be the store's one writer. The lock belongs to the thread, which may take it again: held
+ * around a check and a transaction, it keeps any other change from coming between them. */
 int cf_store_lock(cf_store *store, cf_error *err);
 /* Closes a lock's descriptor, and releases it even if a forked child has a copy. Accepts -errno. */
 void cf_store_unlock(int fd);

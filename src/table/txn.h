@@ -1,7 +1,7 @@
 /* The one transaction: it makes the next version of one dataset, whole or not at all.
  *
  * It holds the store's write lock and belongs to the thread that began it, which must not begin
- * another or sync the store meanwhile. After any failure, only cf_txn_end may follow. */
+ * another meanwhile. After any failure, only cf_txn_end may follow. */
 #ifndef CF_TXN_H
 #define CF_TXN_H
 #include "src/store/datafile.h"

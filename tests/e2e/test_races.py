@@ -3,13 +3,14 @@
 import errno
 import fcntl
 import os
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
-from harness import Store, colfs
+from harness import COLFS, TIMEOUT, Store, colfs
 
 TABLE = "id,name\n1,a\n2,b\n3,c\n"
 SHIFT = "colfs delete mnt/t --where id=1; echo 4,d >> mnt/t.csv"
@@ -126,3 +127,70 @@ def test_a_close_that_overtakes_a_killed_writer_commits_nothing(store, t):
         other.close()
     assert (store.mnt / "t.csv").read_text() == TABLE
     assert "killed" in (store.mnt / ".errors").read_text()
+
+
+def while_writers_wait(store, scripts):
+    """Queue each script on the write lock in turn, release them, and give their exit statuses."""
+    jobs = []
+    with open(store.path / "lock", "r+b") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX, 1)
+        waiting = re.compile(rf"->.*:{os.fstat(lock.fileno()).st_ino} ")
+        for script in scripts:
+            jobs.append(subprocess.Popen(["bash", "-ec", script], cwd=store.directory))
+            deadline = time.monotonic() + TIMEOUT
+            while len(waiting.findall(Path("/proc/locks").read_text())) < len(jobs):
+                assert jobs[-1].poll() is None and time.monotonic() < deadline, script
+                time.sleep(0.005)
+    return [job.wait(TIMEOUT) for job in jobs]
+
+
+APPEND = f"echo 4,d | {COLFS} import store/t - --append --no-header"
+
+
+def test_moving_a_table_loses_no_append_that_overtakes_it(store, t):
+    assert while_writers_wait(store, [APPEND, "mv mnt/t.csv mnt/u.csv"]) == [0, 0]
+    # If the move won the lock after all, the append has made the dataset again.
+    assert (
+        sum(
+            "4,d" in (store.mnt / f"{d}.csv").read_text()
+            for d in os.listdir(store.mnt)
+            if d[0] != "."
+        )
+        == 1
+    )
+
+
+def test_an_edit_in_place_undoes_no_append_that_overtakes_it(store, t):
+    statuses = while_writers_wait(store, [APPEND, "printf ID | dd of=mnt/t.csv conv=notrunc"])
+    assert store.scan("t") == (TABLE if statuses[1] else TABLE.replace("id", "ID")) + "4,d\n"
+
+
+def test_an_append_does_not_remake_a_dataset_that_is_renamed_while_it_waits(store, t):
+    second = Store(store.directory)
+    second.mnt = store.directory / "second"
+    try:
+        second.mount()
+        scripts = ["mv second/t second/u", "echo 4,d | tee -a mnt/t.csv"]
+        refused = while_writers_wait(store, scripts)[1]
+    finally:
+        second.close()
+    assert store.scan("u") == TABLE + ("" if refused else "4,d\n")
+    assert not t.exists()
+
+
+def test_rmdir_drops_no_rows_that_overtake_it(store, mnt):
+    (mnt / "d").mkdir()
+    load = f"printf 'n\\n1\\n' | {COLFS} import store/d -"
+    assert while_writers_wait(store, [load, "rmdir mnt/d"])[0] == 0
+    assert store.scan("d") == "n\n1\n"
+
+
+def test_clearing_prints_each_refusal_that_it_forgets(store, t):
+    script = "for n in $(seq 200); do echo x$n > mnt/t/id; done 2>/dev/null || true"
+    writer = subprocess.Popen(["bash", "-c", script], cwd=store.directory)
+    printed = b""
+    while writer.poll() is None:
+        printed += colfs("errors", store.mnt, "--clear").stdout
+    left = (store.mnt / ".errors").read_text().splitlines()
+    assert all(Path(line.split("\t")[3]).exists() for line in left)
+    assert printed.count(b"\n") + len(left) == 200
