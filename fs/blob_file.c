@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "fs/dropped.h"
 #include "fs/memory.h"
 #include "fs/reader.h"
 #include "fs/refuse.h"
@@ -24,7 +25,8 @@ typedef struct blob {
     bool rewritten;  /* other than by appending, since the last commit */
     bool diverged;   /* the stored file has another mount's appends, which the spool lacks */
     pid_t creator;
-    int failed; /* a write or a commit did, so the bytes are not what the writer meant */
+    unsigned dropped; /* cf_dropped_count when its writers began */
+    int failed;       /* a write or a commit did, so the bytes are not what the writer meant */
 } blob;
 
 static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read)
@@ -178,7 +180,9 @@ static int commit(cf_request *request, cf_node *node, unsigned flags)
         return failed_before(request, file);
     if (!file || !cf_node_flag(request->fs, &node->pending) || !cf_node_has_name(request->fs, node))
         return 0;
-    int rc = put(request, node, flags);
+    int rc = cf_dropped_check(file->dropped, &request->err);
+    if (rc == 0)
+        rc = put(request, node, flags);
     return rc < 0 ? fail(request, node, rc) : 1;
 }
 
@@ -260,7 +264,8 @@ static int join(cf_request *request, cf_node *node)
         }
         file->pin = pin;
     }
-    file->handles++;
+    if (file->handles++ == 0 || (node->writers == 0 && !cf_node_flag(request->fs, &node->pending)))
+        file->dropped = cf_dropped_count();
     return 0;
 }
 

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "fs/dropped.h"
 #include "fs/fs.h"
 #include "fs/handle.h"
 #include "fs/mounts.h"
@@ -222,6 +223,7 @@ static int serve(server *s, cf_error *err)
         return cf_check(err, -ENOMEM);
     raise_limits();
     limit_heaps();
+    cf_dropped_watch();
     int device = hold_device_high(s);
     fuse_loop_cfg_set_max_threads(config, THREADS);
     fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "fs/draft_state.h"
+#include "fs/dropped.h"
 #include "fs/memory.h"
 #include "fs/reader.h"
 #include "fs/refuse.h"
@@ -141,7 +142,8 @@ static int commit_draft(cf_request *request, cf_handle *handle)
     if (file->refused)
         return refuse_again(request, file);
     if (cf_node_flag(request->fs, &node->pending) &&
-        (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)))
+        (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)) &&
+        (rc = cf_dropped_check(file->dropped, &request->err)) == 0)
         rc = cf_draft_store(request, file);
     set_pending(request->fs, file, false);
     cf_node_set_flag(request->fs, &node->unborn, false);
@@ -189,6 +191,7 @@ static int start(cf_request *request, cf_handle *handle)
     if (!file)
         return cf_check(&request->err, -ENOMEM);
     file->node = node;
+    file->dropped = cf_dropped_count();
     file->process = cf_process_of(request->thread);
     int rc = cf_written_new(request, &file->written);
     if (rc == 0)

@@ -26,6 +26,7 @@ typedef struct draft {
     pid_t process;
     bool is_new, durable, discarded;
     int refused;
+    unsigned dropped; /* cf_dropped_count at the open */
     cf_parser *parser;
     cf_trial trial;
 } draft;

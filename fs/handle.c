@@ -120,6 +120,8 @@ int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, con
         rc = cf_check(&request->err, cf_holders_add_writer(&handle->holders, request->thread));
     if (rc == 0)
         rc = handle->ops->write(request, handle, offset, bytes, len);
+    else
+        handle->ops->abandon(request, handle);
     handle->perhaps_closed = false;
     /* A mapping outlived the descriptor, and no close will follow. */
     if (!handle->writing)

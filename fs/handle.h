@@ -25,7 +25,7 @@ typedef struct cf_handle_ops {
     int (*sync)(cf_request *request, cf_handle *handle);
     /* Does nothing if nothing has changed since it was last called. */
     int (*commit)(cf_request *request, cf_handle *handle);
-    /* Refuses what was written, for the cause in the request. May be NULL. */
+    /* Refuses what was written, for the cause in the request. */
     void (*abandon)(cf_request *request, cf_handle *handle);
     void (*close)(cf_request *request, cf_handle *handle);
 } cf_handle_ops;

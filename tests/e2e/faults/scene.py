@@ -69,12 +69,14 @@ COMMANDS = {
     "blob compaction": ["compact", "store/tree"],
     "vacuum": ["vacuum", "store", "--keep", "1"],
 }
-# One is a delta that stays in the manifest, one fills the loose pieces up to a pack, and one is
-# cut into several pieces.
+# A path in the mount, and each write to it. One is a delta that stays in the manifest, one fills
+# the loose pieces up to a pack, one is cut into several pieces, and one would be a table if cut
+# short. Each path goes through `tree`, so that it fails where nothing is mounted.
 COPIES = {
-    "delta copy": ("large", edited(edited(noise("large", 140_000)))),
-    "small copy": ("new", noise("small", 120_000)),
-    "large copy": ("new", noise("new", 1_100_000)),
+    "delta copy": ("tree/files/large", [edited(edited(noise("large", 140_000)))]),
+    "small copy": ("tree/files/new", [noise("small", 120_000)]),
+    "large copy": ("tree/files/new", [noise("new", 1_100_000)]),
+    "table copy": ("tree/../table.csv", [rows(0, 50).encode(), b"50,last\n"]),
 }
 CHANGES = [*COMMANDS, *COPIES]
 
@@ -147,12 +149,14 @@ class Trial:
 
     def _copy(self, ended):
         """Write over a file in one open, sync it, and unmount."""
-        mnt, (name, data) = self.directory / "mnt", COPIES[self.change]
+        mnt, (path, writes) = self.directory / "mnt", COPIES[self.change]
         while not is_mounted(mnt) and not ended.wait(0.001):
             continue
-        with contextlib.suppress(OSError), open(mnt / "tree/files" / name, "wb", 0) as file:
-            if file.write(data) == len(data):
+        with contextlib.suppress(OSError), open(mnt / path, "wb", 0) as file:
+            if all(file.write(data) == len(data) for data in writes):
                 os.fsync(file.fileno())
+                if path.endswith(".csv"):
+                    file.close()  # A table commits only here.
                 self.acknowledged = True
         if is_mounted(mnt):
             run("fusermount3", "-uz", mnt, status=None)

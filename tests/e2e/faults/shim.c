@@ -4,8 +4,9 @@
  *     full    that call and all later ones fail with ENOSPC
  *     kill    the process is killed in the middle of that call
  *     sync    that sync fails with EIO
- *     alloc   that allocation fails, of those not made by SQLite
+ *     alloc   that allocation fails, of those not made by SQLite or libfuse
  *     sqlite  that allocation fails, of those made by SQLite, which are far more
+ *     fuse    that allocation fails, of those made by libfuse
  *     power   the process stops itself before each sync, for the test to look at its files
  *
  * $FAULT_REPORT names a file of three 64-bit numbers: how many calls of the kind were made, how
@@ -36,7 +37,7 @@
         (__typeof__(&(name)))atomic_load(&found);                                                  \
     })
 
-typedef enum fault { NONE, WRITE, FULL, KILL, SYNC, ALLOC, SQLITE, POWER, FAULTS } fault;
+typedef enum fault { NONE, WRITE, FULL, KILL, SYNC, ALLOC, SQLITE, FUSE, POWER, FAULTS } fault;
 
 typedef struct code {
     const char *name;
@@ -48,7 +49,7 @@ static struct {
 } * report;
 static fault kind;
 static uint64_t at;
-static code sqlite = {.name = "/libsqlite3"};
+static code sqlite = {.name = "/libsqlite3"}, fuse = {.name = "/libfuse3"};
 /* glibc aborts if the loader cannot allocate for pthread_cancel, which no program can help. */
 static code loader = {.name = "/ld-"};
 
@@ -72,8 +73,8 @@ static bool holds(const code *library, const void *address)
 
 __attribute__((constructor)) static void arm(void)
 {
-    static const char *const names[FAULTS] = {"",     "write", "full",   "kill",
-                                              "sync", "alloc", "sqlite", "power"};
+    static const char *const names[FAULTS] = {"",      "write",  "full", "kill", "sync",
+                                              "alloc", "sqlite", "fuse", "power"};
     const char *name = getenv("FAULT_KIND"), *number = getenv("FAULT_AT");
     const char *path = getenv("FAULT_REPORT");
     int fd = name && number && path ? open(path, O_RDWR) : -1;
@@ -84,6 +85,7 @@ __attribute__((constructor)) static void arm(void)
     close(fd);
     at = strtoull(number, NULL, 10);
     dl_iterate_phdr(find_code, &sqlite);
+    dl_iterate_phdr(find_code, &fuse);
     dl_iterate_phdr(find_code, &loader);
     unsetenv("LD_PRELOAD"); /* fusermount3 is not under test. */
     for (fault each = WRITE; each < FAULTS; each++)
@@ -176,8 +178,9 @@ EXPORTED int fdatasync(int fd)
 
 static bool allocation_is_due(const void *caller)
 {
-    return kind == (holds(&sqlite, caller) ? SQLITE : ALLOC) && !holds(&loader, caller) &&
-           is_due(ENOMEM);
+    fault own = holds(&sqlite, caller) ? SQLITE : holds(&fuse, caller) ? FUSE : ALLOC;
+
+    return kind == own && !holds(&loader, caller) && is_due(ENOMEM);
 }
 
 EXPORTED void *malloc(size_t size)

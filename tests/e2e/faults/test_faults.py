@@ -13,9 +13,7 @@ from harness import run
 from scene import CHANGES, COPIES, LONG, Trial, build, contents
 
 # Without COLFS_LONG, about this many calls of each kind are failed, evenly spread.
-SAMPLES = {"write": 8, "full": 4, "kill": 4, "sync": 100, "alloc": 16, "sqlite": 6}
-# Such a write never reaches colfs. The writer is told, and its file is short, as on any disk.
-REFUSED_BY_LIBFUSE = "fuse: failed to allocate request"
+SAMPLES = {"write": 8, "full": 4, "kill": 4, "sync": 100, "alloc": 16, "sqlite": 6, "fuse": 100}
 OLDEST, NEWEST = itemgetter(0), itemgetter(-1)
 
 
@@ -39,9 +37,9 @@ def origin(tmp_path_factory):
     return build(tmp_path_factory.mktemp("origin"))
 
 
-@pytest.fixture(params=CHANGES)
-def trial(request, origin, shim, tmp_path):
-    return Trial(origin, tmp_path / "trial", shim, request.param)
+@pytest.fixture
+def trial(change, origin, shim, tmp_path):
+    return Trial(origin, tmp_path / "trial", shim, change)
 
 
 def outcomes(trial, kind):
@@ -55,12 +53,15 @@ def outcomes(trial, kind):
     return old, new, trial.report()[0]
 
 
-def without_copy(trial, found):
-    table, files = found
-    return table, [file for file in files if file["path"] != COPIES[trial.change][0]]
-
-
-@pytest.mark.parametrize("kind", SAMPLES)
+@pytest.mark.parametrize(
+    "change, kind",
+    [
+        (change, kind)
+        for change in CHANGES
+        for kind in SAMPLES
+        if kind != "fuse" or change in COPIES
+    ],
+)
 def test_a_failed_call_leaves_the_old_or_the_new(trial, kind):
     old, new, calls = outcomes(trial, kind)
     stride = 1 if LONG else calls // SAMPLES[kind] + 1
@@ -75,13 +76,12 @@ def test_a_failed_call_leaves_the_old_or_the_new(trial, kind):
         found = contents(trial.path)
         if trial.acknowledged:
             assert found == new, place
-        elif REFUSED_BY_LIBFUSE in messages:
-            assert without_copy(trial, found) == without_copy(trial, old), place
         else:
             assert found in (old, new), place
     assert failed > 0
 
 
+@pytest.mark.parametrize("change", CHANGES)
 def test_a_power_cut_leaves_the_old_or_the_new(trial, tmp_path):
     old, new, _ = outcomes(trial, "sync")
     tear = random.Random(1).choice
