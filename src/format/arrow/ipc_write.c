@@ -70,15 +70,6 @@ uint64_t cf_arrow_batch_overhead(const cf_schema *schema)
                   CF_FLAT_LIST_BYTES(all_buffers(schema) * CF_IPC_PAIR_BYTES));
 }
 
-uint64_t cf_arrow_batch_size(const cf_schema *schema, uint64_t rows, const cf_text_size *sizes)
-{
-    uint64_t total = cf_arrow_batch_overhead(schema);
-
-    for (size_t i = 0; i < schema->count; i++)
-        total += cf_arrow_column_size(schema->fields[i].type, rows, &sizes[i]);
-    return total;
-}
-
 /* A member of the Type union: its tag, and the fields of its table. */
 typedef struct ipc_type {
     int64_t tag;

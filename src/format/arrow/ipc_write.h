@@ -22,8 +22,6 @@ int cf_arrow_write_footer(const cf_schema *schema, const cf_arrow_block *blocks,
  * `values` and `bytes` of the size are read. */
 uint64_t cf_arrow_batch_overhead(const cf_schema *schema);
 uint64_t cf_arrow_column_size(cf_type type, uint64_t rows, const cf_text_size *size);
-/* That sum, from a size for each field. */
-uint64_t cf_arrow_batch_size(const cf_schema *schema, uint64_t rows, const cf_text_size *sizes);
 /* A footer takes what one without blocks does, plus this for each block. */
 #define CF_ARROW_BLOCK_BYTES 24
 #endif
