@@ -9,10 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "fs/proc_text.h"
 #include "fs/state.h"
 #include "src/base/io.h"
 
@@ -58,22 +58,11 @@ static bool read_of(pid_t process, const char *name, char text[TEXT_BYTES])
     return len > 0;
 }
 
-static long long status_field(const char *status, const char *label)
-{
-    const char *at = strstr(status, label);
-
-    return at ? strtoll(at + strlen(label), NULL, 10) : -1;
-}
-
 static long long stat_field(pid_t process, int field)
 {
     char text[TEXT_BYTES];
-    /* The second field is a name in parentheses, which may hold anything. */
-    const char *at = read_of(process, "stat", text) ? strrchr(text, ')') : NULL;
 
-    for (int i = 2; at && i < field; i++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoll(at, NULL, 10) : -1;
+    return read_of(process, "stat", text) ? cf_proc_stat_field(text, field) : -1;
 }
 
 bool cf_process_exists(pid_t id)
@@ -88,7 +77,7 @@ pid_t cf_process_of(pid_t thread)
 
     if (thread <= 0 || cf_process_exists(thread) || !read_of(thread, "status", status))
         return thread;
-    long long process = status_field(status, "\nTgid:");
+    long long process = cf_proc_status_field(status, "\nTgid:");
     return process > 0 ? (pid_t)process : thread;
 }
 
@@ -96,22 +85,14 @@ pid_t cf_process_parent(pid_t process)
 {
     char status[TEXT_BYTES];
 
-    return read_of(process, "status", status) ? (pid_t)status_field(status, "\nPPid:") : -1;
+    return read_of(process, "status", status) ? (pid_t)cf_proc_status_field(status, "\nPPid:") : -1;
 }
 
 cf_process_state cf_process_state_of(pid_t thread)
 {
     char text[TEXT_BYTES];
-    char *at = text;
 
-    if (!read_of(thread, "statm", text))
-        return CF_PROCESS_UNSEEN;
-    /* An exiting process has given up its memory, and one in execve has loaded no code yet. */
-    if (strtoll(at, &at, 10) == 0)
-        return CF_PROCESS_EXITING;
-    for (int skipped = 0; at && skipped < 2; skipped++)
-        at = strchr(at + 1, ' ');
-    return at && strtoll(at, NULL, 10) > 0 ? CF_PROCESS_RUNNING : CF_PROCESS_EXECUTING;
+    return read_of(thread, "statm", text) ? cf_proc_statm_state(text) : CF_PROCESS_UNSEEN;
 }
 
 bool cf_process_was_killed(pid_t thread)
@@ -128,7 +109,7 @@ bool cf_process_is_dying(pid_t process)
     if (cf_process_state_of(process) != CF_PROCESS_EXITING || !cf_process_was_killed(process) ||
         !read_of(process, "status", status))
         return false;
-    return !strstr(status, "\nState:\tZ") || status_field(status, "\nThreads:") > 1;
+    return !strstr(status, "\nState:\tZ") || cf_proc_status_field(status, "\nThreads:") > 1;
 }
 
 /* The kernel shows a thread's system call only once the thread sleeps. */
@@ -144,18 +125,10 @@ static bool read_system_call(pid_t thread, char text[TEXT_BYTES])
 
 bool cf_process_may_be_creating(pid_t thread)
 {
-    unsigned long long words[4]; /* the call's number and first arguments */
-    char text[TEXT_BYTES], *at = text;
+    char text[TEXT_BYTES];
 
-    if (cf_process_state_of(thread) != CF_PROCESS_RUNNING || !read_system_call(thread, text))
-        return true;
-    for (size_t i = 0; i < CF_COUNT(words); i++)
-        words[i] = strtoull(at, &at, 0);
-#ifdef SYS_open
-    if (words[0] == SYS_open)
-        return words[2] & O_EXCL;
-#endif
-    return words[0] == SYS_openat && (words[3] & O_EXCL);
+    return cf_process_state_of(thread) != CF_PROCESS_RUNNING || !read_system_call(thread, text) ||
+           cf_proc_syscall_creates(text);
 }
 
 int64_t cf_process_start_time(pid_t process)

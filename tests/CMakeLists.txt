@@ -18,6 +18,9 @@ target_link_options(test_api PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=r
 
 # Each fuzz_NAME.c is a libFuzzer target. Without COLFS_FUZZ it only replays its seeds.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+if(NOT COLFS_COMMAND)
+  list(FILTER fuzzers EXCLUDE REGEX "fuzz_(path|proc)\\.c$")
+endif()
 add_custom_target(fuzzers)
 foreach(source IN LISTS fuzzers)
   get_filename_component(name ${source} NAME_WE)
@@ -34,3 +37,8 @@ foreach(source IN LISTS fuzzers)
   endif()
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+target_sources(fuzz_command PRIVATE ${PROJECT_SOURCE_DIR}/tools/cli/command.c)
+if(COLFS_COMMAND)
+  target_link_libraries(fuzz_path PRIVATE cf_fs)
+  target_link_libraries(fuzz_proc PRIVATE cf_fs)
+endif()
