@@ -21,6 +21,8 @@ void cf_page_coder_free(cf_page_coder *coder); /* Accepts NULL. */
 
 /* Appends the page for 1 to CF_PAGE_ROWS values to `out`. */
 int cf_page_encode(cf_page_coder *coder, const cf_vector *values, cf_buf *out, uint8_t *encoding);
+/* Ties a page's checksum to a number, such as its file's, or unties it again. */
+void cf_page_bind(uint8_t *page, size_t len, uint64_t number);
 /* Checks the checksum and reads the header. */
 int cf_page_inspect(const uint8_t *page, size_t len, cf_page_info *info);
 /* Fills `out`, which was reset to the page's type and reserved as cf_page_inspect said. */

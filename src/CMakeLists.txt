@@ -1,4 +1,4 @@
-pkg_check_modules(ENGINE_DEPS REQUIRED IMPORTED_TARGET GLOBAL sqlite3 zlib liblz4 yajl)
+pkg_check_modules(ENGINE_DEPS REQUIRED IMPORTED_TARGET GLOBAL sqlite3>=3.35 zlib liblz4 yajl)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/src/api/[^/]*$")

@@ -146,6 +146,12 @@ static bool read_header(const uint8_t *page, size_t len, header *head)
     return info->encoding < CF_ENCODINGS;
 }
 
+void cf_page_bind(uint8_t *page, size_t len, uint64_t number)
+{
+    for (size_t i = 0; i < CF_MIN(len, sizeof(uint32_t)); i++)
+        page[i] ^= (uint8_t)(number >> 8 * i);
+}
+
 int cf_page_inspect(const uint8_t *page, size_t len, cf_page_info *info)
 {
     header head;

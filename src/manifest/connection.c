@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "src/manifest/seal.h"
+
 #define BUSY_MILLISECONDS 60000
 #define FORK_WAIT_SECONDS 30
 
@@ -57,6 +59,8 @@ int cf_sqlite_check(sqlite3 *db, int result, cf_error *err)
 {
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return 0;
+    if (result == SQLITE_IOERR_DATA)
+        return cf_fail(err, -EIO, "a page of manifest.db is damaged");
     int rc = errno_of(db, result);
     if (rc == -EIO)
         return cf_fail(err, rc, "manifest: %s", db ? sqlite3_errmsg(db) : sqlite3_errstr(result));
@@ -100,6 +104,14 @@ static int make_uri(const char *path, bool frozen, cf_buf *uri)
     return uri->failed ? -ENOMEM : 0;
 }
 
+/* To rescue what a damaged manifest still holds, a reader may be told to ignore the seals. */
+static const char *vfs_for(const cf_manifest *manifest)
+{
+    const char *salvage = getenv("COLFS_SALVAGE");
+
+    return manifest->read_only && salvage && strcmp(salvage, "1") == 0 ? NULL : cf_seal_vfs();
+}
+
 static int connect_to(cf_manifest *manifest, cf_connection **out, cf_error *err)
 {
     const int flags =
@@ -117,7 +129,7 @@ static int connect_to(cf_manifest *manifest, cf_connection **out, cf_error *err)
         cf_buf_free(&uri);
         return cf_check(err, -ENOMEM);
     }
-    int result = sqlite3_open_v2((char *)uri.data, &connection->db, flags, NULL);
+    int result = sqlite3_open_v2((char *)uri.data, &connection->db, flags, vfs_for(manifest));
     sqlite3 *db = connection->db;
     if (result == SQLITE_OK)
         result = sqlite3_busy_timeout(db, BUSY_MILLISECONDS);

@@ -10,6 +10,7 @@
 #include "src/base/io.h"
 #include "src/manifest/connection.h"
 #include "src/manifest/paths.h"
+#include "src/manifest/seal.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 
@@ -18,8 +19,9 @@
 #define NUMBER(macro) SPELL(macro)
 
 /* Small pages keep both an empty store and each commit's log small. */
-static const char preamble[] = "PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL;"
-                               "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;";
+static const char preamble[] = "PRAGMA page_size = " NUMBER(
+    CF_MANIFEST_PAGE_BYTES) "; PRAGMA auto_vacuum = INCREMENTAL;"
+                            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;";
 static const char closing[] =
     "PRAGMA application_id = " NUMBER(APPLICATION_ID) "; PRAGMA user_version = " NUMBER(
         CF_FORMAT_VERSION) "; COMMIT;"
@@ -29,9 +31,13 @@ int cf_manifest_create(const char *path, cf_error *err)
 {
     const char *const scripts[] = {preamble,          cf_catalog_tables, cf_item_tables,
                                    cf_content_tables, cf_paths_tables,   closing};
+    int reserved = CF_SEAL_BYTES;
     sqlite3 *db = NULL;
 
-    int result = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_EXRESCODE, NULL);
+    int result =
+        sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_EXRESCODE, cf_seal_vfs());
+    if (result == SQLITE_OK)
+        result = sqlite3_file_control(db, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
     for (size_t i = 0; result == SQLITE_OK && i < CF_COUNT(scripts); i++)
         result = sqlite3_exec(db, scripts[i], NULL, NULL, NULL);
     int rc = cf_sqlite_check(db, result, err);
@@ -134,8 +140,12 @@ int cf_manifest_begin(cf_manifest *manifest, cf_error *err)
 
 int cf_manifest_commit(cf_manifest *manifest, cf_error *err)
 {
+    sqlite3 *db = cf_connection_current(manifest)->db;
     int rc = run(manifest, "COMMIT", err);
 
+    /* Room for the log's index is sought after the commit is whole in the log. */
+    if (rc == -ENOSPC && sqlite3_extended_errcode(db) == SQLITE_IOERR_SHMSIZE)
+        rc = cf_fail(err, -EIO, "manifest: no space left for the log's index");
     cf_manifest_rollback(manifest);
     return rc;
 }

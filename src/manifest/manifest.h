@@ -18,7 +18,7 @@ int cf_manifest_open(const char *path, bool read_only, cf_manifest **out, cf_err
 void cf_manifest_close(cf_manifest *manifest); /* Accepts NULL. */
 
 int cf_manifest_begin(cf_manifest *manifest, cf_error *err);
-/* Ends the transaction, also on failure. */
+/* Ends the transaction, also on failure. Unless that is -ENOSPC, a recovery may yet find it. */
 int cf_manifest_commit(cf_manifest *manifest, cf_error *err);
 void cf_manifest_rollback(cf_manifest *manifest);
 /* Makes every commit so far survive a power cut. */

@@ -69,8 +69,9 @@ cf_page_coder *cf_thread_coder(void)
 static int decode(scratch *own, const cf_page_ref *page, uint32_t rows, cf_vector *out)
 {
     cf_page_info info;
-    int rc = cf_page_inspect(own->bytes.data, own->bytes.len, &info);
 
+    cf_page_bind(own->bytes.data, own->bytes.len, page->file);
+    int rc = cf_page_inspect(own->bytes.data, own->bytes.len, &info);
     if (rc < 0 || page->skip + rows > info.rows)
         return -EBADMSG;
     bool same_type = cf_type_equal(info.type, out->type), same_rows = info.rows == rows;

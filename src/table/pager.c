@@ -87,11 +87,12 @@ static int flush(cf_pager *pager, cf_error *err)
 }
 
 /* Gives a page its place in the file. */
-static int place(cf_pager *pager, last_page *last, const uint8_t *bytes, cf_page_ref *page)
+static int place(cf_pager *pager, last_page *last, uint8_t *bytes, cf_page_ref *page)
 {
     bool small = page->size <= SHARED_PAGE_MAX;
 
     page->file = cf_datafile_id(pager->file);
+    cf_page_bind(bytes, page->size, page->file);
     if (small && page->size == last->size && memcmp(bytes, last->bytes, page->size) == 0) {
         page->offset = last->offset;
         return 0;

@@ -58,6 +58,7 @@ static int write_page(update *run, uint32_t block, cf_page_ref *page, cf_error *
         return rc;
     page->file = cf_datafile_id(file);
     page->size = (uint32_t)run->bytes.len;
+    cf_page_bind(run->bytes.data, run->bytes.len, page->file);
     return cf_datafile_append(file, run->bytes.data, run->bytes.len, &page->offset, err);
 }
 
