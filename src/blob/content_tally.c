@@ -71,9 +71,9 @@ uint64_t cf_tally_bytes(const cf_tally *tally)
     return tally->bytes;
 }
 
-bool cf_tally_has_pack(const cf_tally *tally, uint64_t file)
+const cf_idset *cf_tally_packs(const cf_tally *tally)
 {
-    return cf_idset_has(&tally->packs, file);
+    return &tally->packs;
 }
 
 int cf_tally_sweep(const cf_tally *tally, int64_t limit, cf_error *err)
@@ -88,7 +88,7 @@ static int add_if_uncounted(void *context, const cf_piece *piece, cf_error *err)
 
     (void)err;
     if (!cf_idset_has(&sum->tally->pieces, piece->id) &&
-        (piece->bundle.id == 0 || cf_tally_has_pack(sum->tally, piece->bundle.file)))
+        (piece->bundle.id == 0 || cf_idset_has(&sum->tally->packs, piece->bundle.file)))
         sum->bytes += room_of(piece);
     return 0;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -13,6 +14,7 @@
 /* The manifest keeps the room that loose payloads took, so their stored bytes weigh more. */
 #define STORED_WEIGHT 3
 #define ROW_WEIGHT 64
+#define EPOCH_SECONDS 10
 
 int cf_squeeze(cf_bytes bytes, int level, cf_buf *out)
 {
@@ -66,10 +68,19 @@ static int unsqueeze(const cf_piece *piece, cf_buf *bytes, cf_error *err)
     return rc;
 }
 
-static int read_shared(cf_store *store, const cf_piece *piece, cf_buf *out, cf_error *err)
+uint64_t cf_epoch_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return 1 + (uint64_t)now.tv_sec / EPOCH_SECONDS;
+}
+
+static int read_shared(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_buf *out,
+                       cf_error *err)
 {
     const cf_bundle *bundle = &piece->bundle;
-    const uint64_t key[] = {CF_CACHE_PACK, bundle->file, bundle->offset, bundle->size};
+    const uint64_t key[] = {CF_CACHE_PACK, bundle->file, bundle->offset, bundle->size, epoch};
     cf_cached *held = cf_cache_get(cf_store_cache(store), key, sizeof key);
     int rc = 0;
 
@@ -94,7 +105,8 @@ static int read_shared(cf_store *store, const cf_piece *piece, cf_buf *out, cf_e
     return cf_check(err, rc);
 }
 
-static int read_in_place(cf_store *store, const cf_piece *piece, cf_buf *out, cf_error *err)
+static int read_in_place(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_buf *out,
+                         cf_error *err)
 {
     const cf_bundle *bundle = &piece->bundle;
     int rc;
@@ -115,18 +127,19 @@ static int read_in_place(cf_store *store, const cf_piece *piece, cf_buf *out, cf
         return cf_datafile_read(store, bundle->file, bundle->offset + piece->start, piece->length,
                                 out, err);
     if (piece->length < bundle->size)
-        return read_shared(store, piece, out, err);
+        return read_shared(store, piece, epoch, out, err);
     rc = cf_datafile_read(store, bundle->file, bundle->offset, bundle->stored, out, err);
     return rc < 0 ? rc : unsqueeze(piece, out, err);
 }
 
-int cf_payload_read(cf_store *store, const cf_piece *piece, cf_buf *out, cf_error *err)
+int cf_payload_read(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_buf *out,
+                    cf_error *err)
 {
     cf_piece now = *piece;
 
     for (;;) {
         uint64_t file = now.bundle.file;
-        int rc = read_in_place(store, &now, out, err);
+        int rc = read_in_place(store, &now, epoch, out, err);
         if (rc != -EIO)
             return rc;
         /* Sealing or repacking may have taken it since its row was read. */
@@ -227,17 +240,12 @@ void cf_packer_free(cf_packer *packer, bool keep)
     *packer = (cf_packer){.store = packer->store, .level = packer->level};
 }
 
-int cf_mover_add(void *context, const cf_piece *piece, cf_error *err)
+int cf_mover_add(cf_mover *mover, const cf_piece *piece, cf_error *err)
 {
-    cf_mover *mover = context;
     cf_piece moved = *piece;
-    int rc = cf_payload_read(mover->packer.store, piece, &mover->payload, err);
-
-    if (rc == -EIO)
-        return 0;
-    if (rc == 0)
-        rc = cf_packer_add(&mover->packer, cf_bytes_of(mover->payload.data, mover->payload.len),
+    int rc = cf_packer_add(&mover->packer, cf_bytes_of(mover->payload.data, mover->payload.len),
                            &moved, err);
+
     return rc < 0 ? rc : cf_check(err, cf_buf_add(&mover->pieces, &moved, sizeof moved));
 }
 
@@ -260,10 +268,19 @@ void cf_mover_free(cf_mover *mover, bool keep)
     cf_buf_free(&mover->payload);
 }
 
+/* A damaged payload stays loose. */
+static int move_loose(void *context, const cf_piece *piece, cf_error *err)
+{
+    cf_mover *mover = context;
+    int rc = cf_payload_read(mover->packer.store, piece, CF_EPOCH_OF_READERS, &mover->payload, err);
+
+    return rc == -EIO ? 0 : rc < 0 ? rc : cf_mover_add(mover, piece, err);
+}
+
 static int seal(cf_store *store, cf_txn *txn, cf_error *err)
 {
     cf_mover mover = {.packer = {.store = store, .level = CF_SQUEEZE_TIGHT}};
-    int rc = cf_loose_scan(cf_store_manifest(store), cf_mover_add, &mover, err);
+    int rc = cf_loose_scan(cf_store_manifest(store), move_loose, &mover, err);
 
     if (rc == 0)
         rc = cf_packer_flush(&mover.packer, err);

@@ -17,8 +17,15 @@ enum { CF_SQUEEZE_QUICK = 1, CF_SQUEEZE_BULK = 3, CF_SQUEEZE_TIGHT = 8 };
  * -ENOMEM. */
 int cf_squeeze(cf_bytes bytes, int level, cf_buf *out);
 
+/* A read shares cached bytes only with reads of the same epoch. Readers all use one. A writer, who
+ * makes new data depend on what it reads, uses the present one, which lasts a few seconds: right
+ * bytes in the cache may have been damaged on disk since. */
+#define CF_EPOCH_OF_READERS 0
+uint64_t cf_epoch_now(void);
+
 /* Replaces `out` with a piece's payload, following it if it has moved. Damage is -EIO. */
-int cf_payload_read(cf_store *store, const cf_piece *piece, cf_buf *out, cf_error *err);
+int cf_payload_read(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_buf *out,
+                    cf_error *err);
 /* Fails with -EIO, saying where the payload lies. */
 int cf_payload_damaged(const cf_piece *piece, cf_error *err);
 
@@ -54,8 +61,8 @@ typedef struct cf_mover {
     cf_buf payload;
 } cf_mover;
 
-/* A cf_piece_fn. Passes over a damaged payload. */
-int cf_mover_add(void *context, const cf_piece *piece, cf_error *err);
+/* Adds a piece whose payload is in mover->payload. */
+int cf_mover_add(cf_mover *mover, const cf_piece *piece, cf_error *err);
 /* Points the pieces at their copies, once the packer's bundles are recorded. */
 int cf_mover_record(cf_mover *mover, cf_error *err);
 void cf_mover_free(cf_mover *mover, bool keep);

@@ -34,7 +34,8 @@ int cf_piece_get_base(cf_store *store, const cf_piece *piece, cf_piece *out, cf_
 }
 
 /* Replaces a delta with what it makes of the piece's base. */
-static int apply(cf_store *store, const cf_piece *piece, cf_buf *bytes, cf_error *err)
+static int apply(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_buf *bytes,
+                 cf_error *err)
 {
     cf_cached *held = NULL;
     cf_buf whole = {0};
@@ -42,7 +43,7 @@ static int apply(cf_store *store, const cf_piece *piece, cf_buf *bytes, cf_error
     int rc = cf_piece_get_base(store, piece, &base, err);
 
     if (rc == 0)
-        rc = cf_piece_load(store, &base, &held, err);
+        rc = cf_piece_load(store, &base, epoch, &held, err);
     if (rc == 0)
         rc = cf_check(err, cf_buf_reserve(&whole, piece->size));
     /* A bad delta leaves no bytes, which the caller finds to be too few. */
@@ -56,20 +57,30 @@ static int apply(cf_store *store, const cf_piece *piece, cf_buf *bytes, cf_error
     return rc;
 }
 
-int cf_piece_load(cf_store *store, const cf_piece *piece, cf_cached **out, cf_error *err)
+int cf_piece_decode(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_buf *bytes,
+                    cf_error *err)
+{
+    int rc = piece->base ? apply(store, piece, epoch, bytes, err) : 0;
+
+    if (rc == 0 &&
+        (bytes->len != piece->size || XXH3_64bits(bytes->data, bytes->len) != piece->hash))
+        rc = cf_payload_damaged(piece, err);
+    return rc;
+}
+
+int cf_piece_load(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_cached **out,
+                  cf_error *err)
 {
     const uint64_t key[] = {CF_CACHE_PIECE, CF_CONTENT_OF_PIECE(piece->id), piece->hash,
-                            piece->size};
+                            piece->size, epoch};
     cf_buf bytes = {0};
 
     *out = cf_cache_get(cf_store_cache(store), key, sizeof key);
     if (*out)
         return 0;
-    int rc = cf_payload_read(store, piece, &bytes, err);
-    if (rc == 0 && piece->base)
-        rc = apply(store, piece, &bytes, err);
-    if (rc == 0 && (bytes.len != piece->size || XXH3_64bits(bytes.data, bytes.len) != piece->hash))
-        rc = cf_payload_damaged(piece, err);
+    int rc = cf_payload_read(store, piece, epoch, &bytes, err);
+    if (rc == 0)
+        rc = cf_piece_decode(store, piece, epoch, &bytes, err);
     if (rc < 0) {
         cf_buf_free(&bytes);
         return rc;
@@ -175,7 +186,7 @@ static int read_piece(cf_store *store, uint64_t id, uint64_t size, uint64_t offs
     int rc = get_part(store, id, size, &piece, err);
 
     if (rc == 0)
-        rc = cf_piece_load(store, &piece, &held, err);
+        rc = cf_piece_load(store, &piece, CF_EPOCH_OF_READERS, &held, err);
     if (rc == 0 && offset < piece.size) {
         len = CF_MIN(len, piece.size - offset);
         memcpy(buf, (const uint8_t *)cf_cached_object(held) + offset, len);
@@ -217,7 +228,7 @@ static int check_piece(cf_store *store, uint64_t id, cf_idset *sound, uint64_t *
     int rc = get_part(store, id, *size, &piece, err);
 
     if (rc == 0 && !cf_idset_has(sound, id))
-        rc = cf_piece_load(store, &piece, &held, err);
+        rc = cf_piece_load(store, &piece, CF_EPOCH_OF_READERS, &held, err);
     cf_cached_release(held);
     if (rc < 0)
         return rc;

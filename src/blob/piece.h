@@ -19,8 +19,12 @@
 int cf_piece_get(cf_store *store, uint64_t id, cf_piece *out, cf_error *err);
 /* Gets a delta's base, which is older and one less deep, so that a chain always ends. */
 int cf_piece_get_base(cf_store *store, const cf_piece *piece, cf_piece *out, cf_error *err);
+/* Turns the piece's payload, in `bytes`, into its bytes. */
+int cf_piece_decode(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_buf *bytes,
+                    cf_error *err);
 /* Gives a held cache entry whose object is the piece's bytes. */
-int cf_piece_load(cf_store *store, const cf_piece *piece, cf_cached **out, cf_error *err);
+int cf_piece_load(cf_store *store, const cf_piece *piece, uint64_t epoch, cf_cached **out,
+                  cf_error *err);
 
 typedef struct cf_recipe {
     size_t count;
@@ -57,8 +61,8 @@ int cf_piece_relate(cf_store *store, cf_bytes bytes, const cf_kin *kin, cf_piece
  */
 int cf_content_check(cf_store *store, uint64_t id, cf_idset *sound, uint64_t *size, cf_error *err);
 
-/* Whether counted content lies in a pack file. */
-bool cf_tally_has_pack(const cf_tally *tally, uint64_t file);
+/* The pack files that counted content lies in. */
+const cf_idset *cf_tally_packs(const cf_tally *tally);
 /* One step of cf_content_sweep, over all content that the tally has not counted. */
 int cf_tally_sweep(const cf_tally *tally, int64_t limit, cf_error *err);
 /* The room that such content takes in the manifest, and in packs beside counted content. */

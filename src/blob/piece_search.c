@@ -37,7 +37,7 @@ int cf_piece_match(cf_store *store, cf_bytes bytes, cf_piece *piece, cf_error *e
         return rc;
     rc = cf_piece_get(store, id, &stored, err);
     if (rc == 0 && stored.hash == piece->hash && stored.size == bytes.left)
-        rc = cf_piece_load(store, &stored, &held, err);
+        rc = cf_piece_load(store, &stored, cf_epoch_now(), &held, err);
     if (held && memcmp(cf_cached_object(held), bytes.at, bytes.left) == 0)
         piece->id = id;
     cf_cached_release(held);
@@ -48,7 +48,7 @@ int cf_piece_match(cf_store *store, cf_bytes bytes, cf_piece *piece, cf_error *e
 static int try_base(search *s, const cf_piece *base, size_t limit, cf_error *err)
 {
     cf_cached *held = NULL;
-    int rc = cf_piece_load(s->store, base, &held, err);
+    int rc = cf_piece_load(s->store, base, cf_epoch_now(), &held, err);
 
     if (rc < 0)
         return rc;

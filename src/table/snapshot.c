@@ -80,6 +80,11 @@ static int pin_version(cf_snapshot *snapshot, int64_t dataset, int64_t number, c
                               &snapshot->version, err);
 }
 
+static int refuse_vacuumed(const char *name, int64_t number, cf_error *err)
+{
+    return cf_fail(err, -ENOENT, "%s: version %" PRId64 " was removed by vacuum", name, number);
+}
+
 static int find_version(cf_snapshot *snapshot, const char *name, int64_t number, cf_error *err)
 {
     cf_version head;
@@ -94,11 +99,20 @@ static int find_version(cf_snapshot *snapshot, const char *name, int64_t number,
         rc = pin_version(snapshot, head.dataset, number ? number : head.number, err);
     } while (rc == 0 && number == 0);
     if (rc == 0)
-        return cf_fail(err, -ENOENT, "%s: version %" PRId64 " was removed by vacuum", name, number);
+        return refuse_vacuumed(name, number, err);
     if (rc > 0 && snapshot->version.op == CF_OP_DROP)
         return cf_fail(err, -ENOENT, "%s: the dataset was dropped at version %" PRId64, name,
                        number);
     return CF_MIN(rc, 0);
+}
+
+static int add_schema(cf_snapshot *snapshot, cf_error *err)
+{
+    int rc = share_schema(snapshot->store, snapshot->version.schema, &snapshot->shared_schema, err);
+
+    if (rc == 0)
+        snapshot->schema = cf_cached_object(snapshot->shared_schema);
+    return rc;
 }
 
 int cf_snapshot_open(cf_store *store, const char *dataset, int64_t version, cf_snapshot **out,
@@ -110,11 +124,19 @@ int cf_snapshot_open(cf_store *store, const char *dataset, int64_t version, cf_s
     if (!snapshot)
         return cf_check(err, -ENOMEM);
     int rc = find_version(snapshot, dataset, version, err);
+    return hand_over(snapshot, rc < 0 ? rc : add_schema(snapshot, err), out);
+}
+
+int cf_snapshot_open_listed(cf_store *store, const char *name, const cf_version *version,
+                            cf_snapshot **out, cf_error *err)
+{
+    cf_snapshot *snapshot = snapshot_new(store, name);
+    int rc = snapshot ? pin_version(snapshot, version->dataset, version->number, err)
+                      : cf_check(err, -ENOMEM);
+
     if (rc == 0)
-        rc = share_schema(store, snapshot->version.schema, &snapshot->shared_schema, err);
-    if (rc == 0)
-        snapshot->schema = cf_cached_object(snapshot->shared_schema);
-    return hand_over(snapshot, rc, out);
+        rc = refuse_vacuumed(name, version->number, err);
+    return hand_over(snapshot, rc < 0 ? rc : add_schema(snapshot, err), out);
 }
 
 int cf_draft_new(cf_store *store, const char *name, const cf_version *head, cf_snapshot **out,

@@ -13,6 +13,9 @@ typedef struct cf_snapshot cf_snapshot;
  * versions of a dropped dataset still open. */
 int cf_snapshot_open(cf_store *store, const char *dataset, int64_t version, cf_snapshot **out,
                      cf_error *err);
+/* Opens a version from the catalog, whatever its dataset is called by now. */
+int cf_snapshot_open_listed(cf_store *store, const char *name, const cf_version *version,
+                            cf_snapshot **out, cf_error *err);
 /* Looks up the newest version without opening it. A dropped dataset is -ENOENT unless `dropped`. */
 int cf_snapshot_head(cf_store *store, const char *dataset, bool dropped, cf_version *out,
                      cf_error *err);

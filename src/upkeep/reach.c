@@ -1,6 +1,7 @@
 #include "src/upkeep/reach.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "src/blob/entry.h"
 #include "src/blob/piece.h"
@@ -66,7 +67,25 @@ int cf_reach_find(cf_store *store, const cf_plan *plan, cf_reach *out, cf_error 
 
 bool cf_reach_has_file(const cf_reach *reach, uint64_t file)
 {
-    return cf_idset_has(&reach->files, file) || cf_tally_has_pack(reach->content, file);
+    return cf_idset_has(&reach->files, file) || cf_idset_has(cf_tally_packs(reach->content), file);
+}
+
+static int check_present(cf_store *store, const cf_idset *files, cf_error *err)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+
+    for (size_t i = 0; i < files->cap; i++)
+        if (files->slots[i] && faccessat(cf_store_folder(store, CF_FOLDER_DATA),
+                                         cf_datafile_name(files->slots[i], name), F_OK, 0) < 0)
+            return cf_fail(err, -EIO, "data file %s, which a kept version needs, is missing", name);
+    return 0;
+}
+
+int cf_reach_check_present(cf_store *store, const cf_reach *reach, cf_error *err)
+{
+    int rc = check_present(store, &reach->files, err);
+
+    return rc < 0 ? rc : check_present(store, cf_tally_packs(reach->content), err);
 }
 
 void cf_reach_free(cf_reach *reach)

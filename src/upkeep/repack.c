@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "src/blob/pack.h"
+#include "src/blob/piece.h"
 #include "src/upkeep/litter.h"
 
 #define SMALL_PACK ((uint64_t)4 << 20)
@@ -18,6 +18,7 @@ typedef struct repacker {
     bool thorough;
     cf_buf wasteful, small; /* of file ids */
     cf_idset chosen;
+    cf_buf decoded;
     cf_buf pieces; /* ids of the pieces in the chosen packs, oldest first */
     uint64_t removed;
 } repacker;
@@ -66,6 +67,19 @@ static int choose(repacker *r, cf_error *err)
     return cf_piece_scan(cf_store_manifest(r->store), note_piece, r, err);
 }
 
+/* A damaged payload keeps its old file, which a backup can replace. */
+static int copy_if_sound(repacker *r, cf_mover *mover, const cf_piece *piece, cf_error *err)
+{
+    int rc = cf_payload_read(r->store, piece, CF_EPOCH_OF_READERS, &mover->payload, err);
+
+    cf_buf_clear(&r->decoded);
+    if (rc == 0)
+        rc = cf_check(err, cf_buf_add(&r->decoded, mover->payload.data, mover->payload.len));
+    if (rc == 0)
+        rc = cf_piece_decode(r->store, piece, CF_EPOCH_OF_READERS, &r->decoded, err);
+    return rc == -EIO ? 0 : rc < 0 ? rc : cf_mover_add(mover, piece, err);
+}
+
 /* Copies pieces from *next on, until the new pack has taken `limit` bytes. */
 static int copy(repacker *r, cf_mover *mover, size_t *next, uint64_t limit, cf_error *err)
 {
@@ -75,7 +89,7 @@ static int copy(repacker *r, cf_mover *mover, size_t *next, uint64_t limit, cf_e
         cf_piece piece;
         rc = cf_piece_find(cf_store_manifest(r->store), ids_of(&r->pieces)[*next], &piece, err);
         if (rc == 1 && cf_idset_has(&r->chosen, piece.bundle.file))
-            rc = cf_mover_add(mover, &piece, err);
+            rc = copy_if_sound(r, mover, &piece, err);
     }
     if (rc >= 0)
         rc = cf_packer_flush(&mover->packer, err);
@@ -172,6 +186,7 @@ int cf_repack(cf_store *store, bool thorough, uint64_t *packs, cf_error *err)
     cf_buf_free(&r.wasteful);
     cf_buf_free(&r.small);
     cf_buf_free(&r.pieces);
+    cf_buf_free(&r.decoded);
     cf_idset_free(&r.chosen);
     return rc;
 }

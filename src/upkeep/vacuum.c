@@ -83,6 +83,9 @@ static int survey(vacuum *v, const cf_vacuum_options *options, cf_error *err)
         cf_plan_release_claims(&v->plan);
     if (rc == 0)
         rc = cf_reach_find(v->store, &v->plan, &v->reach, err);
+    if (rc == 0 && !options->dry_run &&
+        (rc = cf_manifest_check(cf_store_manifest(v->store), err)) == 0)
+        rc = cf_reach_check_present(v->store, &v->reach, err);
     return rc == -EIO ? cf_fail_in(err, rc, "cannot tell what is needed; see `colfs verify`") : rc;
 }
 

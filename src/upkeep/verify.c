@@ -68,7 +68,7 @@ static int verify_version(cf_verifier *v, const char *name, const cf_version *ve
     v->counts->versions++;
     if (version->op == CF_OP_DROP || (first == UINT64_MAX && !hurt))
         return 0;
-    int rc = cf_snapshot_open(v->store, name, version->number, &snapshot, err);
+    int rc = cf_snapshot_open_listed(v->store, name, version, &snapshot, err);
     if (rc == 0 && first != UINT64_MAX) {
         rc = cf_verify_table(v, snapshot, first, err);
         *checked = *version;

@@ -54,7 +54,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                           &piece.base,          &piece.depth};
     for (size_t i = 0; i < CF_COUNT(fields); i++)
         *fields[i] ^= cf_bytes_varint(&input);
-    int rc = cf_piece_load(uncached.store, &piece, &held, &(cf_error){0});
+    int rc = cf_piece_load(uncached.store, &piece, CF_EPOCH_OF_READERS, &held, &(cf_error){0});
     if (held ? memcmp(cf_cached_object(held), files[number].data, piece.size) != 0 : rc != -EIO)
         abort();
     cf_cached_release(held);

@@ -191,7 +191,7 @@ static void small_files_share_packs_and_survive_repacking(void **state)
     assert_int_equal(packs, 0);
     shelf_reopen(s);
     /* A reader that looked the piece up before it moved follows it. */
-    assert_ok(cf_payload_read(s->store, &early, &payload, &err));
+    assert_ok(cf_payload_read(s->store, &early, CF_EPOCH_OF_READERS, &payload, &err));
     assert_memory_equal(payload.data, files[0].data, files[0].len);
     for (unsigned i = 0; i < SMALL_FILES; i++) {
         assert_int_equal(shelf_compare(s, entries[i].content, &files[i]), 0);
