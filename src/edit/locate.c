@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "src/edit/mount_table.h"
+
+#define MOUNT_TABLE "/proc/self/mounts"
 #define MOUNT_TYPE "fuse.colfs"
 
 /* A mount whose daemon died cannot be looked at, so then only its parent is resolved. */
@@ -33,28 +35,33 @@ static bool lies_below(const char *path, const char *directory)
 
 int cf_locate_mount(const char *path, cf_mount *out, cf_error *err)
 {
-    char line[4 * PATH_MAX];
-    struct mntent entry;
-    bool found = false;
+    char *line = NULL;
+    size_t room = 0;
+    int found = 0;
 
     out->below = false;
     if (!resolve(path, out->point))
         return 0;
-    FILE *table = setmntent("/proc/self/mounts", "re");
+    FILE *table = fopen(MOUNT_TABLE, "re");
     if (!table)
-        return errno == ENOENT ? 0 : cf_fail_errno(err, "cannot read /proc/self/mounts");
+        return errno == ENOENT ? 0 : cf_fail_errno(err, "cannot read " MOUNT_TABLE);
     /* The last mount on a directory covers the earlier ones. */
-    while (getmntent_r(table, &entry, line, sizeof line)) {
-        bool ours = strcmp(entry.mnt_type, MOUNT_TYPE) == 0;
-        if (lies_below(out->point, entry.mnt_dir))
+    for (cf_mount_line entry; getline(&line, &room, table) > 0;) {
+        if (!cf_mount_line_parse(line, &entry))
+            continue;
+        bool ours = strcmp(entry.type, MOUNT_TYPE) == 0;
+        if (lies_below(out->point, entry.point))
             out->below = ours;
-        if (strcmp(entry.mnt_dir, out->point) != 0)
+        if (strcmp(entry.point, out->point) != 0)
             continue;
         found = ours;
-        out->read_only = hasmntopt(&entry, "ro") != NULL;
-        snprintf(out->store, sizeof out->store, "%s", entry.mnt_fsname);
+        out->read_only = entry.read_only;
+        snprintf(out->store, sizeof out->store, "%s", entry.source);
     }
-    endmntent(table);
+    if (!feof(table))
+        found = cf_fail_errno(err, "cannot read " MOUNT_TABLE);
+    fclose(table);
+    free(line);
     return found;
 }
 
@@ -68,7 +75,7 @@ static void await_commits(const cf_mount *mount)
     lstat(path, &status);
 }
 
-int cf_locate_store(const char *path, cf_location *out, cf_error *err)
+static int locate_store(const char *path, cf_location *out, cf_error *err)
 {
     cf_mount mount;
 
@@ -86,20 +93,25 @@ int cf_locate_store(const char *path, cf_location *out, cf_error *err)
     return 0;
 }
 
-/* A dataset may have a column called manifest.db, but then it has no folder called staging too. */
-static bool is_store(const cf_location *location)
+static bool holds(const char *directory, const char *name, mode_t kind)
 {
     char path[PATH_MAX + 16];
     struct stat status;
 
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    return stat(path, &status) == 0 && (status.st_mode & S_IFMT) == kind;
+}
+
+/* A dataset may have a column called manifest.db, but then it has no folder called staging too. */
+static bool is_store(const cf_location *location)
+{
     /* In a view, a name that is looked up in vain goes to .errors. */
     if (location->mounted || location->below_mount)
         return location->mounted;
-    snprintf(path, sizeof path, "%s/manifest.db", location->store);
-    if (stat(path, &status) < 0)
-        return false;
-    snprintf(path, sizeof path, "%s/staging", location->store);
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    /* One that has lost its manifest is still known by its lock. */
+    return (holds(location->store, "manifest.db", S_IFREG) ||
+            holds(location->store, "lock", S_IFREG)) &&
+           holds(location->store, "staging", S_IFDIR);
 }
 
 /* Cuts the last name off a path, and gives the directory that holds it. */
@@ -126,7 +138,7 @@ static int locate_in_parent(const char *path, cf_location *out, cf_error *err)
     const char *parent = split(copy, &name);
     if ((strcmp(name, ".") == 0 || strcmp(name, "..") == 0) && realpath(path, copy))
         parent = split(copy, &name);
-    int rc = cf_locate_store(parent ? parent : ".", out, err);
+    int rc = locate_store(parent ? parent : ".", out, err);
     if (rc == 0 && out->below_mount && !out->mounted)
         return cf_fail(err, -EINVAL,
                        "%s lies inside a dataset; name MNT/NAME, and for a view give --where, "
@@ -144,7 +156,7 @@ static int locate_in_parent(const char *path, cf_location *out, cf_error *err)
 
 int cf_locate(const char *path, cf_location *out, cf_error *err)
 {
-    int rc = cf_locate_store(path, out, err);
+    int rc = locate_store(path, out, err);
 
     return rc < 0 || is_store(out) ? rc : locate_in_parent(path, out, err);
 }
@@ -156,5 +168,16 @@ int cf_locate_dataset(const char *path, cf_location *out, cf_error *err)
     if (rc == 0 && !out->dataset[0])
         return cf_fail(err, -EINVAL, "%s is a whole store; name a dataset in it, as in %s/NAME",
                        path, path);
+    return rc;
+}
+
+int cf_locate_store(const char *path, cf_location *out, cf_error *err)
+{
+    cf_location above;
+    int rc = locate_store(path, out, err);
+
+    if (rc == 0 && !is_store(out) && locate_in_parent(path, &above, NULL) == 0 && is_store(&above))
+        return cf_fail(err, -EINVAL, "%s lies in a store; name the whole store, %s", path,
+                       above.store);
     return rc;
 }

@@ -23,7 +23,8 @@ typedef struct cf_mount {
 
 /* Returns 1 if `path` is a colfs mount point, whether or not its daemon lives; else 0 or -errno. */
 int cf_locate_mount(const char *path, cf_mount *out, cf_error *err);
-/* Through a mount point, this and the next two wait for the commit of every closed file. */
+/* Through a mount point, this and the next two wait for the commit of every closed file. A dataset
+ * is -EINVAL. */
 int cf_locate_store(const char *path, cf_location *out, cf_error *err);
 /* The store need not exist yet. A path that is itself a store or a mount point is -EINVAL. */
 int cf_locate_dataset(const char *path, cf_location *out, cf_error *err);

@@ -138,7 +138,9 @@ static int open_root(cf_store *store, const char *path, cf_error *err)
         ((store->flags & CF_STORE_FILES_ONLY) && holds(store, "data")))
         return rc;
     if (holds(store, "data") && holds(store, "lock"))
-        return cf_fail(err, -EIO, "the store's " MANIFEST " is missing; restore it from a backup");
+        return cf_fail(err, -EIO,
+                       "the store's " MANIFEST
+                       " is missing; restore the whole store from a backup");
     return cf_fail(err, -EINVAL,
                    "not a colfs store; name an existing store, or a new or empty directory to "
                    "mount or import into");

@@ -1,10 +1,26 @@
-/* The input is read as each file of /proc/PID, and as a process's name, which must not pass for the
- * fields that follow it. */
+/* The input is read as each file of /proc. It is also put there as a process's name and as a
+ * store's path, which must not pass for the fields that follow. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "codec/buf.h"
 #include "fs/proc_text.h"
+#include "src/edit/mount_table.h"
+
+static void check_mount(const char *store)
+{
+    cf_mount_line entry;
+    cf_buf line = {0};
+
+    for (const char *at = store; *at; at++)
+        cf_buf_printf(&line, strchr(" \t\n\\#", *at) ? "\\%03o" : "%c", *at);
+    cf_buf_printf(&line, " /mnt fuse.colfs ro,nosuid 0 0\n");
+    if (!cf_mount_line_parse((char *)line.data, &entry) || strcmp(entry.source, store) != 0 ||
+        strcmp(entry.point, "/mnt") != 0 || !entry.read_only)
+        abort();
+    cf_buf_free(&line);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -17,6 +33,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (asprintf(&stat, "1 (%s) S 4 5 6\n", text) < 0 || cf_proc_stat_field(stat, 5) != 5 ||
         cf_proc_stat_field(stat, 7) != -1)
         abort();
+    check_mount(text);
+    cf_mount_line_parse(text, &(cf_mount_line){0});
     free(stat);
     free(text);
     return 0;
