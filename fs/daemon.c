@@ -21,6 +21,7 @@
 #include "src/base/io.h"
 #include "src/base/pool.h"
 #include "src/edit/locate.h"
+#include "src/manifest/catalog.h"
 #include "src/store/refusals.h"
 
 /* Requests wait for the store's lock and for each other, and must not use up the threads. */
@@ -184,6 +185,8 @@ static int start(server *s, cf_error *err)
         return cf_fail_errno(err, "cannot examine %s", s->mountpoint);
     s->fs->session = s->session;
     s->fs->device = makedev(root.stx_dev_major, root.stx_dev_minor);
+    /* libfuse's fork closed the manifest. Opening it takes room, which may be gone later. */
+    cf_catalog_head(cf_store_manifest(s->store), "", &(cf_version){0}, NULL);
     return 0;
 }
 

@@ -72,7 +72,8 @@ static bool spend(cf_store *store, off_t left)
 
 bool cf_reserve_spend(cf_store *store)
 {
-    return spend(store, FOR_VACUUM);
+    /* A small reserve has too little to share. */
+    return spend(store, reserved(store) > SMALL ? FOR_VACUUM : 0);
 }
 
 bool cf_reserve_spend_all(cf_store *store)

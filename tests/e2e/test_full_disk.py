@@ -93,3 +93,19 @@ def test_rm_and_vacuum_free_a_disk_that_is_full_to_the_last_block(store, files, 
     assert (files / "new").read_bytes() == noise("new", MIB)
     for number in range(count):
         assert number % removed == 0 or (files / str(number)).read_bytes() == noise(number, size)
+
+
+@pytest.mark.parametrize("size_when_written", ["16m", "2g"])
+def test_there_is_a_way_out_when_another_program_fills_the_disk(store, size_when_written):
+    """The reserve is smaller if the disk had plenty of room at the last write."""
+    run("mount", "-o", f"remount,size={size_when_written}", store.path.parent)
+    store.load("table", TABLE)
+    store.load("big", "a,b,c\n" + "".join(f"{noise(n, 40).hex()},{n},x\n" for n in range(60_000)))
+    run("mount", "-o", "remount,size=16m", store.path.parent)
+    mnt = store.mount()
+    fill_from_outside(store)
+    assert (mnt / "table.csv").read_text() == TABLE
+    run("rm", "-r", mnt / "big")
+    colfs("vacuum", mnt, "--keep", "1")
+    (mnt / "new.csv").write_text(TABLE)
+    colfs("verify", mnt)
