@@ -161,20 +161,36 @@ static int store_values(writer *w, cf_error *err)
     return rc;
 }
 
-static int refuse_renames(void *context, const cf_version *version, const char *detail,
+typedef struct since {
+    int64_t opened, next; /* the version to be visited, from the newest down */
+} since;
+
+static int pass_unrenamed(void *context, const cf_version *version, const char *detail,
                           cf_error *err)
 {
-    const cf_column_write *write = context;
+    since *s = context;
 
-    (void)detail;
-    if (version->number <= write->opened)
+    (void)detail, (void)err;
+    if (s->next == s->opened || version->number != s->next || version->op == CF_OP_RENAME_FILE)
         return 1;
-    if (version->op != CF_OP_RENAME_FILE)
-        return 0;
+    s->next--;
+    return 0;
+}
+
+/* A version that vacuum has removed may have renamed a file too. */
+static int refuse_renames(const writer *w, cf_error *err)
+{
+    const cf_version *draft = draft_of(w);
+    since s = {w->write->opened, draft->number - 1};
+    int rc = cf_catalog_versions(cf_store_manifest(cf_snapshot_store(cf_txn_snapshot(w->txn))),
+                                 draft->dataset, s.next, pass_unrenamed, &s, err);
+
+    if (rc < 0 || s.next <= s.opened)
+        return rc;
     return cf_fail(err, -ESTALE,
-                   "%s: column path: a file was renamed (version %" PRId64
-                   ") after the column was opened; write it again",
-                   write->dataset, version->number);
+                   "%s: column path: a file was renamed, or may have been (version %" PRId64
+                   "), after the column was opened; write it again",
+                   w->write->dataset, s.next);
 }
 
 /* Refuses a write whose lines no longer stand for the rows that its writer saw. */
@@ -192,10 +208,7 @@ static int check_fresh(const writer *w, cf_error *err)
                        "%s: column %s: rows were added or removed (version %" PRId64
                        ") after the file was opened; write it again",
                        write.dataset, write.column, draft->rows_changed);
-    if (!write.opened || strcmp(write.column, CF_PATH_COLUMN) != 0)
-        return 0;
-    return cf_catalog_versions(cf_store_manifest(cf_snapshot_store(cf_txn_snapshot(w->txn))),
-                               draft->dataset, draft->number, refuse_renames, &write, err);
+    return write.opened && strcmp(write.column, CF_PATH_COLUMN) == 0 ? refuse_renames(w, err) : 0;
 }
 
 static int apply(writer *w, cf_error *err)

@@ -166,6 +166,18 @@ static int choose_undo(cf_store *store, const char *dataset, const cf_version *h
     return CF_MIN(rc, 0);
 }
 
+/* Compacting and indexing change no value, so they do not use up the undo. */
+static int pass_upkeep(cf_manifest *manifest, cf_version *last, cf_error *err)
+{
+    cf_version before;
+    int rc = 1;
+
+    while (rc == 1 && (last->op == CF_OP_COMPACT || last->op == CF_OP_INDEX))
+        if ((rc = cf_catalog_version(manifest, last->dataset, last->number - 1, &before, err)) == 1)
+            *last = before;
+    return CF_MIN(rc, 0);
+}
+
 static int find_target(cf_store *store, const char *dataset, int64_t number, cf_version *out,
                        cf_error *err)
 {
@@ -174,7 +186,7 @@ static int find_target(cf_store *store, const char *dataset, int64_t number, cf_
     cf_version head;
     int rc = cf_snapshot_head(store, dataset, true, &head, err);
 
-    if (rc == 0 && undo)
+    if (rc == 0 && undo && (rc = pass_upkeep(manifest, &head, err)) == 0)
         rc = choose_undo(store, dataset, &head, &number, err);
     if (rc == 0)
         rc = cf_catalog_version(manifest, head.dataset, number, out, err);
