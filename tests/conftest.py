@@ -16,3 +16,10 @@ def store(tmp_path):
 def mnt(store):
     """The mount point of `store`, mounted."""
     return store.mount()
+
+
+@pytest.fixture
+def files(mnt):
+    """An empty blob column, of the dataset `tree`."""
+    (mnt / "tree/files").mkdir(parents=True)
+    return mnt / "tree/files"

@@ -72,3 +72,6 @@ class Store:
 
     def size(self):
         return sum(path.stat().st_size for path in self.path.rglob("*") if path.is_file())
+
+    def data_files(self):
+        return sorted((self.path / "data").iterdir())

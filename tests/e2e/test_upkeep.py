@@ -5,12 +5,12 @@ import fcntl
 import json
 import os
 import re
-import sqlite3
 import time
 
 import pytest
 from harness import colfs
 from samples import noise, rows
+from seals import execute, forge
 
 MB = 1_000_000
 
@@ -31,18 +31,8 @@ def versions(store, dataset, last):
     return [n for n in range(1, last + 1) if colfs(*scan, n, status=None).returncode == 0]
 
 
-def data_files(store):
-    return sorted((store.path / "data").iterdir())
-
-
 def snapshot(path):
     return {file: file.read_bytes() for file in path.rglob("*") if file.is_file()}
-
-
-@pytest.fixture
-def files(mnt):
-    (mnt / "tree/files").mkdir(parents=True)
-    return mnt / "tree/files"
 
 
 def test_compact_merges_fragments_and_purges_rows_in_order(store):
@@ -56,7 +46,7 @@ def test_compact_merges_fragments_and_purges_rows_in_order(store):
     assert b"compact already" in colfs("compact", store.path / "t").stderr
     assert info(store.path / "t")["version"] == 4
     vacuum(store, "--keep", "1")
-    assert store.scan("t") == before and len(data_files(store)) == 1
+    assert store.scan("t") == before and len(store.data_files()) == 1
 
 
 @pytest.mark.parametrize("count", [5, 9000])
@@ -65,17 +55,17 @@ def test_compact_keeps_the_columns_of_a_table_with_no_rows_left(store, count):
     colfs("delete", store.path / "t", "--where", "id.ge.0")
     colfs("compact", store.path / "t")
     vacuum(store, "--keep", "1")
-    assert store.scan("t") == "id,name\n" and data_files(store) == []
+    assert store.scan("t") == "id,name\n" and store.data_files() == []
     assert info(store.path / "t")["columns"][0]["type"] == "int64"
 
 
 def test_compact_lets_vacuum_free_a_dropped_column(store, mnt):
     store.load("t", rows(0, 50_000))
     (mnt / "t/name").unlink()
-    before = data_files(store)[0].stat().st_size
+    before = store.data_files()[0].stat().st_size
     colfs("compact", mnt / "t")
     vacuum(store, "--keep", "1")
-    assert sum(file.stat().st_size for file in data_files(store)) < before / 2
+    assert sum(file.stat().st_size for file in store.data_files()) < before / 2
     assert (mnt / "t/id").read_text().split() == [str(i) for i in range(50_000)]
 
 
@@ -106,19 +96,17 @@ def test_vacuum_keeps_a_week_or_what_it_is_told(store):
     vacuum(store, "--keep", "2", "--older-than", "1h")
     assert versions(store, "t", 5) == [1, 2, 3, 4, 5]
     assert vacuum(store, "--keep", "3").startswith("removed 2 versions")
-    assert versions(store, "t", 5) == [3, 4, 5] and len(data_files(store)) == 3
+    assert versions(store, "t", 5) == [3, 4, 5] and len(store.data_files()) == 3
     colfs("restore", store.path / "t", "3")
     vacuum(store, "--older-than", "0s")
-    assert versions(store, "t", 6) == [6] and len(data_files(store)) == 1
+    assert versions(store, "t", 6) == [6] and len(store.data_files()) == 1
     assert store.scan("t") == rows(2, 9000)
 
 
 def test_a_version_ages_from_when_it_was_replaced(store):
     for start in range(3):
         store.load("t", rows(start, 5))
-    manifest = sqlite3.connect(store.path / "manifest.db", isolation_level=None)
-    manifest.execute("UPDATE version SET time = time - ? WHERE number < 3", [8 * 86400 * 10**9])
-    manifest.close()
+    forge(store.path, "UPDATE version SET time = time - ? WHERE number < 3", [8 * 86400 * 10**9])
     vacuum(store)
     assert versions(store, "t", 3) == [2, 3]
 
@@ -131,7 +119,7 @@ def test_a_dropped_dataset_can_be_restored_until_it_is_vacuumed(store, mnt):
     assert store.scan("t") == rows(0, 9000)
     store.sh("rm -r mnt/t")
     assert "1 dropped dataset" in vacuum(store, "--keep", "1")
-    assert data_files(store) == []
+    assert store.data_files() == []
     colfs("restore", mnt / "t", status=1)
     (mnt / "t.csv").write_text(rows(0, 2))
     assert (mnt / "t/id").read_text() == "0\n1\n"
@@ -149,9 +137,9 @@ def test_vacuum_spares_what_another_process_has_open(store, mnt, files):
         assert column.read().split() == [str(i) for i in range(200_000)]
         assert file.read() == noise(1, MB)
     deadline = time.monotonic() + 30  # The mount learns of a close after it has returned.
-    while len(data_files(store)) > 1 and time.monotonic() < deadline:
+    while len(store.data_files()) > 1 and time.monotonic() < deadline:
         vacuum(store, "--keep", "1")
-    assert len(data_files(store)) == 1
+    assert len(store.data_files()) == 1
 
 
 def test_vacuum_keeps_the_base_of_a_delta(store, files):
@@ -167,10 +155,10 @@ def test_a_removed_blob_gives_its_room_back_as_foretold(store, files):
     (files / "large").write_bytes(noise(1, 50 * MB))
     (files / "large").unlink()
     store.unmount()
-    room, before = info(store.path), data_files(store)
+    room, before = info(store.path), store.data_files()
     assert 50 * MB <= room["history_bytes"] <= room["bytes"] < 51 * MB
     foretold = vacuum(store, "--keep", "1", "--dry-run")
-    assert data_files(store) == before
+    assert store.data_files() == before
     done = vacuum(store, "--keep", "1")
     assert re.findall(r"\d+", foretold)[:4] == re.findall(r"\d+", done)[:4]
     assert store.size() < MB / 4 and info(store.path)["history_bytes"] == 0
@@ -205,44 +193,9 @@ def test_vacuum_removes_what_crashed_writers_left_and_nothing_else(store):
     assert store.scan("t") == rows(0, 9000)
 
 
-def test_damage_fails_only_the_reads_that_meet_it_and_verify_names_them(store, mnt, files):
-    store.load("t", rows(0, 9000))
-    (files / "line\nbreak").write_bytes(noise(1, 200_000))
-    hurt = data_files(store)
-    (files / "sound").write_bytes(noise(2, 200_000))
-    store.unmount()
-    for file in hurt:
-        file.write_bytes(file.read_bytes()[:-1])
-    store.mount()
-    column, file = sorted(colfs("verify", mnt, status=1).stdout.decode().splitlines())
-    name = re.match(r"t: version 1: column (id|name): ", column)[1]
-    assert re.match(r"tree: version \d+: column files: path line\\nbreak: ", file)
-    for path in (mnt / "t" / name, files / "line\nbreak"):
-        with pytest.raises(OSError) as failure:
-            path.read_bytes()
-        assert failure.value.errno == errno.EIO
-    paths = {line.split("\t")[1].lstrip("/") for line in (mnt / ".errors").read_text().splitlines()}
-    assert paths == {f"t/{name}", "tree/files/line\\nbreak"}
-    assert (files / "sound").read_bytes() == noise(2, 200_000)
-    assert len((mnt / "t" / ("id" if name == "name" else "name")).read_text().split()) == 9000
-
-
-def test_upkeep_destroys_nothing_when_the_manifest_is_damaged(store):
-    store.load("t", rows(0, 9000))
-    manifest = sqlite3.connect(store.path / "manifest.db", isolation_level=None)
-    manifest.execute("UPDATE chunk SET hash = hash + 1")
-    manifest.close()
-    assert b"t: version 1: column id" in colfs("verify", store.path, status=1).stdout
-    assert b"colfs verify" in colfs("vacuum", store.path, "--keep", "1", status=1).stderr
-    colfs("compact", store.path / "t", status=1)
-    assert len(data_files(store)) == 1
-
-
 def test_a_newer_format_is_refused_by_name_and_left_untouched(store):
     store.load("t", rows(0, 9000))
-    manifest = sqlite3.connect(store.path / "manifest.db")
-    manifest.execute("PRAGMA user_version = 99")
-    manifest.close()
+    execute(store.path, "PRAGMA user_version = 99")
     before, table = snapshot(store.path), store.path / "t"
     for command in (
         ["mount", store.path, store.mnt],
@@ -254,3 +207,43 @@ def test_a_newer_format_is_refused_by_name_and_left_untouched(store):
     ):
         assert b"format version 99" in colfs(*command, input="a\n1\n", status=1).stderr
         assert snapshot(store.path) == before
+    execute(store.path, "PRAGMA user_version = 1")
+    assert store.scan("t") == rows(0, 9000)
+
+
+def test_compact_and_index_do_not_use_up_the_undo(store):
+    store.load("t", rows(0, 9000))
+    colfs("delete", store.path / "t", "--where", "id.lt.100")
+    colfs("compact", store.path / "t")
+    colfs("index", store.path / "t")
+    assert store.version("t") == 4
+    colfs("restore", store.path / "t")
+    assert store.scan("t") == rows(0, 9000)
+
+
+def test_a_write_to_path_is_refused_though_vacuum_hides_the_renames(store, files):
+    for name in "a", "b":
+        (files / name).write_text(name)
+    path = os.open(files.parent / "path", os.O_WRONLY | os.O_TRUNC)
+    os.write(path, b"a\nb\n")
+    store.sh("cd mnt/tree/files; mv a c; mv b a; mv c b; chmod 600 a")
+    vacuum(store, "--keep", "1")
+    with pytest.raises(OSError) as failure:
+        os.close(path)
+    assert failure.value.errno == errno.ESTALE
+
+
+@pytest.mark.parametrize("name", ["a#b", "a\\043b", "a b,\tc\nd\\"])
+def test_a_mount_point_stands_for_its_store_whatever_that_is_called(store, name):
+    store.path = store.directory / name
+    mnt = store.mount()
+    colfs("import", mnt / "t", "-", input="n\n1\n")
+    assert (mnt / "t/n").read_text() == "1\n"
+    assert set(store.directory.iterdir()) == {store.path, mnt}
+
+
+@pytest.mark.parametrize("command", ["verify", "vacuum", "errors"])
+def test_a_command_for_stores_says_so_of_a_dataset(store, mnt, command):
+    store.load("t", rows(0, 5))
+    for parent in store.path, mnt:
+        assert b"name the whole store" in colfs(command, parent / "t", status=1).stderr

@@ -1,0 +1,174 @@
+"""Damage gives no wrong value, and nothing that colfs does afterwards makes it permanent."""
+
+import errno
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from harness import COLFS, TIMEOUT, colfs, run
+from samples import noise, rows
+from seals import execute, forge
+
+FLIPS = 3000 if os.environ.get("COLFS_LONG") else 150
+
+
+def flip(path, bit):
+    with open(path, "r+b", 0) as file:
+        byte = os.pread(file.fileno(), 1, bit // 8)[0]
+        os.pwrite(file.fileno(), bytes([byte ^ 1 << bit % 8]), bit // 8)
+
+
+def test_damage_fails_only_the_reads_that_meet_it_and_verify_names_them(store, mnt, files):
+    store.load("t", rows(0, 9000))
+    (files / "line\nbreak").write_bytes(noise(1, 200_000))
+    hurt = store.data_files()
+    (files / "sound").write_bytes(noise(2, 200_000))
+    store.unmount()
+    for file in hurt:
+        file.write_bytes(file.read_bytes()[:-1])
+    store.mount()
+    column, file = sorted(colfs("verify", mnt, status=1).stdout.decode().splitlines())
+    name = re.match(r"t: version 1: column (id|name): ", column)[1]
+    assert re.match(r"tree: version \d+: column files: path line\\nbreak: ", file)
+    for path in (mnt / "t" / name, files / "line\nbreak"):
+        with pytest.raises(OSError) as failure:
+            path.read_bytes()
+        assert failure.value.errno == errno.EIO
+    paths = {line.split("\t")[1].lstrip("/") for line in (mnt / ".errors").read_text().splitlines()}
+    assert paths == {f"t/{name}", "tree/files/line\\nbreak"}
+    assert (files / "sound").read_bytes() == noise(2, 200_000)
+    assert len((mnt / "t" / ("id" if name == "name" else "name")).read_text().split()) == 9000
+
+
+def test_a_data_file_under_another_name_does_not_pass_for_that_one(store):
+    store.load("a", "n\n" + "".join(f"{n}\n" for n in range(100_000, 120_000)))
+    store.load("b", "n\n" + "".join(f"{n}\n" for n in range(200_000, 220_000)))
+    one, other = store.data_files()
+    assert one.stat().st_size == other.stat().st_size
+    one.rename(store.directory / "aside")
+    other.rename(one)
+    (store.directory / "aside").rename(other)
+    for name in "a", "b":
+        assert b"damaged" in colfs("scan", store.path / name, status=1).stderr
+
+
+def test_no_new_file_leans_on_damage_that_the_cache_hides(store, files):
+    data = noise(1, 600_000)
+    (files / "a").write_bytes(data)
+    store.remount()
+    assert (files / "a").read_bytes() == data
+    flip(*store.data_files(), 8000)
+    written = {"edited": data + b"x", "a": data, "copy": data}
+    for name, content in written.items():
+        (files / name).write_bytes(content)
+    store.remount()
+    assert all((files / name).read_bytes() == content for name, content in written.items())
+
+
+def test_repacking_leaves_damage_where_a_backup_can_mend_it(store, files):
+    data = noise(1, 3_000_000)
+    (files / "whole").write_bytes(data)
+    (pack,) = store.data_files()
+    (files / "half").write_bytes(data[:1_500_000])
+    (files / "whole").unlink()
+    store.unmount()
+    backup = pack.read_bytes()
+    flip(pack, 8000)
+    colfs("vacuum", store.path, "--keep", "1")
+    pack.write_bytes(backup)
+    colfs("verify", store.path)
+
+
+def test_no_flipped_bit_of_the_manifest_gives_a_wrong_value_or_costs_a_file(store, files):
+    store.load("t", rows(0, 9000), "--fragment-rows", "1000")
+    colfs("delete", store.path / "t", "--where", "id.lt.100")
+    for number in range(6):
+        (files / str(number)).write_bytes(noise(number, 150_000 >> 2 * number))
+    store.unmount()
+    scans = [["t"], ["tree", "--columns", "path,files", "--format", "arrow"]]
+
+    def read(dataset, *options):
+        return colfs("scan", store.path / dataset, *options, status=None)
+
+    truth, kept = [read(*scan).stdout for scan in scans], store.data_files()
+    manifest, rng, noticed = store.path / "manifest.db", random.Random(1), 0
+    sound = manifest.read_bytes()
+    used = [at for at, byte in enumerate(sound) if byte]
+    for _ in range(FLIPS):
+        bit = 8 * rng.choice(used) + rng.randrange(8)
+        flip(manifest, bit)
+        done = [read(*scan) for scan in scans]
+        for each, right in zip(done, truth, strict=True):
+            assert each.returncode == 1 or (each.returncode, each.stdout) == (0, right), bit
+        failed = colfs("verify", store.path, status=None).returncode
+        assert failed >= max(each.returncode for each in done), bit
+        colfs("vacuum", store.path, status=failed)
+        assert store.data_files() == kept, bit
+        noticed += failed
+        manifest.write_bytes(sound)
+    # A few bytes of each page, and of the header, mean nothing.
+    assert noticed > FLIPS * 0.85
+
+
+def test_a_log_that_another_sqlite_recovers_and_folds_in_stays_sealed(store):
+    store.load("t", rows(0, 5))
+    daemon = subprocess.Popen([COLFS, "mount", store.path, store.mnt, "-f"])
+    try:
+        deadline = time.monotonic() + TIMEOUT
+        while not (store.mnt / "t").exists() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        (store.mnt / "t.csv").write_text(rows(0, 9000))
+    finally:
+        daemon.send_signal(signal.SIGKILL)
+        daemon.wait()
+        run("fusermount3", "-uz", store.mnt, status=None)
+    assert (store.path / "manifest.db-wal").stat().st_size > 0
+    assert execute(store.path, "PRAGMA integrity_check") == [("ok",)]
+    assert not (store.path / "manifest.db-wal").exists()
+    colfs("verify", store.path)
+    assert store.scan("t") == rows(0, 9000)
+
+
+def test_salvage_reads_past_a_broken_seal_but_never_writes(store):
+    store.load("t", rows(0, 9000))
+    execute(store.path, "UPDATE version SET detail = 'changed'")
+    table, salvage = store.path / "t", {"COLFS_SALVAGE": "1"}
+    assert b"manifest.db is damaged" in colfs("scan", table, status=1).stderr
+    assert colfs("scan", table, env=salvage).stdout.decode() == rows(0, 9000)
+    colfs("delete", table, "--where", "id=1", env=salvage, status=1)
+    assert (store.mount("--read-only", env=salvage) / "t.csv").read_text() == rows(0, 9000)
+
+
+def test_upkeep_destroys_nothing_when_a_record_is_damaged(store):
+    store.load("t", rows(0, 9000))
+    forge(store.path, "UPDATE chunk SET hash = hash + 1")
+    assert b"t: version 1: column id" in colfs("verify", store.path, status=1).stdout
+    assert b"colfs verify" in colfs("vacuum", store.path, "--keep", "1", status=1).stderr
+    colfs("compact", store.path / "t", status=1)
+    assert len(store.data_files()) == 1
+
+
+def test_vacuum_removes_nothing_under_a_manifest_older_than_the_files(store):
+    store.load("t", rows(0, 9000))
+    shutil.copy(store.path / "manifest.db", store.directory / "backup")
+    store.load("t", rows(1, 9000))
+    colfs("vacuum", store.path, "--keep", "1")
+    newer = store.data_files()
+    shutil.copy(store.directory / "backup", store.path / "manifest.db")
+    assert b"is missing" in colfs("vacuum", store.path, "--keep", "1", status=1).stderr
+    assert store.data_files() == newer
+    store.load("t", rows(2, 9000))
+    colfs("vacuum", store.path, "--keep", "1")
+    colfs("verify", store.path)
+
+
+def test_a_store_without_its_manifest_is_named_as_one(store):
+    store.load("t", rows(0, 5))
+    (store.path / "manifest.db").unlink()
+    said = colfs("info", "store", cwd=store.directory, status=1).stderr
+    assert b"manifest.db is missing" in said
