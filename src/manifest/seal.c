@@ -14,6 +14,9 @@
 #define CHANGE_COUNTER 24
 #define USER_VERSION 60
 #define LAST_WRITER 92
+/* The header before each page in the log. */
+#define FRAME_HEADER_BYTES 24
+#define FRAME_SALT 8
 
 /* This lies behind the system's own file object, whose methods it replaces. */
 typedef struct sealed_file {
@@ -52,8 +55,8 @@ static void seal(uint8_t *page)
     memcpy(page + BODY_BYTES, words, sizeof words);
 }
 
-/* A free page may never have been written. Zeros can pass for nothing else but a part of a long
- * value, which has a hash of its own. */
+/* A free page may never have been written. Zeros can pass for nothing else but the end of a long
+ * record, and values have hashes of their own. */
 static bool is_sound(const uint8_t *page)
 {
     uint32_t stored;
@@ -68,13 +71,41 @@ static const sqlite3_io_methods *plain_methods(const sqlite3_file *file)
     return ((const sealed_file *)file->pMethods)->plain;
 }
 
-/* Nothing but a page has a page's length, in the database or in its log. */
-static int read_sealed(sqlite3_file *file, void *buf, int len, sqlite3_int64 offset)
+static int read_page(sqlite3_file *file, void *page, sqlite3_int64 offset)
 {
-    int result = plain_methods(file)->xRead(file, buf, len, offset);
+    int result = plain_methods(file)->xRead(file, page, CF_MANIFEST_PAGE_BYTES, offset);
     bool filled = result == SQLITE_OK || result == SQLITE_IOERR_SHORT_READ;
 
-    return filled && len == CF_MANIFEST_PAGE_BYTES && !is_sound(buf) ? SQLITE_IOERR_DATA : result;
+    return filled && !is_sound(page) ? SQLITE_IOERR_DATA : result;
+}
+
+/* SQLite reads a whole page, the start of one that holds a long value, or a part of the header. */
+static int read_database(sqlite3_file *file, void *buf, int len, sqlite3_int64 offset)
+{
+    uint8_t page[CF_MANIFEST_PAGE_BYTES];
+
+    if (len == sizeof page)
+        return read_page(file, buf, offset);
+    if (len > CF_MANIFEST_PAGE_BYTES || offset == 0 || offset % CF_MANIFEST_PAGE_BYTES != 0)
+        return plain_methods(file)->xRead(file, buf, len, offset);
+    int result = read_page(file, page, offset);
+    memcpy(buf, page, (size_t)len);
+    return result;
+}
+
+/* Recovery reads whole frames. One that a power cut tore may differ only in its seal, which the
+ * log's sum cannot see. A wrong salt makes recovery stop there, as for any torn frame. */
+static int read_log(sqlite3_file *file, void *buf, int len, sqlite3_int64 offset)
+{
+    uint8_t *frame = buf;
+
+    if (len == CF_MANIFEST_PAGE_BYTES)
+        return read_page(file, buf, offset);
+    int result = plain_methods(file)->xRead(file, buf, len, offset);
+    if (result == SQLITE_OK && len == FRAME_HEADER_BYTES + CF_MANIFEST_PAGE_BYTES &&
+        !is_sound(frame + FRAME_HEADER_BYTES))
+        frame[FRAME_SALT] ^= 1;
+    return result;
 }
 
 static int write_sealed(sqlite3_file *file, const void *buf, int len, sqlite3_int64 offset)
@@ -106,7 +137,7 @@ static int open_sealed(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, i
     *own = (sealed_file){*file->pMethods, file->pMethods};
     /* Version 3 could map the file, and read it unchecked. */
     own->methods.iVersion = own->plain->iVersion < 2 ? 1 : 2;
-    own->methods.xRead = read_sealed;
+    own->methods.xRead = flags & SQLITE_OPEN_WAL ? read_log : read_database;
     own->methods.xWrite = write_sealed;
     file->pMethods = &own->methods;
     return SQLITE_OK;

@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import struct
 import subprocess
 import time
 
@@ -115,7 +116,9 @@ def test_no_flipped_bit_of_the_manifest_gives_a_wrong_value_or_costs_a_file(stor
     assert noticed > FLIPS * 0.85
 
 
-def test_a_log_that_another_sqlite_recovers_and_folds_in_stays_sealed(store):
+@pytest.fixture
+def log(store):
+    """What a killed mount left, having replaced five rows with 9,000."""
     store.load("t", rows(0, 5))
     daemon = subprocess.Popen([COLFS, "mount", store.path, store.mnt, "-f"])
     try:
@@ -127,11 +130,35 @@ def test_a_log_that_another_sqlite_recovers_and_folds_in_stays_sealed(store):
         daemon.send_signal(signal.SIGKILL)
         daemon.wait()
         run("fusermount3", "-uz", store.mnt, status=None)
-    assert (store.path / "manifest.db-wal").stat().st_size > 0
+    return store.path / "manifest.db-wal"
+
+
+def test_a_log_that_another_sqlite_recovers_and_folds_in_stays_sealed(store, log):
+    assert log.stat().st_size > 0
     assert execute(store.path, "PRAGMA integrity_check") == [("ok",)]
-    assert not (store.path / "manifest.db-wal").exists()
+    assert not log.exists()
     colfs("verify", store.path)
     assert store.scan("t") == rows(0, 9000)
+
+
+def test_a_commit_that_is_torn_only_in_its_last_seal_is_dropped_whole(store, log):
+    other_seal = struct.pack("<3i", 1, -1, -1)
+    log.write_bytes(log.read_bytes()[: -len(other_seal)] + other_seal)
+    colfs("verify", store.path)
+    assert store.scan("t") == rows(0, 5)
+
+
+def test_no_page_of_a_long_record_is_read_unchecked(store):
+    """Newer versions of SQLite read only the part of such a page that they need."""
+    store.load("t", "n\n1\n")
+    store.load("t", ",".join(f"name{n}" for n in range(600)) + "\n" + "," * 599 + "\n", "--append")
+    manifest = store.path / "manifest.db"
+    places = [found.start() for found in re.finditer(rb", name\d*50,", manifest.read_bytes())]
+    assert len(places) > 1
+    for at in places:
+        flip(manifest, 8 * (at + 2))
+        colfs("log", store.path / "t", status=1)
+        flip(manifest, 8 * (at + 2))
 
 
 def test_salvage_reads_past_a_broken_seal_but_never_writes(store):
