@@ -72,8 +72,7 @@ static bool spend(cf_store *store, off_t left)
 
 bool cf_reserve_spend(cf_store *store)
 {
-    /* A small reserve has too little to share. */
-    return spend(store, reserved(store) > SMALL ? FOR_VACUUM : 0);
+    return spend(store, reserved(store) > SMALL ? FOR_VACUUM : SMALL / 2);
 }
 
 bool cf_reserve_spend_all(cf_store *store)

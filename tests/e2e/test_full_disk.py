@@ -109,3 +109,21 @@ def test_there_is_a_way_out_when_another_program_fills_the_disk(store, size_when
     colfs("vacuum", mnt, "--keep", "1")
     (mnt / "new.csv").write_text(TABLE)
     colfs("verify", mnt)
+
+
+def test_removing_many_files_leaves_vacuum_a_part_of_a_small_reserve(store):
+    run("mount", "-o", "remount,size=2g", store.path.parent)
+    files = store.mount() / "tree/files"
+    files.mkdir(parents=True)
+    for number in range(1000):
+        (files / str(number)).write_bytes(noise(number, 8000))
+    store.unmount()
+    run("mount", "-o", "remount,size=16m", store.path.parent)
+    store.mount()
+    fill_from_outside(store)
+    for _ in range(10):
+        removed = run("rm", "-r", files.parent, status=None).returncode == 0
+        colfs("vacuum", store.path, "--keep", "1")
+        if removed:
+            break
+    assert removed and store.data_files() == []
