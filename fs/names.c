@@ -109,12 +109,13 @@ int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const cha
                   : cf_folder_symlink(request, parent, name, target, out);
 }
 
-/* Drops a dataset or a blob column, if it is empty. */
+/* Drops a dataset or a blob column, if it is empty. A refusal need not wait for other writers. */
 static int drop_directory(cf_request *request, cf_node *parent, cf_node *node, const char *name)
 {
-    int lock = cf_store_lock(request->fs->store, &request->err);
-    int rc = lock < 0 ? lock : cf_listing_check_empty(request, node);
+    int rc = cf_listing_check_empty(request, node);
+    int lock = rc < 0 ? rc : cf_store_lock(request->fs->store, &request->err);
 
+    rc = lock < 0 ? lock : cf_listing_check_empty(request, node);
     if (rc == 0 && node->kind == CF_NODE_DATASET) {
         cf_hidden_end_dataset(request->fs, name);
         rc = cf_edit_drop(request->fs->store, name, 0, &request->err);
