@@ -14,7 +14,8 @@
 #define CHANGE_COUNTER 24
 #define USER_VERSION 60
 #define LAST_WRITER 92
-/* The header before each page in the log. */
+/* The log's header, and the one before each of its pages. */
+#define LOG_HEADER_BYTES 32
 #define FRAME_HEADER_BYTES 24
 #define FRAME_SALT 8
 
@@ -119,6 +120,20 @@ static int write_sealed(sqlite3_file *file, const void *buf, int len, sqlite3_in
     return plain_methods(file)->xWrite(file, page, len, offset);
 }
 
+/* If a power cut left only the start of a log that was being emptied, recovery would put those old
+ * pages over newer ones. So its header goes first. A disk too full for that must still get the
+ * room. */
+static int truncate_log(sqlite3_file *file, sqlite3_int64 size)
+{
+    static const uint8_t zeros[LOG_HEADER_BYTES];
+    const sqlite3_io_methods *plain = plain_methods(file);
+    int result = size > 0 ? SQLITE_OK : plain->xWrite(file, zeros, sizeof zeros, 0);
+
+    if (size == 0 && result == SQLITE_OK)
+        result = plain->xSync(file, SQLITE_SYNC_NORMAL);
+    return result == SQLITE_OK || result == SQLITE_FULL ? plain->xTruncate(file, size) : result;
+}
+
 static size_t plain_file_bytes(void)
 {
     const size_t unit = _Alignof(sealed_file);
@@ -139,6 +154,8 @@ static int open_sealed(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, i
     own->methods.iVersion = own->plain->iVersion < 2 ? 1 : 2;
     own->methods.xRead = flags & SQLITE_OPEN_WAL ? read_log : read_database;
     own->methods.xWrite = write_sealed;
+    if (flags & SQLITE_OPEN_WAL)
+        own->methods.xTruncate = truncate_log;
     file->pMethods = &own->methods;
     return SQLITE_OK;
 }

@@ -2,7 +2,8 @@
  * record's own hash cannot tell of a record that damage has hidden.
  *
  * Pages are sealed as they enter the log, so a checkpoint by any other SQLite keeps them sealed.
- * SQLite's cksumvfs seals them too late for that, and no system ships it. */
+ * SQLite's cksumvfs seals them too late for that, and Debian does not ship it. The VFS also keeps
+ * recovery from replaying what a power cut left of a frame, or of a log that was being emptied. */
 #ifndef CF_SEAL_H
 #define CF_SEAL_H
 

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+from collections import Counter
 from operator import itemgetter
 from pathlib import Path
 
@@ -81,6 +82,17 @@ def test_a_failed_call_leaves_the_old_or_the_new(trial, kind):
     assert failed > 0
 
 
+def old_until(sectors):
+    """Picks, for one cut, each file's old size and old first sectors, and the rest as it is now."""
+    calls = Counter()
+
+    def pick(states):
+        calls[id(states)] += 1
+        return states[0 if calls[id(states)] <= 1 + sectors else -1]
+
+    return pick
+
+
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_power_cut_leaves_the_old_or_the_new(trial, tmp_path):
     old, new, _ = outcomes(trial, "sync")
@@ -94,7 +106,8 @@ def test_a_power_cut_leaves_the_old_or_the_new(trial, tmp_path):
     def cut():
         allowed = [new] if trial.acknowledged else [old, new]
         disk.look()
-        for pick_name, pick_bytes in picks:
+        prefixes = [(NEWEST, old_until(n)) for n in (range(4, 100, 4) if LONG else [28])]
+        for pick_name, pick_bytes in picks + prefixes:
             remains = disk.remains(pick_name, pick_bytes)
             if (remains, allowed) not in found:
                 found.append((remains, allowed))
