@@ -197,18 +197,18 @@ static int refuse_renames(const writer *w, cf_error *err)
 static int check_fresh(const writer *w, cf_error *err)
 {
     const cf_version *draft = draft_of(w);
-    cf_column_write write = *w->write;
+    const cf_column_write *write = w->write;
 
-    if (write.dataset_id && draft->dataset != write.dataset_id)
+    if (write->dataset_id && draft->dataset != write->dataset_id)
         return cf_fail(err, -ESTALE,
                        "%s: column %s: another dataset took the name after the file was opened",
-                       write.dataset, write.column);
-    if (write.opened && draft->rows_changed > write.opened)
+                       write->dataset, write->column);
+    if (write->opened && draft->rows_changed > write->opened)
         return cf_fail(err, -ESTALE,
                        "%s: column %s: rows were added or removed (version %" PRId64
                        ") after the file was opened; write it again",
-                       write.dataset, write.column, draft->rows_changed);
-    return write.opened && strcmp(write.column, CF_PATH_COLUMN) == 0 ? refuse_renames(w, err) : 0;
+                       write->dataset, write->column, draft->rows_changed);
+    return write->opened && strcmp(write->column, CF_PATH_COLUMN) == 0 ? refuse_renames(w, err) : 0;
 }
 
 static int apply(writer *w, cf_error *err)

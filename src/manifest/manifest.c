@@ -19,9 +19,9 @@
 #define NUMBER(macro) SPELL(macro)
 
 /* Small pages keep both an empty store and each commit's log small. */
-static const char preamble[] = "PRAGMA page_size = " NUMBER(
-    CF_MANIFEST_PAGE_BYTES) "; PRAGMA auto_vacuum = INCREMENTAL;"
-                            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;";
+static const char page_size[] = "PRAGMA page_size = " NUMBER(CF_MANIFEST_PAGE_BYTES);
+static const char preamble[] = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF;"
+                               "PRAGMA synchronous = OFF; BEGIN;";
 static const char closing[] =
     "PRAGMA application_id = " NUMBER(APPLICATION_ID) "; PRAGMA user_version = " NUMBER(
         CF_FORMAT_VERSION) "; COMMIT;"
@@ -29,8 +29,9 @@ static const char closing[] =
 
 int cf_manifest_create(const char *path, cf_error *err)
 {
-    const char *const scripts[] = {preamble,          cf_catalog_tables, cf_item_tables,
-                                   cf_content_tables, cf_paths_tables,   closing};
+    const char *const scripts[] = {page_size,      preamble,          cf_catalog_tables,
+                                   cf_item_tables, cf_content_tables, cf_paths_tables,
+                                   closing};
     int reserved = CF_SEAL_BYTES;
     sqlite3 *db = NULL;
 

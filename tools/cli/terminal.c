@@ -41,8 +41,7 @@ cf_amount cf_amount_of(uint64_t count, const char *noun)
 {
     cf_amount amount;
 
-    snprintf(amount.text, sizeof amount.text, "%" PRIu64 " %s%s", count, noun,
-             count == 1 ? "" : "s");
+    snprintf(amount.text, sizeof amount.text, "%" PRIu64 " %s%s", count, noun, cf_plural(count));
     return amount;
 }
 
