@@ -4,8 +4,8 @@
  * pointers need only the alignment of their type; arithmetic wraps. */
 #ifndef CF_KERNELS_H
 #define CF_KERNELS_H
-#include "codec/simd.h"
-#include "codec/type.h"
+#include "codec/core/simd.h"
+#include "codec/core/type.h"
 
 #define CF_CHUNK 1024
 

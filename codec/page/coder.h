@@ -8,8 +8,8 @@
 #define CF_PAGE_CODER_H
 #include <zstd.h>
 
-#include "codec/bitpack.h"
-#include "codec/page.h"
+#include "codec/kernel/bitpack.h"
+#include "codec/page/page.h"
 
 /* These numbers are part of the format. */
 typedef enum cf_encoding {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/parse.h"
+#include "codec/text/parse.h"
 #include "src/format/arrow/record.h"
 #include "src/format/names.h"
 

@@ -6,8 +6,8 @@
 #include "src/api/call.h"
 #include "src/api/export.h"
 #include "src/api/take.h"
-#include "src/view/scan.h"
-#include "src/view/split.h"
+#include "src/query/scan.h"
+#include "src/query/split.h"
 
 struct colfs_dataset {
     atomic_size_t holders; /* the caller, and each stream */

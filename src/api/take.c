@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/view/scan.h"
+#include "src/query/scan.h"
 
 /* A page is decoded once for each batch that needs it, so batches are large. */
 #define TAKE_ROWS (1U << 20)

@@ -4,7 +4,7 @@
 
 #include "src/api/call.h"
 #include "src/api/ingest.h"
-#include "src/edit/import.h"
+#include "src/dataset/import.h"
 
 /* What one call holds. Zeroed, it is empty. */
 typedef struct writing {

@@ -2,7 +2,7 @@
  * every scan is. Zeroed schemas and batches are empty. */
 #ifndef CF_BATCH_H
 #define CF_BATCH_H
-#include "codec/vector.h"
+#include "codec/core/vector.h"
 #include "src/base/error.h"
 
 #define CF_NAME_MAX 255

@@ -1,7 +1,7 @@
 /* Messages that end in 8 bytes of XXH3 over the rest, for what passes between processes. */
 #ifndef CF_CHECKSUM_H
 #define CF_CHECKSUM_H
-#include "codec/buf.h"
+#include "codec/core/buf.h"
 
 /* Ends the message that began at `start`. Returns 0 or -ENOMEM, also for an earlier failure. */
 int cf_checksum_add(cf_buf *out, size_t start);

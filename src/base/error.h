@@ -1,7 +1,7 @@
 /* Errors: a function returns 0 or -errno, and says why in the caller's cf_error. */
 #ifndef CF_ERROR_H
 #define CF_ERROR_H
-#include "codec/buf.h"
+#include "codec/core/buf.h"
 
 typedef struct cf_error {
     int code;

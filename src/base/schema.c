@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/parse.h"
+#include "codec/text/parse.h"
 #include "src/base/batch.h"
 
 int cf_schema_insert(cf_schema *schema, size_t at, const cf_field *field)

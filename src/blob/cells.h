@@ -1,7 +1,7 @@
 /* A blob column's cells, found by their rows' paths. Any thread may read a committed snapshot's. */
 #ifndef CF_CELLS_H
 #define CF_CELLS_H
-#include "src/table/snapshot.h"
+#include "src/table/layout/snapshot.h"
 
 #define CF_CELL_NULL UINT64_MAX
 

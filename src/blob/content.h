@@ -5,7 +5,7 @@
 #ifndef CF_CONTENT_H
 #define CF_CONTENT_H
 #include "src/base/spool.h"
-#include "src/table/txn.h"
+#include "src/table/write/txn.h"
 
 /* The id of no bytes. Other ids are small and positive; equal bytes nearly always share one. */
 #define CF_CONTENT_EMPTY 0

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "codec/parse.h"
+#include "codec/text/parse.h"
 #include "src/base/io.h"
 #include "src/format/report.h"
 

@@ -7,7 +7,7 @@
 #define CF_ENTRY_H
 #include <sys/stat.h>
 
-#include "src/table/snapshot.h"
+#include "src/table/layout/snapshot.h"
 
 #define CF_PATH_MAX 4096
 #define CF_PATH_COLUMN "path"

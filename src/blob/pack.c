@@ -8,7 +8,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "codec/cut.h"
+#include "codec/delta/cdc.h"
 
 #define BUNDLE_MAX (CF_BUNDLE_BYTES + CF_CUT_MAX)
 /* The manifest keeps the room that loose payloads took, so their stored bytes weigh more. */

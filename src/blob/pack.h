@@ -5,7 +5,7 @@
 #ifndef CF_PACK_H
 #define CF_PACK_H
 #include "src/manifest/content.h"
-#include "src/table/txn.h"
+#include "src/table/write/txn.h"
 
 #define CF_PAYLOAD_LARGE ((size_t)128 << 10)
 #define CF_BUNDLE_BYTES ((size_t)512 << 10)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "codec/delta.h"
+#include "codec/delta/delta.h"
 
 static int damaged(const char *what, uint64_t id, cf_error *err)
 {

@@ -4,7 +4,7 @@
  * next one. Anything missing or damaged is -EIO. */
 #ifndef CF_PIECE_H
 #define CF_PIECE_H
-#include "codec/cut.h"
+#include "codec/delta/cdc.h"
 #include "src/blob/content.h"
 #include "src/blob/pack.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "codec/delta.h"
+#include "codec/delta/delta.h"
 #include "src/blob/piece.h"
 
 #define CANDIDATES (2 + CF_SKETCH_HASHES)

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "codec/parse.h"
-#include "src/format/charset.h"
+#include "codec/text/parse.h"
+#include "src/format/text/charset.h"
 
 #define SAVE_AS_CSV "save it as CSV, and import that"
 #define USE_PYTHON "import it with python -m colfs import DATASET FILE"

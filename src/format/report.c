@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "codec/parse.h"
+#include "codec/text/parse.h"
 #include "src/base/batch.h"
 
 #define EXCERPT_BYTES 48

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "src/format/arrow/ipc_read.h"
-#include "src/format/delimited.h"
+#include "src/format/csv/delimited.h"
 #include "src/format/identify.h"
-#include "src/format/json.h"
-#include "src/format/pipeline.h"
+#include "src/format/json/json.h"
+#include "src/format/text/pipeline.h"
 
 static int open_arrow(cf_spool *input, const cf_source_options *options, cf_buf *report,
                       cf_reader **out, cf_error *err)

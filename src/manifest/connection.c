@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "src/manifest/seal.h"
+#include "src/manifest/page_checksum.h"
 
 #define BUSY_MILLISECONDS 60000
 #define FORK_WAIT_SECONDS 30

@@ -9,8 +9,8 @@
 
 #include "src/base/io.h"
 #include "src/manifest/connection.h"
+#include "src/manifest/page_checksum.h"
 #include "src/manifest/paths.h"
-#include "src/manifest/seal.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 

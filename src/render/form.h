@@ -4,8 +4,8 @@
  * Any thread may measure or write, each with a slice of its own. */
 #ifndef CF_FORM_H
 #define CF_FORM_H
+#include "src/query/cursor.h"
 #include "src/render/lines.h"
-#include "src/view/cursor.h"
 
 #define CF_FORM_SPARES 16
 

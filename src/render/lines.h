@@ -2,7 +2,7 @@
  * Functions return 0, -ENOMEM or -E2BIG. */
 #ifndef CF_LINES_H
 #define CF_LINES_H
-#include "codec/text.h"
+#include "codec/text/text.h"
 #include "src/base/batch.h"
 #include "src/render/render.h"
 

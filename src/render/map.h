@@ -5,7 +5,7 @@
 #ifndef CF_MAP_H
 #define CF_MAP_H
 #include "src/render/index.h"
-#include "src/table/sums.h"
+#include "src/table/layout/sums.h"
 
 typedef struct cf_map {
     cf_form *form;

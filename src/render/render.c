@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/render/window.h"
+#include "src/render/readahead.h"
 
 /* A range that lies in more portions is copied after all. */
 #define LENT_MAX 32

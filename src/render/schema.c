@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "codec/text.h"
+#include "codec/text/text.h"
+#include "src/query/view.h"
 #include "src/render/render.h"
-#include "src/view/view.h"
 
 static int add_line(const cf_field *field, const cf_column_stats *stats, cf_buf *out)
 {

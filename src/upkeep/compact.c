@@ -5,13 +5,13 @@
 #include <stdio.h>
 
 #include "src/base/idset.h"
-#include "src/table/change.h"
-#include "src/table/stage.h"
-#include "src/tree/paths.h"
-#include "src/upkeep/litter.h"
-#include "src/upkeep/repack.h"
+#include "src/files/paths.h"
+#include "src/query/scan.h"
+#include "src/table/write/modify.h"
+#include "src/table/write/stage.h"
+#include "src/upkeep/gc/repack.h"
+#include "src/upkeep/gc/sweep.h"
 #include "src/upkeep/upkeep.h"
-#include "src/view/scan.h"
 
 #define UNLOCKED_TRIES 2
 /* Files are worth rewriting once one part in this many is pages that the table no longer has. */

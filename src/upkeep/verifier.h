@@ -2,7 +2,7 @@
 #ifndef CF_VERIFIER_H
 #define CF_VERIFIER_H
 #include "src/base/idset.h"
-#include "src/table/snapshot.h"
+#include "src/table/layout/snapshot.h"
 #include "src/upkeep/upkeep.h"
 
 typedef struct cf_verifier {

@@ -10,8 +10,8 @@
 #include "src/blob/entry.h"
 #include "src/blob/piece.h"
 #include "src/manifest/upkeep.h"
+#include "src/query/view.h"
 #include "src/upkeep/verifier.h"
-#include "src/view/view.h"
 
 typedef struct claim {
     uint64_t content, size;

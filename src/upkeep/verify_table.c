@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/table/sums.h"
-#include "src/table/zone.h"
+#include "src/table/layout/sums.h"
+#include "src/table/zonemap/zone.h"
 #include "src/upkeep/verifier.h"
 
 typedef struct checker {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/bitpack.h"
-#include "codec/buf.h"
+#include "codec/core/buf.h"
+#include "codec/kernel/bitpack.h"
 #include "tests/support/unit.h"
 
 static const size_t counts[] = {1, 2, 7, 8, 9, 63, 65, 1000, CF_CHUNK - 1, CF_CHUNK};

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "codec/cast.h"
-#include "codec/parse.h"
+#include "codec/text/cast.h"
+#include "codec/text/parse.h"
 #include "tests/support/typed.h"
 #include "tests/support/unit.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/delta.h"
+#include "codec/delta/delta.h"
 #include "tests/support/sample.h"
 #include "tests/support/unit.h"
 

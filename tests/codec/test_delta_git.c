@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "codec/delta.h"
+#include "codec/delta/delta.h"
 #include "tests/support/sample.h"
 #include "tests/support/unit.h"
 

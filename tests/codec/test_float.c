@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "codec/float.h"
-#include "codec/parse.h"
-#include "codec/simd.h"
-#include "codec/text.h"
-#include "codec/text_slots.h"
+#include "codec/core/simd.h"
+#include "codec/text/float.h"
+#include "codec/text/parse.h"
+#include "codec/text/text.h"
+#include "codec/text/text_slots.h"
 #include "tests/support/typed.h"
 #include "tests/support/unit.h"
 

@@ -1,9 +1,9 @@
-#include "codec/order.h"
+#include "codec/core/order.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "codec/simd.h"
+#include "codec/core/simd.h"
 #include "tests/support/unit.h"
 
 static const cf_type types[] = {{CF_INT8, 0, 0},    {CF_INT16, 0, 0},    {CF_INT32, 0, 0},

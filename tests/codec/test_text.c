@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "codec/digits.h"
-#include "codec/text.h"
+#include "codec/text/digits.h"
+#include "codec/text/text.h"
 #include "tests/support/typed.h"
 #include "tests/support/unit.h"
 

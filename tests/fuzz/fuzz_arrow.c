@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "codec/parse.h"
+#include "codec/text/parse.h"
 #include "src/format/arrow/ipc_read.h"
 
 /* A few bytes can describe any number of nulls. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/delta.h"
+#include "codec/delta/delta.h"
 
 #define RESULT_MAX (1U << 20)
 

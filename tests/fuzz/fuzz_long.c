@@ -3,7 +3,7 @@
  * repeated, and a tail, with a byte of 1 between them. */
 #include <string.h>
 
-#include "codec/simd.h"
+#include "codec/core/simd.h"
 #include "tests/support/source.h"
 
 #define SEPARATOR 1

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "src/blob/piece.h"
-#include "tests/support/shelf.h"
+#include "tests/support/blob_store.h"
 
 #define FILES 7
 

@@ -2,7 +2,7 @@
  * encoded again, which lets short inputs drive the encoder through long columns. */
 #include <stdlib.h>
 
-#include "codec/simd.h"
+#include "codec/core/simd.h"
 #include "tests/support/pages.h"
 #include "tests/support/typed.h"
 

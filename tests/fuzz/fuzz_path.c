@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "fs/handle.h"
-#include "fs/listing.h"
-#include "fs/lookup.h"
+#include "fs/file/handle.h"
+#include "fs/tree/listing.h"
+#include "fs/tree/lookup.h"
 #include "src/store/refusals.h"
-#include "tests/support/shelf.h"
+#include "tests/support/blob_store.h"
 
 #define FUSE_NAME_MAX 1024
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/view/predicate.h"
+#include "src/query/predicate.h"
 #include "tests/support/typed.h"
 
 #define ROWS 63

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/buf.h"
-#include "fs/proc_text.h"
-#include "src/edit/mount_table.h"
+#include "codec/core/buf.h"
+#include "fs/compat/proc_text.h"
+#include "src/locate/mount_table.h"
 
 static void check_mount(const char *store)
 {

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "src/table/change.h"
-#include "src/table/sums.h"
+#include "src/table/layout/sums.h"
+#include "src/table/write/modify.h"
 #include "tests/support/table.h"
 
 #define FRAGMENTS 33

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/table/zone_segment.h"
+#include "src/table/zonemap/zone_segment.h"
 
 static void repack(const cf_zone *zone, cf_type type)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "src/view/split.h"
+#include "src/query/split.h"
 #include "tests/support/table.h"
 
 #define BATCHES_MAX 50

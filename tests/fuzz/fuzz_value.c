@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "codec/parse.h"
-#include "codec/text.h"
+#include "codec/text/parse.h"
+#include "codec/text/text.h"
 #include "tests/support/typed.h"
 
 static void require(bool holds)

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "src/blob/piece.h"
-#include "src/edit/column.h"
-#include "src/upkeep/repack.h"
-#include "tests/support/shelf.h"
+#include "src/dataset/column.h"
+#include "src/upkeep/gc/repack.h"
+#include "tests/support/blob_store.h"
 
 static cf_piece piece_of(const shelf *s, cf_entry entry)
 {

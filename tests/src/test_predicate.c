@@ -1,9 +1,9 @@
-#include "src/view/predicate.h"
+#include "src/query/predicate.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "codec/parse.h"
+#include "codec/text/parse.h"
 #include "tests/support/unit.h"
 
 #define NINES "99999999999999999999999999999999999999"

@@ -1,4 +1,4 @@
-#include "src/tree/sorter.h"
+#include "src/table/write/sorter.h"
 #include "tests/support/table.h"
 
 #define RECORDS 50000

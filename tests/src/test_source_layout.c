@@ -4,8 +4,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "codec/simd.h"
-#include "codec/text.h"
+#include "codec/core/simd.h"
+#include "codec/text/text.h"
 #include "tests/support/source.h"
 #include "tests/support/unit.h"
 

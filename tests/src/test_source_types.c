@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "codec/text.h"
+#include "codec/text/text.h"
 #include "tests/support/source.h"
 #include "tests/support/typed.h"
 #include "tests/support/unit.h"

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "src/edit/dataset.h"
+#include "src/dataset/dataset.h"
 #include "tests/support/table.h"
 
 #define NOBODY 65534

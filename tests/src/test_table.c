@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/cast.h"
-#include "codec/parse.h"
-#include "src/table/change.h"
-#include "src/table/sums.h"
+#include "codec/text/cast.h"
+#include "codec/text/parse.h"
+#include "src/table/layout/sums.h"
+#include "src/table/write/modify.h"
 #include "src/upkeep/upkeep.h"
 #include "tests/support/table.h"
 #include "tests/support/typed.h"

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "src/edit/dataset.h"
-#include "tests/support/shelf.h"
+#include "src/dataset/dataset.h"
+#include "tests/support/blob_store.h"
 
 #define READERS 16
 #define TABLE_WRITERS 2

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/support/shelf.h"
+#include "tests/support/blob_store.h"
 
 #define ROWS (CF_PAGE_ROWS + 100)
 #define FLIPS 1000

@@ -1,17 +1,17 @@
 /* Every way of reading a view, against a copy of the table in memory that knows no zones. */
-#include "src/view/view.h"
+#include "src/query/view.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/order.h"
-#include "src/edit/dataset.h"
-#include "src/view/cursor.h"
-#include "src/view/predicate.h"
-#include "src/view/scan.h"
-#include "src/view/split.h"
+#include "codec/core/order.h"
+#include "src/dataset/dataset.h"
+#include "src/query/cursor.h"
+#include "src/query/predicate.h"
+#include "src/query/scan.h"
+#include "src/query/split.h"
 #include "tests/support/table.h"
 #include "tests/support/typed.h"
 

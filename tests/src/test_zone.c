@@ -1,12 +1,12 @@
-#include "src/table/zone.h"
+#include "src/table/zonemap/zone.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
 
-#include "codec/order.h"
-#include "src/edit/dataset.h"
-#include "src/table/zone_segment.h"
+#include "codec/core/order.h"
+#include "src/dataset/dataset.h"
+#include "src/table/zonemap/zone_segment.h"
 #include "tests/support/table.h"
 #include "tests/support/typed.h"
 

@@ -1,7 +1,7 @@
 /* Decoding pages as tests and fuzz targets need it. */
 #ifndef CF_TEST_PAGES_H
 #define CF_TEST_PAGES_H
-#include "codec/page.h"
+#include "codec/page/page.h"
 
 #define TEST_PAGE_CHECKSUM 4
 

@@ -1,7 +1,7 @@
 /* Seeded file contents for tests: noise, prose, and edits of either. */
 #ifndef CF_TEST_SAMPLE_H
 #define CF_TEST_SAMPLE_H
-#include "codec/buf.h"
+#include "codec/core/buf.h"
 
 /* The caller frees each result. */
 cf_buf sample_noise(uint64_t seed, size_t len);

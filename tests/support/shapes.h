@@ -1,7 +1,7 @@
 /* Columns of known shapes, each of which calls for one of a page's encodings. */
 #ifndef CF_TEST_SHAPES_H
 #define CF_TEST_SHAPES_H
-#include "codec/vector.h"
+#include "codec/core/vector.h"
 
 typedef struct test_shape {
     const char *name, *type;

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/parse.h"
-#include "codec/simd.h"
-#include "codec/text.h"
+#include "codec/core/simd.h"
+#include "codec/text/parse.h"
+#include "codec/text/text.h"
 #include "src/base/io.h"
 
 static void require(bool condition, const char *what)

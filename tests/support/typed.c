@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "codec/digits.h"
-#include "codec/text.h"
+#include "codec/text/digits.h"
+#include "codec/text/text.h"
 #include "tests/support/unit.h"
 
 #define STRING_MAX 400

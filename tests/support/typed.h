@@ -1,7 +1,7 @@
 /* Values of every type for tests: random ones that favour the edges, and ones spelled as text. */
 #ifndef CF_TEST_TYPED_H
 #define CF_TEST_TYPED_H
-#include "codec/vector.h"
+#include "codec/core/vector.h"
 
 /* Every kind that has values, in each unit, and decimals from the narrowest to the widest. */
 extern const char *const test_type_names[];

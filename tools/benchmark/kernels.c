@@ -6,8 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "codec/bitpack.h"
-#include "codec/buf.h"
+#include "codec/core/buf.h"
+#include "codec/kernel/bitpack.h"
 
 enum { ROUNDS = 5, COUNT = 32 << 20 }; /* 512 MiB of values */
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "src/table/zone.h"
+#include "src/table/zonemap/zone.h"
 
 #define ROUNDS 5
 

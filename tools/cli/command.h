@@ -3,7 +3,7 @@
  * A command returns 0, or -errno with a message, and main turns that into the exit status. */
 #ifndef CF_CLI_COMMAND_H
 #define CF_CLI_COMMAND_H
-#include "src/edit/locate.h"
+#include "src/locate/locate.h"
 #include "src/store/store.h"
 
 #define CF_OPTIONS_MAX 16

@@ -1,8 +1,8 @@
 /* colfs delete, alter, restore and index. */
 #include <inttypes.h>
 
-#include "src/edit/column.h"
-#include "src/edit/dataset.h"
+#include "src/dataset/column.h"
+#include "src/dataset/dataset.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "src/base/io.h"
-#include "src/edit/import.h"
+#include "src/dataset/import.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 

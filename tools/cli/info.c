@@ -1,8 +1,8 @@
 /* colfs info. */
-#include "codec/page.h"
-#include "src/table/layout.h"
+#include "codec/page/page.h"
+#include "src/query/view.h"
+#include "src/table/layout/layout.h"
 #include "src/upkeep/upkeep.h"
-#include "src/view/view.h"
 #include "tools/cli/command.h"
 #include "tools/cli/report.h"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "codec/simd.h"
+#include "codec/core/simd.h"
 #include "src/base/io.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"

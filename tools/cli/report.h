@@ -3,7 +3,7 @@
  * A failed allocation shows in the output buffer's `failed`. */
 #ifndef CF_CLI_REPORT_H
 #define CF_CLI_REPORT_H
-#include "codec/buf.h"
+#include "codec/core/buf.h"
 
 #define CF_REPORT_FIELDS 8
 

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "src/edit/dataset.h"
+#include "src/dataset/dataset.h"
+#include "src/query/predicate.h"
+#include "src/query/view.h"
 #include "src/render/render.h"
-#include "src/view/predicate.h"
-#include "src/view/view.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 

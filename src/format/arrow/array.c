@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "codec/parse.h"
+#include "codec/text/parse.h"
 #include "src/format/arrow/flatbuf.h"
 
 #define VIEW_BYTES 16

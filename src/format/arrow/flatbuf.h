@@ -4,7 +4,7 @@
  * checks every bound and remembers the first failure, so a run of calls needs one check. */
 #ifndef CF_ARROW_FLATBUF_H
 #define CF_ARROW_FLATBUF_H
-#include "codec/buf.h"
+#include "codec/core/buf.h"
 
 typedef struct cf_flat {
     const uint8_t *data;

@@ -5,7 +5,7 @@
  * to `out` and return 0 or -ENOMEM. Blob columns are written as large_binary. */
 #ifndef CF_ARROW_IPC_WRITE_H
 #define CF_ARROW_IPC_WRITE_H
-#include "codec/text.h"
+#include "codec/text/text.h"
 #include "src/base/batch.h"
 
 /* Where one record batch lies in the file. */

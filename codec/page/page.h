@@ -1,0 +1,31 @@
+/* A page: up to CF_PAGE_ROWS values of one type, self-describing and checksummed.
+ *
+ * Invariants: the same values give the same bytes on every kernel; decoding allocates nothing
+ * and answers damaged input with -EBADMSG. */
+#ifndef CF_PAGE_H
+#define CF_PAGE_H
+#include "codec/core/vector.h"
+
+/* One thread's working memory. */
+typedef struct cf_page_coder cf_page_coder;
+
+typedef struct cf_page_info {
+    cf_type type;
+    uint32_t rows;
+    size_t bytes;     /* string bytes to reserve before decoding */
+    uint8_t encoding; /* below 32; see cf_page_encoding_name */
+} cf_page_info;
+
+cf_page_coder *cf_page_coder_new(void);        /* NULL without memory. */
+void cf_page_coder_free(cf_page_coder *coder); /* Accepts NULL. */
+
+/* Appends the page for 1 to CF_PAGE_ROWS values to `out`. */
+int cf_page_encode(cf_page_coder *coder, const cf_vector *values, cf_buf *out, uint8_t *encoding);
+/* Ties a page's checksum to a number, such as its file's, or unties it again. */
+void cf_page_bind(uint8_t *page, size_t len, uint64_t number);
+/* Checks the checksum and reads the header. */
+int cf_page_inspect(const uint8_t *page, size_t len, cf_page_info *info);
+/* Fills `out`, which was reset to the page's type and reserved as cf_page_inspect said. */
+int cf_page_decode(cf_page_coder *coder, const uint8_t *page, size_t len, cf_vector *out);
+const char *cf_page_encoding_name(uint8_t encoding);
+#endif

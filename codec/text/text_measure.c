@@ -1,0 +1,149 @@
+/* The length of values' text, found without writing it. */
+#include <math.h>
+
+#include "codec/text/float.h"
+#include "codec/text/text_parts.h"
+#include "codec/text/text_slots.h"
+
+/* The days of 0000-01-01 and 9999-12-31. */
+#define FIRST_PLAIN_DAY (-719528)
+#define LAST_PLAIN_DAY 2932896
+
+/* A null is stored as zero, so these sum over every row, and the nulls' zeros come off later. */
+
+CF_INLINE uint64_t sum_integers(const cf_vector *values, size_t width, bool is_unsigned)
+{
+    unsigned places = values->type.scale;
+    uint64_t sum = places ? values->count : 0;
+
+    for (uint32_t row = 0; row < values->count; row++) {
+        cf_i128 value = cf_integer_at(values->values, row, width, is_unsigned);
+        unsigned digits = cf_digits_count(cf_magnitude(value));
+        sum += (value < 0) + (width == 16 ? CF_MAX(digits, places + 1) : digits);
+    }
+    return sum;
+}
+
+CF_INLINE unsigned finite_length(double value, bool single)
+{
+    cf_shortest shortest = cf_float_shortest(value, single);
+    int count = (int)cf_digits_count(shortest.digits), point = count + shortest.exponent;
+
+    if (cf_text_is_scientific(point))
+        return (unsigned)(count + (count > 1) + (point > 100 || point < -98 ? 5 : 4));
+    if (point >= count)
+        return (unsigned)point;
+    return (unsigned)(count + 1 + (point > 0 ? 0 : 1 - point));
+}
+
+CF_INLINE unsigned float_length(const cf_vector *values, uint32_t row, bool single,
+                                uint64_t *quoted)
+{
+    double value =
+        single ? ((const float *)values->values)[row] : ((const double *)values->values)[row];
+
+    if (isfinite(value))
+        return (signbit(value) != 0) + finite_length(value, single);
+    ++*quoted;
+    return isnan(value) ? strlen("NaN") : (value < 0) + strlen("Infinity");
+}
+
+CF_INLINE uint64_t sum_floats(const cf_vector *values, bool single, uint64_t *quoted)
+{
+    uint64_t sum = 0;
+    cf_slots slots;
+
+    for (uint32_t first = 0; first < values->count; first += CF_SLOT_ROWS) {
+        uint32_t count = CF_MIN(values->count - first, CF_SLOT_ROWS);
+        bool filled = cf_slots_fill(values, first, count, &slots);
+        for (uint32_t i = 0; i < count; i++)
+            sum += filled && slots.at[i].len ? slots.at[i].len
+                                             : float_length(values, first + i, single, quoted);
+    }
+    return sum;
+}
+
+static unsigned extra_year_length(int64_t days)
+{
+    int64_t year = cf_civil_from_days(days).year;
+
+    return (year < 0) + CF_MAX(cf_digits_count(cf_magnitude(year)), 4) - 4;
+}
+
+/* `second` is the type's units in a second, and a constant. */
+CF_INLINE uint64_t sum_moments(const cf_vector *values, int64_t second)
+{
+    static const uint8_t usual[] = {10, 8, 19, 22};
+    cf_type type = values->type;
+    size_t width = cf_type_width(type);
+    int64_t day = cf_day_ticks(type);
+    int64_t low = (int64_t)CF_MAX((cf_i128)FIRST_PLAIN_DAY * day, INT64_MIN);
+    int64_t high = (int64_t)CF_MIN((cf_i128)(LAST_PLAIN_DAY + 1) * day - 1, INT64_MAX);
+    uint64_t sum = (uint64_t)values->count * usual[type.kind - CF_DATE];
+
+    for (uint32_t row = 0; row < values->count; row++) {
+        int64_t value = (int64_t)cf_integer_at(values->values, row, width == 4 ? 4 : 8, false);
+        if ((value < low || value > high) && type.kind != CF_TIME)
+            sum += extra_year_length(cf_floor_div(value, day));
+        /* Its complement, which a negative value gives, ends in as many zeros as a fraction. */
+        uint32_t fraction = (uint32_t)cf_magnitude(value % second);
+        if (fraction)
+            sum += 1 + type.scale - (unsigned)cf_shortest_of(fraction, 0).exponent;
+    }
+    return sum;
+}
+
+static uint64_t sum_bools(const cf_vector *values)
+{
+    uint64_t sum = 0;
+
+    for (uint32_t row = 0; row < values->count; row++)
+        sum += ((const uint8_t *)values->values)[row] ? strlen("true") : strlen("false");
+    return sum;
+}
+
+/* Adds to *quoted how many floats JSON has no number for. */
+static uint64_t sum_fixed(const cf_vector *values, uint64_t *quoted)
+{
+    cf_type type = values->type;
+
+    switch (type.kind) {
+    case CF_BOOL:
+        return sum_bools(values);
+    case CF_INT64:
+        return sum_integers(values, 8, false);
+    case CF_DECIMAL:
+        return sum_integers(values, 16, false);
+    case CF_FLOAT32:
+        return sum_floats(values, true, quoted);
+    case CF_FLOAT64:
+        return sum_floats(values, false, quoted);
+    default:
+        break;
+    }
+    if (cf_type_is_integer(type))
+        return sum_integers(values, cf_type_width(type), cf_type_is_unsigned(type));
+    if (type.kind == CF_DATE || type.scale == 0)
+        return sum_moments(values, 1);
+    if (type.scale == 3)
+        return sum_moments(values, 1000);
+    return type.scale == 6 ? sum_moments(values, 1000000) : sum_moments(values, 1000000000);
+}
+
+void cf_text_measure(const cf_vector *values, cf_text_size *out)
+{
+    cf_i128 zero = 0;
+    const cf_vector null = {.type = values->type, .count = 1, .values = &zero};
+
+    *out = (cf_text_size){.values = values->count - values->nulls};
+    if (out->values == 0)
+        return;
+    if (cf_type_width(values->type) == 0) {
+        cf_text_measure_bytes(values, out);
+        return;
+    }
+    uint64_t quoted = values->type.kind >= CF_DATE ? out->values : 0;
+    uint64_t sum = sum_fixed(values, &quoted) - values->nulls * sum_fixed(&null, &quoted);
+    for (int dialect = 0; dialect < CF_DIALECTS; dialect++)
+        out->as[dialect] = sum + (dialect == CF_AS_JSON ? 2 * quoted : 0);
+}

@@ -1,0 +1,182 @@
+#include "fs/compat/hints.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define FORMERS 256
+/* Long enough for any program's next step, and too short for its process id to come round. */
+#define LIFE (60 * CF_SECOND)
+
+typedef struct mark {
+    uint64_t key, value;
+    pid_t owner;
+    int64_t until;
+} mark;
+
+struct cf_memory {
+    cf_buf intents, retries, hidden, bases; /* of marks */
+    mark former_marks[FORMERS];
+    cf_former formers[FORMERS];
+    size_t next_former;
+};
+
+int cf_memory_start(cf_fs *fs)
+{
+    fs->memory = calloc(1, sizeof *fs->memory);
+    return fs->memory ? 0 : -ENOMEM;
+}
+
+void cf_memory_end(cf_fs *fs)
+{
+    if (!fs->memory)
+        return;
+    cf_buf_free(&fs->memory->intents);
+    cf_buf_free(&fs->memory->retries);
+    cf_buf_free(&fs->memory->hidden);
+    cf_buf_free(&fs->memory->bases);
+    free(fs->memory);
+}
+
+static mark *find_mark(mark *marks, size_t count, pid_t owner, uint64_t key)
+{
+    for (size_t i = 0; i < count; i++)
+        if (marks[i].key == key && marks[i].owner == owner && marks[i].until > cf_uptime())
+            return &marks[i];
+    return NULL;
+}
+
+static int add_mark(cf_fs *fs, cf_buf *list, mark added)
+{
+    int64_t now = cf_uptime();
+    size_t kept = 0;
+
+    pthread_mutex_lock(&fs->lock);
+    mark *marks = (mark *)list->data;
+    for (size_t i = 0; i < list->len / sizeof *marks; i++)
+        if (marks[i].until > now)
+            marks[kept++] = marks[i];
+    list->len = kept * sizeof *marks;
+    list->failed = false;
+    int rc = cf_buf_add(list, &added, sizeof added);
+    pthread_mutex_unlock(&fs->lock);
+    return rc;
+}
+
+/* Gives a mark's value, or 0. */
+static uint64_t use_mark(cf_fs *fs, const cf_buf *list, pid_t owner, uint64_t key, bool end)
+{
+    pthread_mutex_lock(&fs->lock);
+    mark *found = find_mark((mark *)list->data, list->len / sizeof *found, owner, key);
+    uint64_t value = found ? found->value : 0;
+    if (found && end)
+        found->until = 0;
+    pthread_mutex_unlock(&fs->lock);
+    return value;
+}
+
+int cf_intent_add(cf_request *request, uint64_t key, cf_intent intent)
+{
+    mark added = {key, intent, request->thread, cf_uptime() + LIFE};
+    int rc = add_mark(request->fs, &request->fs->memory->intents, added);
+
+    return rc < 0 ? cf_check(&request->err, rc) : -ESTALE;
+}
+
+cf_intent cf_intent_of(cf_request *request, uint64_t key)
+{
+    return use_mark(request->fs, &request->fs->memory->intents, request->thread, key, false);
+}
+
+void cf_intent_end(cf_request *request, uint64_t key)
+{
+    use_mark(request->fs, &request->fs->memory->intents, request->thread, key, true);
+}
+
+void cf_retry_expect(cf_request *request, uint64_t key)
+{
+    mark added = {key, 1, request->thread, cf_uptime() + LIFE};
+
+    /* Without memory, the refusal is merely listed twice. */
+    add_mark(request->fs, &request->fs->memory->retries, added);
+}
+
+bool cf_retry_end(cf_request *request, uint64_t key)
+{
+    return use_mark(request->fs, &request->fs->memory->retries, request->thread, key, true) != 0;
+}
+
+int cf_hidden_add(cf_request *request, uint64_t key, const char *dataset)
+{
+    mark added = {key, cf_node_key(request->fs->root, dataset), 0, INT64_MAX};
+
+    return cf_check(&request->err, add_mark(request->fs, &request->fs->memory->hidden, added));
+}
+
+bool cf_hidden_has(cf_fs *fs, uint64_t key)
+{
+    return use_mark(fs, &fs->memory->hidden, 0, key, false) != 0;
+}
+
+void cf_hidden_end(cf_fs *fs, uint64_t key)
+{
+    use_mark(fs, &fs->memory->hidden, 0, key, true);
+}
+
+void cf_hidden_end_dataset(cf_fs *fs, const char *dataset)
+{
+    uint64_t value = cf_node_key(fs->root, dataset);
+
+    pthread_mutex_lock(&fs->lock);
+    mark *marks = (mark *)fs->memory->hidden.data;
+    for (size_t i = 0; i < fs->memory->hidden.len / sizeof *marks; i++)
+        if (marks[i].value == value)
+            marks[i].until = 0;
+    pthread_mutex_unlock(&fs->lock);
+}
+
+int cf_basis_set(cf_request *request, uint64_t key, int64_t version)
+{
+    cf_buf *bases = &request->fs->memory->bases;
+    mark added = {key, (uint64_t)version, 0, INT64_MAX};
+
+    use_mark(request->fs, bases, 0, key, true);
+    return version ? cf_check(&request->err, add_mark(request->fs, bases, added)) : 0;
+}
+
+int64_t cf_basis_of(cf_fs *fs, uint64_t key)
+{
+    return (int64_t)use_mark(fs, &fs->memory->bases, 0, key, false);
+}
+
+void cf_former_add(cf_fs *fs, pid_t process, uint64_t key, const cf_former *former)
+{
+    struct cf_memory *memory = fs->memory;
+    int64_t until = process == CF_ANY_PROCESS ? INT64_MAX : cf_uptime() + LIFE;
+
+    pthread_mutex_lock(&fs->lock);
+    const mark *old = find_mark(memory->former_marks, FORMERS, process, key);
+    size_t at = old ? (size_t)(old - memory->former_marks) : memory->next_former++ % FORMERS;
+    memory->former_marks[at] = (mark){key, 0, process, until};
+    memory->formers[at] = *former;
+    pthread_mutex_unlock(&fs->lock);
+}
+
+bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out)
+{
+    struct cf_memory *memory = fs->memory;
+
+    pthread_mutex_lock(&fs->lock);
+    const mark *found = find_mark(memory->former_marks, FORMERS, process, key);
+    *out = found ? memory->formers[found - memory->former_marks] : (cf_former){0};
+    pthread_mutex_unlock(&fs->lock);
+    return found != NULL;
+}
+
+void cf_former_end(cf_fs *fs, pid_t process, uint64_t key)
+{
+    pthread_mutex_lock(&fs->lock);
+    mark *found = find_mark(fs->memory->former_marks, FORMERS, process, key);
+    if (found)
+        found->until = 0;
+    pthread_mutex_unlock(&fs->lock);
+}

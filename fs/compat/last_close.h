@@ -1,0 +1,35 @@
+/* Whether any process still holds a file that was opened for writing.
+ *
+ * The kernel sends FLUSH at every close of every duplicate, and RELEASE only after the last close
+ * has returned, too late for its error and for the next command. So the last FLUSH is told from
+ * the others by a look at those who can hold the file: the opener, the writers, and the processes
+ * that started since the open. */
+#ifndef CF_FS_LAST_CLOSE_H
+#define CF_FS_LAST_CLOSE_H
+#include "fs/compat/process.h"
+#include "src/base/idset.h"
+
+typedef struct cf_holders {
+    dev_t device;
+    uint64_t number;
+    pid_t opener;
+    pid_t newest; /* process id at the open, or -1 */
+    int64_t opened;
+    cf_idset writers;
+    cf_idset callers;  /* the writers' ancestors, below the opener */
+    pid_t last_writer; /* a thread */
+    bool written;
+    bool is_own; /* the opener wrote first, and not as its standard output or error */
+} cf_holders;
+
+void cf_holders_start(cf_holders *holders, pid_t thread, dev_t device, uint64_t number);
+void cf_holders_free(cf_holders *holders);
+/* Returns 0 or -ENOMEM. */
+int cf_holders_add_writer(cf_holders *holders, pid_t thread);
+/* Whether the thread's process opened the file, wrote to it, or ran a program that did. */
+bool cf_holders_include(const cf_holders *holders, pid_t thread);
+/* Whether it is a forked worker that merely inherited a file that its program writes by itself. */
+bool cf_holders_is_idle_fork(const cf_holders *holders, pid_t thread);
+/* `thread` is closing the file. Other closes of it must wait meanwhile. */
+cf_verdict cf_holders_check(const cf_holders *holders, pid_t thread);
+#endif

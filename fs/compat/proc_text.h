@@ -1,0 +1,13 @@
+/* Reads the text of files in /proc/PID, as proc(5) lays it out. Any string is safe to give. */
+#ifndef CF_FS_PROC_TEXT_H
+#define CF_FS_PROC_TEXT_H
+#include "fs/compat/process.h"
+
+/* The number after a label of `status`, or -1. */
+long long cf_proc_status_field(const char *status, const char *label);
+/* A number of `stat`, whose fields count from 1, after the second; or -1. */
+long long cf_proc_stat_field(const char *stat, int field);
+cf_process_state cf_proc_statm_state(const char *statm);
+/* Whether `syscall` shows an open with O_EXCL. */
+bool cf_proc_syscall_creates(const char *call);
+#endif

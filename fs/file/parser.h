@@ -1,0 +1,21 @@
+/* Imports a table file, on a thread of its own while the bytes still arrive. */
+#ifndef CF_FS_PARSER_H
+#define CF_FS_PARSER_H
+#include "fs/tree/state.h"
+#include "src/dataset/import.h"
+
+typedef struct cf_parser cf_parser;
+
+/* `name` tells the format; if NULL, the bytes are a column file. The spool outlives the parser. */
+int cf_parser_new(cf_request *request, const char *dataset, const char *name, cf_write_mode mode,
+                  cf_spool *bytes, cf_parser **out);
+void cf_parser_free(cf_parser *parser); /* Accepts NULL. */
+/* Starts the thread if it has not started, and fails if that has met a fault. */
+int cf_parser_poll(cf_request *request, cf_parser *parser);
+/* Finishes the spool, and reads the rest of it. */
+int cf_parser_finish(cf_request *request, cf_parser *parser);
+/* Follows a finish that succeeded. `flags` is 0 or CF_TXN_DURABLE. */
+int cf_parser_commit(cf_request *request, cf_parser *parser, unsigned flags);
+
+cf_source_options cf_parser_options(cf_store *store, const char *name, cf_write_mode mode);
+#endif

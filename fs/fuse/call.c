@@ -1,0 +1,97 @@
+#include "fs/fuse/call.h"
+
+#include <errno.h>
+
+#include "fs/tree/lookup.h"
+#include "fs/tree/refuse.h"
+
+#define FOR_EVER 86400.0
+/* A stale directory does no harm: what is in it, and its own attributes, are always asked for. */
+#define DIRECTORY_LIFE 1.0
+#define BLOCK_BYTES (128 << 10)
+/* cp sizes its writes by the block of the file that it has just made. */
+#define NEW_BLOCK_BYTES (1 << 20)
+
+cf_node *cf_fuse_node(cf_fs *fs, fuse_ino_t id)
+{
+    return id == FUSE_ROOT_ID ? fs->root : (cf_node *)(uintptr_t)id;
+}
+
+cf_handle *cf_fuse_handle(const struct fuse_file_info *file)
+{
+    return (cf_handle *)(uintptr_t)file->fh;
+}
+
+cf_fuse_call cf_fuse_begin(fuse_req_t req, fuse_ino_t id, const char *name)
+{
+    cf_fs *fs = fuse_req_userdata(req);
+
+    return (cf_fuse_call){
+        req, {.fs = fs, .thread = fuse_req_ctx(req)->pid}, cf_fuse_node(fs, id), name};
+}
+
+void cf_reply_status(cf_fuse_call *c, int rc)
+{
+    fuse_reply_err(c->req, cf_refuse_unless_plain(&c->request, c->node, c->name, rc));
+}
+
+/* Returns how long the kernel may keep the attributes. */
+static double describe(cf_fs *fs, const cf_node *node, struct stat *out)
+{
+    cf_facts facts = cf_node_facts(fs, node);
+    struct timespec time = cf_timespec_of(facts.mtime);
+
+    *out = (struct stat){
+        .st_ino = node->number,
+        .st_mode = facts.mode,
+        .st_nlink = 1,
+        .st_uid = fs->user,
+        .st_gid = fs->group,
+        .st_size = (off_t)facts.size,
+        .st_blksize = facts.size ? BLOCK_BYTES : NEW_BLOCK_BYTES,
+        .st_blocks = (blkcnt_t)((facts.size + 511) / 512),
+        .st_atim = time,
+        .st_mtim = time,
+        .st_ctim = time,
+    };
+    return S_ISDIR(facts.mode) || node->private || node->kind == CF_NODE_SCRATCH ? 0 : FOR_EVER;
+}
+
+struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node)
+{
+    struct fuse_entry_param entry = {.ino = (uintptr_t)node};
+
+    entry.attr_timeout = describe(fs, node, &entry.attr);
+    entry.entry_timeout = S_ISDIR(entry.attr.st_mode) ? DIRECTORY_LIFE : 0;
+    return entry;
+}
+
+void cf_reply_entry(cf_fuse_call *c, int rc, cf_node *node)
+{
+    if (rc < 0) {
+        cf_reply_status(c, rc);
+        return;
+    }
+    struct fuse_entry_param entry = cf_fuse_entry(c->request.fs, node);
+    if (fuse_reply_entry(c->req, &entry) == -ENOENT)
+        cf_node_release(c->request.fs, node);
+}
+
+void cf_reply_attributes(cf_fuse_call *c, int rc)
+{
+    struct stat status;
+
+    if (rc < 0) {
+        cf_reply_status(c, rc);
+        return;
+    }
+    double life = describe(c->request.fs, c->node, &status);
+    fuse_reply_attr(c->req, &status, life);
+}
+
+int cf_fuse_refresh(cf_fuse_call *c)
+{
+    bool is_directory = S_ISDIR(cf_node_facts(c->request.fs, c->node).mode);
+
+    return is_directory ? cf_lookup_again(&c->request, c->node) : 0;
+}

@@ -1,0 +1,214 @@
+/* Handlers for open files and directories. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fs/blob/blob_file.h"
+#include "fs/fuse/call.h"
+#include "fs/fuse/control.h"
+#include "fs/fuse/ops.h"
+#include "fs/tree/listing.h"
+#include "fs/tree/names.h"
+#include "fs/tree/refuse.h"
+
+/* Filling the kernel's cache at the open spares a small file's reader a trip for each read. */
+static void cache_whole(void *call, const struct iovec *parts, int count)
+{
+    const cf_fuse_call *c = call;
+    struct fuse_bufvec bytes = FUSE_BUFVEC_INIT(parts->iov_len);
+
+    (void)count;
+    bytes.buf[0].mem = parts->iov_base;
+    fuse_lowlevel_notify_store(c->request.fs->session, (uintptr_t)c->node, 0, &bytes, 0);
+}
+
+static int open_node(cf_fuse_call *c, cf_node *node, int flags, struct fuse_file_info *file)
+{
+    cf_handle *handle;
+    int rc = cf_handle_open(&c->request, node, flags, &handle);
+
+    if (rc < 0)
+        return rc;
+    file->fh = (uintptr_t)handle;
+    file->noflush = !cf_handle_writes(handle);
+    file->keep_cache = !node->private && node->kind != CF_NODE_SCRATCH;
+    file->direct_io = node->private && (flags & O_ACCMODE) == O_WRONLY;
+    if (node == c->node && node->kind == CF_NODE_BLOB && file->keep_cache)
+        cf_blob_preload(&c->request, handle, cache_whole, c);
+    return 0;
+}
+
+static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    int rc = open_node(&c, c.node, file->flags & ~O_CREAT, file);
+
+    if (rc < 0)
+        cf_reply_status(&c, rc);
+    else if (fuse_reply_open(req, file) == -ENOENT)
+        cf_handle_release(&c.request, cf_fuse_handle(file));
+}
+
+static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode,
+                      struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_node *node = NULL;
+
+    int rc = cf_fs_create(&c.request, c.node, name, file->flags, mode & ALLPERMS,
+                          fuse_req_ctx(req)->umask, &node);
+    if (rc == 0)
+        rc = open_node(&c, node, file->flags | O_CREAT, file);
+    if (rc < 0) {
+        cf_node_release(c.request.fs, node);
+        cf_reply_status(&c, rc);
+        return;
+    }
+    struct fuse_entry_param entry = cf_fuse_entry(c.request.fs, node);
+    if (fuse_reply_create(req, &entry, file) == -ENOENT) {
+        cf_handle_release(&c.request, cf_fuse_handle(file));
+        cf_node_release(c.request.fs, node);
+    }
+}
+
+static void reply_parts(void *req, const struct iovec *parts, int count)
+{
+    fuse_reply_iov(req, parts, count);
+}
+
+static void on_read(fuse_req_t req, fuse_ino_t id, size_t len, off_t offset,
+                    struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    cf_read read = {(uint64_t)offset, len, reply_parts, req};
+    int rc = cf_handle_read(&c.request, cf_fuse_handle(file), &read);
+
+    if (rc < 0)
+        cf_reply_status(&c, cf_refuse(&c.request, c.node, NULL, rc, NULL));
+}
+
+static void on_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t len, off_t offset,
+                     struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    int rc = cf_handle_write(&c.request, cf_fuse_handle(file), (uint64_t)offset, bytes, len);
+
+    if (rc < 0)
+        cf_reply_status(&c, rc);
+    else
+        fuse_reply_write(req, len);
+}
+
+static void on_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+
+    cf_reply_status(&c, cf_handle_flush(&c.request, cf_fuse_handle(file)));
+}
+
+static void on_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+
+    cf_handle_release(&c.request, cf_fuse_handle(file));
+    fuse_reply_err(req, 0);
+}
+
+static void on_fsync(fuse_req_t req, fuse_ino_t id, int data_only, struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+
+    (void)data_only;
+    cf_reply_status(&c, cf_handle_sync(&c.request, cf_fuse_handle(file)));
+}
+
+static void on_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    cf_handle *handle;
+    int rc = cf_fuse_refresh(&c);
+
+    if (rc == 0)
+        rc = cf_handle_open(&c.request, c.node, O_RDONLY | O_DIRECTORY, &handle);
+    if (rc < 0) {
+        cf_reply_status(&c, rc);
+        return;
+    }
+    file->fh = (uintptr_t)handle;
+    if (fuse_reply_open(req, file) == -ENOENT)
+        cf_handle_release(&c.request, handle);
+}
+
+/* An offset is a position in the listing. It serves as the inode number too, because cp -r copies
+ * in the order of those, and columns should arrive in theirs. */
+static size_t pack_entries(fuse_req_t req, const cf_buf *listing, size_t at, char *out, size_t room)
+{
+    size_t used = 0;
+
+    while (at < listing->len) {
+        const char *name = (const char *)listing->data + at + 1;
+        struct stat status = {.st_ino = at + 1, .st_mode = DTTOIF(listing->data[at])};
+        at += strlen(name - 1) + 1;
+        size_t len = fuse_add_direntry(req, out + used, room - used, name, &status, (off_t)at);
+        if (len > room - used)
+            break;
+        used += len;
+    }
+    return used;
+}
+
+static void on_readdir(fuse_req_t req, fuse_ino_t id, size_t room, off_t offset,
+                       struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    cf_buf *listing = &cf_fuse_handle(file)->listing;
+    char *out = malloc(room);
+    size_t at = (size_t)offset, used = 0;
+
+    int rc = out ? 0 : -ENOMEM;
+    if (rc == 0 && (at == 0 || listing->len == 0))
+        rc = cf_listing(&c.request, c.node, listing);
+    if (rc == 0 && (at == 0 || (at < listing->len && listing->data[at - 1] == '\0')))
+        used = pack_entries(req, listing, at, out, room);
+    if (rc < 0)
+        cf_reply_status(&c, rc);
+    else
+        fuse_reply_buf(req, out, used);
+    free(out);
+}
+
+static void on_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, void *argument,
+                     struct fuse_file_info *file, unsigned flags, const void *in, size_t in_len,
+                     size_t out_len)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    cf_fs_daemon daemon = {.pid = getpid()};
+
+    (void)argument, (void)flags, (void)in, (void)in_len;
+    if (command != CF_FS_SYNC || id != FUSE_ROOT_ID || out_len != sizeof daemon) {
+        fuse_reply_err(req, ENOTTY);
+        return;
+    }
+    cf_handles_settle(c.request.fs, NULL);
+    daemon.pid_namespace = cf_fs_pid_namespace();
+    daemon.code = cf_handle_sync(&c.request, cf_fuse_handle(file));
+    fuse_reply_ioctl(req, 0, &daemon, sizeof daemon);
+}
+
+void cf_fs_add_file_ops(struct fuse_lowlevel_ops *ops)
+{
+    ops->open = on_open;
+    ops->create = on_create;
+    ops->read = on_read;
+    ops->write = on_write;
+    ops->flush = on_flush;
+    ops->release = on_release;
+    ops->fsync = on_fsync;
+    ops->opendir = on_opendir;
+    ops->readdir = on_readdir;
+    ops->releasedir = on_release;
+    ops->fsyncdir = on_fsync;
+    ops->ioctl = on_ioctl;
+}

@@ -1,0 +1,157 @@
+#include "fs/tree/columns.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "fs/file/reader.h"
+#include "fs/tree/resolve.h"
+#include "src/dataset/change.h"
+#include "src/files/paths.h"
+
+/* A change that is made has succeeded, even if the version after it cannot be read. */
+static void note(cf_request *request, const char *dataset, const cf_version *before,
+                 const char *column, const char *other, cf_written *written)
+{
+    cf_version after;
+
+    if (cf_place_head(request, dataset, &after) < 0)
+        after = *before;
+    cf_originals_note(request->fs, before, &after, column, other, written);
+}
+
+int64_t cf_columns_basis(const cf_snapshot *snapshot)
+{
+    return cf_snapshot_schema(snapshot)->count ? cf_snapshot_version(snapshot)->number : 0;
+}
+
+int cf_columns_write(cf_request *request, const cf_column_write *write, cf_written *written)
+{
+    cf_version before;
+
+    int rc = cf_place_head(request, write->dataset, &before);
+    if (rc < 0)
+        return rc;
+    cf_spool_finish(write->text);
+    cf_spool_rewind(write->text);
+    rc = cf_edit_write_column(request->fs->store, write, &request->err);
+    if (rc == 0)
+        note(request, write->dataset, &before, write->column, write->renamed_from, written);
+    return rc;
+}
+
+static int describe(cf_request *request, const cf_place *place, cf_version *head, cf_former *former)
+{
+    cf_snapshot *snapshot;
+    const cf_field *field;
+
+    int rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err);
+    if (rc < 0)
+        return rc;
+    *head = *cf_snapshot_version(snapshot);
+    rc = cf_snapshot_field(snapshot, place->column, &field, &request->err);
+    if (rc == 0)
+        *former = (cf_former){.field = *field,
+                              .position = (size_t)(field - cf_snapshot_schema(snapshot)->fields)};
+    cf_snapshot_close(snapshot);
+    return rc;
+}
+
+static void remember(cf_request *request, const cf_node *dataset, const cf_former *former)
+{
+    if (former->field.type.kind != CF_BLOB)
+        cf_former_add(request->fs, cf_process_of(request->thread),
+                      cf_node_key(dataset, former->field.name), former);
+}
+
+int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_former *former)
+{
+    cf_version head;
+    cf_former was;
+    cf_place place;
+
+    int rc = cf_place_of_child(request, dataset, CF_NODE_COLUMN, name, &place);
+    if (rc < 0 || (rc = describe(request, &place, &head, &was)) < 0 ||
+        (rc = cf_edit_drop_column(request->fs->store, place.dataset, name, 0, &request->err)) < 0)
+        return rc;
+    note(request, place.dataset, &head, name, NULL, NULL);
+    if (former)
+        *former = was;
+    else
+        was.removed_from = head.number;
+    remember(request, dataset, &was);
+    return 0;
+}
+
+int cf_columns_put_back(cf_request *request, const char *dataset, const cf_former *former)
+{
+    cf_store *store = request->fs->store;
+    cf_error *err = &request->err;
+    cf_version head, before;
+    cf_txn *txn;
+
+    int rc = cf_txn_begin(store, dataset, 0, &txn, err);
+    if (rc < 0)
+        return rc;
+    rc = cf_place_head(request, dataset, &head);
+    if (rc == 0 && head.op == CF_OP_DROP_COLUMN && head.number == former->removed_from + 1)
+        rc = cf_catalog_version(cf_store_manifest(store), head.dataset, former->removed_from,
+                                &before, err);
+    if (rc == 0)
+        rc = cf_fail(err, -ESTALE, "%s has changed since the column was removed", dataset);
+    if (rc == 1 && (rc = cf_txn_restore(txn, &before, err)) == 0)
+        rc = cf_paths_rebuild(txn, err);
+    return cf_edit_finish(txn, rc, CF_OP_RESTORE, err,
+                          "version %" PRId64 ", since the new column %s was refused",
+                          former->removed_from, former->field.name);
+}
+
+/* Writes a column's text under another name, which parses it as that column's type. */
+static int rewrite(cf_request *request, cf_node *column, cf_written *original,
+                   cf_column_write *write)
+{
+    cf_spool *copy = NULL;
+    int rc = original ? 0 : cf_reader_copy(request, column, &copy);
+
+    write->text = original ? original->bytes : copy;
+    if (rc == 0)
+        rc = cf_columns_write(request, write, NULL);
+    cf_spool_free(copy);
+    return rc;
+}
+
+int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, const char *from,
+                      const char *to, bool replaces)
+{
+    cf_fs *fs = request->fs;
+    cf_former was, target;
+    cf_version head;
+    cf_place place;
+
+    int rc = cf_place_of_child(request, dataset, CF_NODE_COLUMN, from, &place);
+    if (rc < 0 || (rc = describe(request, &place, &head, &was)) < 0)
+        return rc;
+    bool regains =
+        !replaces && column->kind == CF_NODE_COLUMN &&
+        cf_former_find(fs, cf_process_of(request->thread), cf_node_key(dataset, to), &target) &&
+        target.field.id != was.field.id;
+    cf_written *original = cf_originals_find(fs, &head, from);
+    if (regains || (replaces && original)) {
+        cf_column_write write = {
+            .dataset = place.dataset,
+            .column = to,
+            .opened = head.number,
+            .dataset_id = head.dataset,
+            .renamed_from = from,
+            .former = regains ? &target.field : NULL,
+            .former_position = regains ? target.position : 0,
+        };
+        rc = rewrite(request, column, original, &write);
+    } else if ((rc = cf_edit_rename_column(fs->store, place.dataset, from, to, 0, &request->err)) ==
+               0) {
+        note(request, place.dataset, &head, to, from, original);
+    }
+    cf_written_release(original);
+    if (rc == 0)
+        remember(request, dataset, &was);
+    return rc;
+}

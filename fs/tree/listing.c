@@ -1,0 +1,173 @@
+#include "fs/tree/listing.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "fs/compat/scratch_store.h"
+#include "fs/file/handle.h"
+#include "fs/tree/resolve.h"
+
+typedef struct listing {
+    cf_request *request;
+    cf_place place;
+    cf_view *view;
+    cf_buf *out;
+    size_t unborn; /* bytes of `out` that may hold a name which the store has too */
+} listing;
+
+static bool has_name(const cf_buf *entries, size_t len, const char *name)
+{
+    for (size_t at = 0; at < len; at += strlen((const char *)entries->data + at) + 1)
+        if (strcmp((const char *)entries->data + at + 1, name) == 0)
+            return true;
+    return false;
+}
+
+static int add(listing *list, uint8_t type, const char *name)
+{
+    cf_buf_byte(list->out, type);
+    return cf_check(&list->request->err, cf_buf_add(list->out, name, strlen(name) + 1));
+}
+
+static int add_once(listing *list, uint8_t type, const char *name)
+{
+    return has_name(list->out, list->out->len, name) ? 0 : add(list, type, name);
+}
+
+static int add_dataset(void *list, const char *name, const cf_version *head, cf_error *err)
+{
+    (void)err;
+    return head->op == CF_OP_DROP ? 0 : add(list, DT_DIR, name);
+}
+
+static int add_version(void *list, const cf_version *version, const char *detail, cf_error *err)
+{
+    char name[24];
+
+    (void)detail;
+    (void)err;
+    snprintf(name, sizeof name, "%" PRId64, version->number);
+    return version->op == CF_OP_DROP ? 0 : add(list, DT_DIR, name);
+}
+
+static int add_entry(void *context, const char *name, const cf_entry *entry, cf_error *err)
+{
+    listing *list = context;
+    char path[CF_PATH_MAX + CF_NAME_MAX + 2];
+    int rc = !has_name(list->out, list->unborn, name);
+
+    if (rc && cf_view_is_filtered(list->view)) {
+        snprintf(path, sizeof path, "%s%s%s", list->place.path, list->place.path[0] ? "/" : "",
+                 name);
+        rc = cf_view_has_path(list->view, path, S_ISDIR(entry->mode), err);
+    }
+    return rc > 0 ? add(list, IFTODT(entry->mode), name) : rc;
+}
+
+static int list_scratch(listing *list, const cf_node *directory)
+{
+    cf_buf names = {0};
+    cf_shelf shelf;
+
+    int rc = cf_shelf_of(list->request, directory, &shelf);
+    if (rc == 0)
+        rc = cf_shelf_list(&shelf, &names);
+    for (size_t at = 0; rc == 0 && at < names.len; at += strlen((char *)names.data + at) + 1)
+        rc = add_once(list, DT_REG, (char *)names.data + at);
+    cf_buf_free(&names);
+    return rc;
+}
+
+static int list_unborn(listing *list, const cf_node *directory)
+{
+    cf_fs *fs = list->request->fs;
+    char name[PATH_MAX];
+    cf_buf nodes = {0};
+
+    int rc = cf_unborn_list(list->request, directory, NULL, &nodes);
+    for (size_t i = 0; rc == 0 && i < nodes.len / sizeof(cf_node *); i++) {
+        cf_node_release(fs, cf_node_whereabouts(fs, ((cf_node **)nodes.data)[i], name));
+        rc = add_once(list, DT_REG, name);
+    }
+    list->unborn = list->out->len;
+    cf_unborn_free(fs, &nodes);
+    return rc;
+}
+
+static int list_columns(listing *list)
+{
+    const cf_schema *schema = cf_place_schema(&list->place, list->view);
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < schema->count; i++) {
+        const cf_field *field = &schema->fields[i];
+        uint8_t type = field->type.kind == CF_BLOB ? DT_DIR : DT_REG;
+        rc = (list->place.selection ? add_once : add)(list, type, field->name);
+    }
+    return rc;
+}
+
+static int list_stored(listing *list, const cf_node *directory)
+{
+    cf_manifest *manifest = cf_store_manifest(list->request->fs->store);
+    cf_error *err = &list->request->err;
+
+    if (directory->kind == CF_NODE_ROOT) {
+        add(list, DT_REG, ".help");
+        int rc = add(list, DT_REG, ".errors");
+        return rc < 0 ? rc : cf_catalog_datasets(manifest, add_dataset, list, err);
+    }
+    int rc = cf_place_view(list->request, &list->place, &list->view);
+    if (rc < 0 || directory->kind == CF_NODE_FILTERS || directory->kind == CF_NODE_SELECTIONS)
+        return rc;
+    cf_snapshot *snapshot = cf_view_snapshot(list->view);
+    const cf_version *head = cf_snapshot_version(snapshot);
+    if (directory->kind == CF_NODE_VERSIONS)
+        return cf_catalog_versions(manifest, head->dataset, head->number, add_version, list, err);
+    if (directory->kind != CF_NODE_FOLDER)
+        return list_columns(list);
+    const cf_field *field = cf_schema_find(cf_view_schema(list->view), list->place.column);
+    return cf_tree_list(snapshot, field->id, list->place.path, NULL, add_entry, list, err);
+}
+
+static int list_all(cf_request *request, cf_node *directory, bool settle, cf_buf *out)
+{
+    listing list = {.request = request, .out = out};
+
+    int rc = cf_place_of(request, directory, &list.place);
+    if (rc == 0 && settle)
+        cf_handles_settle(request->fs, list.place.dataset[0] ? list.place.dataset : NULL);
+    if (rc == 0 && directory->kind == CF_NODE_FOLDER)
+        rc = list_unborn(&list, directory);
+    if (rc == 0)
+        rc = list_stored(&list, directory);
+    if (rc >= 0 && (directory->kind == CF_NODE_ROOT || directory->kind == CF_NODE_DATASET))
+        rc = list_scratch(&list, directory);
+    cf_view_close(list.view);
+    return CF_MIN(rc, 0);
+}
+
+int cf_listing(cf_request *request, cf_node *directory, cf_buf *out)
+{
+    static const char dots[] = {DT_DIR, '.', '\0', DT_DIR, '.', '.', '\0'};
+
+    cf_buf_clear(out);
+    int rc = cf_check(&request->err, cf_buf_add(out, dots, sizeof dots));
+    return rc < 0 ? rc : list_all(request, directory, true, out);
+}
+
+int cf_listing_check_empty(cf_request *request, cf_node *directory)
+{
+    cf_buf entries = {0};
+    /* The caller holds `paths`, and its lookup of the directory has waited already. */
+    int rc = list_all(request, directory, false, &entries);
+
+    if (rc == 0 && entries.len)
+        rc = -ENOTEMPTY;
+    cf_buf_free(&entries);
+    return rc;
+}

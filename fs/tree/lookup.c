@@ -1,0 +1,401 @@
+#include "fs/tree/lookup.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "fs/blob/blob_file.h"
+#include "fs/compat/hints.h"
+#include "fs/compat/scratch_store.h"
+#include "fs/file/reader.h"
+#include "fs/tree/help.h"
+#include "fs/tree/refuse.h"
+#include "src/base/io.h"
+#include "src/dataset/dataset.h"
+#include "src/store/refusals.h"
+
+#define FILE_MODE (S_IFREG | 0644)
+#define DIRECTORY_MODE (S_IFDIR | 0755)
+#define WRITABLE 0222U
+
+typedef struct search {
+    cf_request *request;
+    cf_node *parent;
+    const char *name;
+    cf_place place; /* the parent's, and then the name's */
+    cf_found *found;
+} search;
+
+static const struct {
+    const char *name;
+    cf_node_kind kind;
+} reserved[] = {
+    {".schema", CF_NODE_TEXT},       {".log", CF_NODE_TEXT},
+    {".where", CF_NODE_FILTERS},     {".select", CF_NODE_SELECTIONS},
+    {".versions", CF_NODE_VERSIONS}, {".rows.txt", CF_NODE_TABLE},
+    {".rows.csv", CF_NODE_TABLE},    {".rows.tsv", CF_NODE_TABLE},
+    {".rows.jsonl", CF_NODE_TABLE},  {".rows.arrow", CF_NODE_TABLE},
+};
+
+/* The kind of a name that every dataset and view has, or CF_NODE_ROOT. */
+static cf_node_kind reserved_kind(const char *name)
+{
+    for (size_t i = 0; name[0] == '.' && i < CF_COUNT(reserved); i++)
+        if (strcmp(name, reserved[i].name) == 0)
+            return reserved[i].kind;
+    return CF_NODE_ROOT;
+}
+
+bool cf_is_reserved_name(const cf_node *parent, const char *name)
+{
+    if (parent->kind == CF_NODE_ROOT)
+        return strcmp(name, ".help") == 0 || strcmp(name, ".errors") == 0;
+    return reserved_kind(name) != CF_NODE_ROOT;
+}
+
+/* CF_OUTPUT_TEXT for an ending that is no table's that can be read. */
+static cf_output output_of(const char *name)
+{
+    static const char *const endings[] = {
+        [CF_OUTPUT_CSV] = ".csv",
+        [CF_OUTPUT_TSV] = ".tsv",
+        [CF_OUTPUT_JSONL] = ".jsonl",
+        [CF_OUTPUT_ARROW] = ".arrow",
+    };
+    const char *ending = strrchr(name, '.');
+
+    for (cf_output output = CF_OUTPUT_CSV; ending && output < CF_COUNT(endings); output++)
+        if (strcasecmp(ending, endings[output]) == 0)
+            return output;
+    return CF_OUTPUT_TEXT;
+}
+
+static void describe(search *s, cf_node_kind kind, uint32_t mode, const cf_version *version)
+{
+    s->found->facts = (cf_facts){
+        .kind = kind,
+        .mode = s->parent->read_only ? mode & ~WRITABLE : mode,
+        .mtime = version->time,
+        .dataset = version->dataset,
+        .version = version->number,
+    };
+}
+
+/* Enters the name and opens its view. */
+static int open_view(search *s, cf_node_kind kind, uint32_t mode)
+{
+    int rc = cf_place_enter(s->request, &s->place, kind, s->name);
+
+    if (rc == 0 && (rc = cf_place_view(s->request, &s->place, &s->found->view)) == 0)
+        describe(s, kind, mode, cf_snapshot_version(cf_view_snapshot(s->found->view)));
+    return rc;
+}
+
+static bool size_is_known(search *s)
+{
+    cf_facts *facts = &s->found->facts;
+    cf_node *node = cf_node_find(s->request->fs, s->parent, s->name);
+    cf_facts known = node ? cf_node_facts(s->request->fs, node) : (cf_facts){0};
+
+    cf_node_release(s->request->fs, node);
+    if (known.kind != facts->kind || known.dataset != facts->dataset ||
+        known.version != facts->version)
+        return false;
+    facts->size = known.size;
+    return known.size > 0;
+}
+
+static int measure(search *s, cf_output output)
+{
+    cf_render *render;
+
+    s->found->facts.output = output;
+    if (size_is_known(s))
+        return 0;
+    int rc = cf_reader_render(s->request, &s->place, &s->found->facts, s->found->view, &render);
+    if (rc == 0) {
+        s->found->facts.size = cf_render_size(render);
+        cf_render_close(render);
+    }
+    /* A damaged file cannot be opened for reading, but it can be replaced or removed. */
+    return rc == -EIO && (s->found->facts.mode & WRITABLE) ? 0 : rc;
+}
+
+static int finish_text(search *s, int rc)
+{
+    s->found->facts.size = s->found->text.len;
+    s->found->facts.content = XXH3_64bits(s->found->text.data, s->found->text.len);
+    return rc;
+}
+
+static int find_scratch(search *s)
+{
+    cf_shelf shelf;
+    int rc = s->parent->read_only ? -ENOENT : cf_shelf_of(s->request, s->parent, &shelf);
+
+    return rc < 0 ? rc : cf_shelf_find(&shelf, s->name, &s->found->facts);
+}
+
+static int find_root_text(search *s)
+{
+    cf_version now = {.time = cf_now()};
+    cf_buf *text = &s->found->text;
+    cf_error *err = &s->request->err;
+
+    describe(s, CF_NODE_TEXT, FILE_MODE & ~WRITABLE, &now);
+    if (strcmp(s->name, ".errors") == 0)
+        return finish_text(s, cf_refusals_list(s->request->fs->store, text, err));
+    s->found->facts.mtime = cf_node_facts(s->request->fs, s->parent).mtime;
+    return finish_text(s, cf_check(err, cf_buf_add(text, cf_fs_help, strlen(cf_fs_help))));
+}
+
+static int find_in_root(search *s)
+{
+    cf_output output = output_of(s->name);
+    cf_version head;
+
+    if (cf_is_reserved_name(s->parent, s->name))
+        return find_root_text(s);
+    int rc = cf_place_head(s->request, s->name, &head);
+    if (rc == 0)
+        describe(s, CF_NODE_DATASET, DIRECTORY_MODE, &head);
+    if (rc == -ENOENT && output != CF_OUTPUT_TEXT && s->name[0] != '.' &&
+        !cf_hidden_has(s->request->fs, cf_node_key(s->parent, s->name)) &&
+        (rc = open_view(s, CF_NODE_TABLE, FILE_MODE)) == 0)
+        return measure(s, output);
+    return rc == -ENOENT ? find_scratch(s) : rc;
+}
+
+/* A table leaves blob columns out, but its schema has them. */
+static int print_schema(search *s)
+{
+    const cf_schema *all = cf_place_schema(&s->place, s->found->view);
+    cf_error *err = &s->request->err;
+    cf_view *view = NULL;
+
+    int rc = cf_view_project(s->found->view, all->fields, all->count, &view, err);
+    if (rc == 0)
+        rc = cf_render_schema(view, &s->found->text, err);
+    cf_view_close(view);
+    return rc;
+}
+
+static int find_reserved(search *s, cf_node_kind kind)
+{
+    bool is_file = kind == CF_NODE_TEXT || kind == CF_NODE_TABLE;
+    cf_found *found = s->found;
+    cf_error *err = &s->request->err;
+
+    if (kind == CF_NODE_VERSIONS && s->place.version)
+        return -ENOENT;
+    int rc = open_view(s, kind, (is_file ? FILE_MODE : DIRECTORY_MODE) & ~WRITABLE);
+    if (rc < 0 || !is_file)
+        return rc;
+    if (kind == CF_NODE_TABLE)
+        return measure(s, output_of(s->name));
+    if (strcmp(s->name, ".schema") == 0)
+        return finish_text(s, print_schema(s));
+    return finish_text(s, cf_log_print(s->request->fs->store, s->place.dataset,
+                                       found->facts.version, false, &found->text, err));
+}
+
+/* Finds the place's path in the blob column of the view that is open. */
+static int find_entry(search *s)
+{
+    cf_view *view = s->found->view;
+    const cf_field *field = cf_schema_find(cf_view_schema(view), s->place.column);
+    cf_facts *facts = &s->found->facts;
+    cf_error *err = &s->request->err;
+    cf_entry entry;
+
+    if (field->type.kind != CF_BLOB)
+        return -ENOENT;
+    int rc = cf_tree_find(cf_view_snapshot(view), field->id, s->place.path, &entry, err);
+    if (rc > 0 && s->place.path[0] && cf_view_is_filtered(view))
+        rc = cf_view_has_path(view, s->place.path, S_ISDIR(entry.mode), err);
+    if (rc <= 0)
+        return rc < 0 ? rc : -ENOENT;
+    *facts = cf_blob_facts(&entry, facts->dataset, facts->version);
+    return 0;
+}
+
+/* A mistake in a view's name must not pass for an empty result, so it is noted. */
+static int find_view(search *s, cf_node_kind kind)
+{
+    cf_view *outer = NULL;
+    int rc = 0;
+
+    if (kind == CF_NODE_SELECTION && s->place.selection)
+        rc = cf_place_view(s->request, &s->place, &outer);
+    if (rc == 0)
+        rc = open_view(s, kind, DIRECTORY_MODE);
+    const cf_schema *chosen = rc == 0 && outer ? cf_view_schema(s->found->view) : NULL;
+    for (size_t i = 0; chosen && rc == 0 && i < chosen->count; i++)
+        if (!cf_schema_find(cf_view_schema(outer), chosen->fields[i].name))
+            rc = cf_fail(&s->request->err, -ENOENT, "%s: column %s is not in the outer selection",
+                         s->place.dataset, chosen->fields[i].name);
+    cf_view_close(outer);
+    /* Shells and file managers probe for dot files wherever they go. */
+    if (rc == -ENOENT && s->name[0] != '.' && kind != CF_NODE_VERSION)
+        cf_refuse(s->request, s->parent, s->name, rc, NULL);
+    return rc;
+}
+
+/* mv, install and tar remove their target and then create it with O_EXCL. The kernel would refuse
+ * that by itself if it found the `path` that files keep from going. */
+static bool is_being_remade(const search *s, const cf_field *field)
+{
+    pid_t thread = s->request->thread;
+    cf_former former;
+
+    return field->leaving &&
+           cf_former_find(s->request->fs, cf_process_of(thread), cf_node_key(s->parent, s->name),
+                          &former) &&
+           cf_process_may_be_creating(thread);
+}
+
+static int find_in_table(search *s)
+{
+    cf_node_kind kind = reserved_kind(s->name);
+    int rc = -ENOENT;
+
+    if (kind != CF_NODE_ROOT)
+        return find_reserved(s, kind);
+    bool is_long = s->parent->kind == CF_NODE_FILTER && strlen(s->name) > CF_NAME_MAX;
+    if (!is_long && (rc = open_view(s, CF_NODE_COLUMN, FILE_MODE)) == 0) {
+        const cf_field *field = cf_schema_find(cf_view_schema(s->found->view), s->name);
+        if (is_being_remade(s, field))
+            return -ENOENT;
+        return field->type.kind == CF_BLOB ? find_entry(s) : measure(s, CF_OUTPUT_TEXT);
+    }
+    if (rc != -ENOENT)
+        return rc;
+    s->place.column[0] = '\0';
+    return s->parent->kind == CF_NODE_FILTER ? find_view(s, CF_NODE_FILTER) : find_scratch(s);
+}
+
+static int dispatch(search *s)
+{
+    int rc;
+
+    switch (s->parent->kind) {
+    case CF_NODE_ROOT:
+        return find_in_root(s);
+    case CF_NODE_VERSIONS:
+        return find_view(s, CF_NODE_VERSION);
+    case CF_NODE_FILTERS:
+        return find_view(s, CF_NODE_FILTER);
+    case CF_NODE_SELECTIONS:
+        return find_view(s, CF_NODE_SELECTION);
+    case CF_NODE_FOLDER:
+        rc = open_view(s, CF_NODE_BLOB, 0);
+        return rc < 0 ? rc : find_entry(s);
+    default:
+        return find_in_table(s);
+    }
+}
+
+static int resolve_once(search *s)
+{
+    int rc = cf_place_of(s->request, s->parent, &s->place);
+
+    if (rc < 0)
+        return rc;
+    if (s->place.dataset[0])
+        cf_handles_settle(s->request->fs, s->place.dataset);
+    return dispatch(s);
+}
+
+static int resolve(cf_request *request, cf_node *parent, const char *name, cf_found *found)
+{
+    cf_fs *fs = request->fs;
+    unsigned moves = fs->moves;
+    search s;
+
+    s.request = request;
+    s.parent = parent;
+    s.name = name;
+    s.found = found;
+    int rc = resolve_once(&s);
+    if (rc != -ENOENT || parent->kind != CF_NODE_FOLDER || (moves % 2 == 0 && fs->moves == moves))
+        return rc;
+    /* A directory on the way may have been renamed in the store but not yet among the nodes. */
+    cf_found_free(found);
+    cf_fs_paths_share(fs);
+    cf_fs_paths_unshare(fs);
+    return resolve_once(&s);
+}
+
+/* A new column or table exists only for those who hold it open, until it commits. */
+static int find_unborn_draft(cf_request *request, cf_node *parent, const char *name, cf_node **out)
+{
+    cf_buf unborn = {0};
+    int rc = cf_unborn_list(request, parent, name, &unborn);
+    cf_node **nodes = (cf_node **)unborn.data;
+
+    for (size_t i = 0; rc == 0 && !*out && i < unborn.len / sizeof *nodes; i++)
+        if (request->thread > 0 && cf_process_state_of(request->thread) == CF_PROCESS_RUNNING &&
+            cf_process_holds(request->thread, request->fs->device, nodes[i]->number) == CF_HELD)
+            *out = cf_node_retain(request->fs, nodes[i]);
+    cf_unborn_free(request->fs, &unborn);
+    return rc;
+}
+
+/* Gives a node that is ahead of the store, or leaves NULL. */
+static int find_uncommitted(cf_request *request, cf_node *parent, const char *name, cf_node **out)
+{
+    if (parent->kind == CF_NODE_ROOT)
+        cf_handles_settle(request->fs, name[0] == '.' ? NULL : name);
+    if (parent->kind == CF_NODE_ROOT || parent->kind == CF_NODE_DATASET)
+        return find_unborn_draft(request, parent, name, out);
+    cf_node *node = parent->kind == CF_NODE_FOLDER ? cf_node_find(request->fs, parent, name) : NULL;
+    if (node && cf_node_flag(request->fs, &node->pending))
+        *out = node;
+    else
+        cf_node_release(request->fs, node);
+    return 0;
+}
+
+int cf_lookup(cf_request *request, cf_node *parent, const char *name, cf_node **out)
+{
+    uint64_t key = cf_node_key(parent, name);
+    cf_intent intent = cf_intent_of(request, key);
+    cf_found found = {0};
+
+    *out = NULL;
+    int rc =
+        intent && parent->kind == CF_NODE_FOLDER ? 0 : find_uncommitted(request, parent, name, out);
+    if (rc < 0 || *out)
+        return rc;
+    rc = resolve(request, parent, name, &found);
+    cf_node_kind kind = found.facts.kind;
+    bool has_versions = kind == CF_NODE_COLUMN || kind == CF_NODE_TABLE || kind == CF_NODE_BLOB;
+    if (rc == 0 && intent && has_versions)
+        rc = cf_node_private(request, parent, name, &found, intent == CF_INTENT_NEW_FILE, out);
+    else if (rc == 0)
+        rc = cf_node_intern(request, parent, name, &found, out);
+    if (intent && (rc < 0 || !has_versions) && request->thread)
+        cf_intent_end(request, key);
+    cf_found_free(&found);
+    return rc;
+}
+
+int cf_lookup_again(cf_request *request, cf_node *directory)
+{
+    char name[PATH_MAX];
+    cf_found found = {0};
+
+    if (!cf_node_flag(request->fs, &directory->attached))
+        return 0;
+    cf_node *parent = cf_node_whereabouts(request->fs, directory, name);
+    int rc = resolve(request, parent, name, &found);
+    if (rc == 0 && found.facts.kind != directory->kind)
+        rc = -ESTALE;
+    if (rc == 0)
+        cf_node_update(request->fs, directory, &found.facts);
+    cf_found_free(&found);
+    cf_node_release(request->fs, parent);
+    return rc;
+}

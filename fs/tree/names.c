@@ -1,0 +1,368 @@
+#include "fs/tree/names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "fs/blob/blob_file.h"
+#include "fs/blob/folder.h"
+#include "fs/compat/scratch.h"
+#include "fs/compat/scratch_store.h"
+#include "fs/file/reader.h"
+#include "fs/file/writer.h"
+#include "fs/tree/columns.h"
+#include "fs/tree/listing.h"
+#include "fs/tree/lookup.h"
+#include "src/base/io.h"
+#include "src/dataset/dataset.h"
+#include "src/dataset/import.h"
+#include "src/query/scan.h"
+
+/* Refuses a name that no table of the root, or no column of a dataset, can have. */
+static int check_file_name(cf_request *request, const cf_node *parent, const char *name)
+{
+    cf_place place;
+
+    if (parent->kind != CF_NODE_ROOT)
+        return cf_name_check("column", name, &request->err);
+    if (!cf_is_table_name(name))
+        return cf_fail(&request->err, -EINVAL,
+                       "only tables go here, named .csv, .tsv, .jsonl, .json or .arrow; other "
+                       "files go in a blob column (mkdir -p DATASET/COLUMN)");
+    int rc = cf_source_check_name(name, &request->err);
+    if (rc == 0)
+        rc = cf_place_of_child(request, parent, CF_NODE_TABLE, name, &place);
+    return rc < 0 ? rc : cf_name_check("dataset", place.dataset, &request->err);
+}
+
+static int check_dataset_name(cf_request *request, const char *name)
+{
+    if (cf_is_table_name(name))
+        return cf_fail(&request->err, -EINVAL, "a dataset cannot be named like a table file");
+    return cf_name_check("dataset", name, &request->err);
+}
+
+/* If Vim cannot make this file, it writes in place, which is one version and not a drop and an add.
+ */
+static bool is_vim_probe(const char *name, int flags)
+{
+    return strcmp(name, "4913") == 0 && (flags & O_EXCL) && (flags & O_NOFOLLOW);
+}
+
+int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int flags, uint32_t mode,
+                 uint32_t umask, cf_node **out)
+{
+    bool at_root = parent->kind == CF_NODE_ROOT;
+    cf_found found = {.facts = {.kind = at_root ? CF_NODE_TABLE : CF_NODE_COLUMN,
+                                .mode = S_IFREG | 0644,
+                                .mtime = cf_now()}};
+
+    if (parent->read_only)
+        return -EROFS;
+    if (parent->kind == CF_NODE_FOLDER)
+        return cf_folder_create(request, parent, name, mode & ~umask, out);
+    if (is_vim_probe(name, flags))
+        return -EACCES;
+    if (cf_is_scratch_name(parent, name) ||
+        (cf_is_temporary(flags, mode) && !(at_root && cf_is_table_name(name))))
+        return cf_scratch_create(request, parent, name, mode & ~umask, out);
+    int rc = check_file_name(request, parent, name);
+    if (rc == 0 && (rc = cf_node_private(request, parent, name, &found, true, out)) == 0)
+        cf_node_set_flag(request->fs, &(*out)->unborn, true);
+    return rc;
+}
+
+int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t mode,
+                cf_node **out)
+{
+    cf_place place;
+    int rc;
+
+    if (parent->read_only)
+        return -EROFS;
+    if (parent->kind == CF_NODE_FOLDER)
+        return cf_folder_mkdir(request, parent, name, mode, out);
+    if (parent->kind == CF_NODE_ROOT) {
+        if ((rc = check_dataset_name(request, name)) == 0)
+            rc = cf_edit_create(request->fs->store, name, 0, &request->err);
+    } else if ((rc = cf_name_check("column", name, &request->err)) == 0 &&
+               (rc = cf_place_of_child(request, parent, CF_NODE_FOLDER, name, &place)) == 0) {
+        cf_tree tree = cf_place_tree(request, &place, 0);
+        rc = cf_tree_create(&tree, mode, &request->err);
+    }
+    return rc < 0 ? rc : cf_lookup(request, parent, name, out);
+}
+
+int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const char *target,
+               cf_node *source, cf_node **out)
+{
+    if (parent->read_only)
+        return -EROFS;
+    if (parent->kind != CF_NODE_FOLDER || (source && source->kind != CF_NODE_BLOB)) {
+        /* perl -i.bak and others try a hard link first and then do without: that is no refusal. */
+        request->noted = source != NULL;
+        return cf_fail(&request->err, -EPERM, "links can be made only inside a blob column");
+    }
+    return source ? cf_folder_link(request, parent, name, source, out)
+                  : cf_folder_symlink(request, parent, name, target, out);
+}
+
+/* Drops a dataset or a blob column, if it is empty. A refusal need not wait for other writers. */
+static int drop_directory(cf_request *request, cf_node *parent, cf_node *node, const char *name)
+{
+    int rc = cf_listing_check_empty(request, node);
+    int lock = rc < 0 ? rc : cf_store_lock(request->fs->store, &request->err);
+
+    rc = lock < 0 ? lock : cf_listing_check_empty(request, node);
+    if (rc == 0 && node->kind == CF_NODE_DATASET) {
+        cf_hidden_end_dataset(request->fs, name);
+        rc = cf_edit_drop(request->fs->store, name, 0, &request->err);
+    } else if (rc == 0) {
+        rc = cf_columns_drop(request, parent, name, NULL);
+    }
+    cf_store_unlock(lock);
+    return rc;
+}
+
+static int hide_table(cf_request *request, const cf_node *root, const char *name)
+{
+    cf_place place;
+    int rc = cf_place_of_child(request, root, CF_NODE_TABLE, name, &place);
+
+    return rc < 0 ? rc : cf_hidden_add(request, cf_node_key(root, name), place.dataset);
+}
+
+static int remove_node(cf_request *request, cf_node *parent, cf_node *node, const char *name)
+{
+    if (cf_node_flag(request->fs, &node->unborn)) {
+        cf_draft_discard(request, node);
+        return 0;
+    }
+    switch (node->kind) {
+    case CF_NODE_DATASET:
+    case CF_NODE_FOLDER:
+        return drop_directory(request, parent, node, name);
+    case CF_NODE_TABLE:
+        return hide_table(request, parent, name);
+    case CF_NODE_SCRATCH:
+        return cf_scratch_remove(request, parent, name);
+    default:
+        return cf_columns_drop(request, parent, name, NULL);
+    }
+}
+
+static bool is_directory(const cf_node *node)
+{
+    return node->kind == CF_NODE_DATASET || node->kind == CF_NODE_FOLDER;
+}
+
+int cf_fs_remove(cf_request *request, cf_node *parent, const char *name, bool directory)
+{
+    cf_fs *fs = request->fs;
+    cf_node *node = NULL;
+
+    if (parent->read_only)
+        return -EROFS;
+    int rc = parent->kind == CF_NODE_FOLDER ? 0 : cf_lookup(request, parent, name, &node);
+    if (rc < 0)
+        return rc;
+    bool exclusive = !node || directory;
+    if (exclusive)
+        cf_fs_paths_seize(fs);
+    if (!node)
+        rc = cf_folder_remove(request, parent, name, directory);
+    else if (node->read_only)
+        rc = -EROFS;
+    else if (is_directory(node) != directory)
+        rc = directory ? -ENOTDIR : -EISDIR;
+    else if ((rc = remove_node(request, parent, node, name)) == 0)
+        cf_node_detach(fs, node);
+    if (exclusive)
+        cf_fs_paths_yield(fs);
+    cf_node_release(fs, node);
+    return rc;
+}
+
+/* A rename within the root or within a dataset. */
+typedef struct move {
+    cf_node *parent, *node;
+    cf_node *target; /* NULL if the new name is free */
+    const char *from, *to;
+} move;
+
+static int move_directory(cf_request *request, const move *m)
+{
+    cf_fs *fs = request->fs;
+    char *name = strdup(m->to);
+    int rc = name ? 0 : cf_check(&request->err, -ENOMEM);
+
+    cf_fs_paths_seize(fs);
+    if (rc == 0 && m->node->kind == CF_NODE_DATASET) {
+        if (m->target)
+            rc = cf_listing_check_empty(request, m->target);
+        if (rc == 0 && (rc = check_dataset_name(request, m->to)) == 0)
+            rc = cf_edit_rename(fs->store, m->from, m->to, 0, &request->err);
+    } else if (rc == 0 && (rc = cf_name_check("column", m->to, &request->err)) == 0) {
+        if (m->target)
+            rc = drop_directory(request, m->parent, m->target, m->to);
+        if (rc == 0)
+            rc = cf_columns_rename(request, m->parent, m->node, m->from, m->to, false);
+    }
+    if (rc == 0)
+        cf_node_move(fs, m->node, m->parent, name, true);
+    else
+        free(name);
+    cf_fs_paths_yield(fs);
+    return rc;
+}
+
+/* The scratch file gets the text. It also remembers a column's type, for whoever renames it back.
+ */
+static int move_to_scratch(cf_request *request, const move *m)
+{
+    cf_former former;
+    cf_place place;
+    int rc = cf_scratch_copy(request, m->parent, m->node, m->to);
+
+    if (rc == 0 && m->node->kind == CF_NODE_TABLE)
+        rc = hide_table(request, m->parent, m->from);
+    else if (rc == 0 && (rc = cf_columns_drop(request, m->parent, m->from, &former)) == 0)
+        cf_former_add(request->fs, CF_ANY_PROCESS, cf_node_key(m->parent, m->to), &former);
+    /* The rename has succeeded or failed by now, whatever becomes of these. */
+    cf_request aside = {.fs = request->fs};
+    if (rc < 0 && !m->target)
+        cf_scratch_remove(&aside, m->parent, m->to);
+    if (rc == 0 && cf_place_of(&aside, m->parent, &place) == 0 && place.dataset[0])
+        cf_scratch_note_basis(&aside, place.dataset, cf_node_key(m->parent, m->to));
+    return rc;
+}
+
+/* The rows go over as they are typed, not as text that would be inferred again. Writers wait, since
+ * what they added to the source would be dropped with it. */
+static int move_rows(cf_request *request, const cf_place *from, const char *to)
+{
+    cf_store *store = request->fs->store;
+    cf_reader *rows = NULL;
+    cf_view *view = NULL;
+
+    int lock = cf_store_lock(store, &request->err);
+    int rc = lock < 0 ? lock : cf_place_view(request, from, &view);
+    if (rc == 0 && cf_schema_has_blobs(cf_snapshot_schema(cf_view_snapshot(view))))
+        rc = cf_fail(&request->err, -EINVAL,
+                     "%s has files, which its table leaves out; copy the table, or rename the "
+                     "directory",
+                     from->dataset);
+    if (rc == 0 && (rc = cf_scan_open(view, NULL, &rows, &request->err)) == 0)
+        rc = cf_import_batches(store, to, CF_WRITE_REPLACE, rows, NULL, &request->err);
+    cf_reader_close(rows);
+    cf_view_close(view);
+    if (rc == 0)
+        rc = cf_edit_drop(store, from->dataset, 0, &request->err);
+    cf_store_unlock(lock);
+    return rc;
+}
+
+static int move_table(cf_request *request, const move *m)
+{
+    cf_place from, to;
+
+    int rc = cf_place_of_child(request, m->parent, CF_NODE_TABLE, m->from, &from);
+    if (rc < 0 || (rc = cf_place_of_child(request, m->parent, CF_NODE_TABLE, m->to, &to)) < 0)
+        return rc;
+    if (strcmp(from.dataset, to.dataset) == 0)
+        rc = hide_table(request, m->parent, m->from);
+    else
+        rc = move_rows(request, &from, to.dataset);
+    if (rc == 0)
+        cf_hidden_end(request->fs, cf_node_key(m->parent, m->to));
+    return rc;
+}
+
+static int move_file(cf_request *request, const move *m)
+{
+    bool to_scratch = cf_is_scratch_name(m->parent, m->to);
+    bool replaces = m->target && m->target->kind != CF_NODE_SCRATCH;
+
+    int rc = to_scratch ? 0 : check_file_name(request, m->parent, m->to);
+    if (rc < 0)
+        return rc;
+    if (m->node->kind == CF_NODE_SCRATCH)
+        return cf_scratch_rename(request, m->parent, m->node, m->from, m->to);
+    if (cf_node_flag(request->fs, &m->node->unborn))
+        return to_scratch ? cf_fail(&request->err, -EBUSY, "close the file before this rename")
+                          : cf_draft_rename(request, m->node, m->parent, m->to, replaces);
+    if (to_scratch)
+        return move_to_scratch(request, m);
+    if (m->node->kind == CF_NODE_TABLE)
+        return move_table(request, m);
+    return cf_columns_rename(request, m->parent, m->node, m->from, m->to, replaces);
+}
+
+/* A file of mkstemp's would otherwise lie hidden behind the column that took its name. */
+static int remove_replaced(cf_request *request, const move *m)
+{
+    cf_shelf shelf;
+    int rc = cf_shelf_of(request, m->parent, &shelf);
+
+    cf_node_detach(request->fs, m->target);
+    return rc < 0 ? rc : cf_shelf_remove(&shelf, m->to);
+}
+
+static int check_move(const move *m, bool exclusive)
+{
+    if (m->node->read_only || cf_is_reserved_name(m->parent, m->to))
+        return -EROFS;
+    if (m->target && exclusive)
+        return -EEXIST;
+    if (m->target && is_directory(m->target) != is_directory(m->node))
+        return is_directory(m->node) ? -ENOTDIR : -EISDIR;
+    return 0;
+}
+
+int cf_fs_rename(cf_request *request, cf_node *parent, const char *name, cf_node *new_parent,
+                 const char *new_name, bool exclusive)
+{
+    move m = {.parent = parent, .from = name, .to = new_name};
+    int rc;
+
+    if (parent->read_only || new_parent->read_only)
+        return -EROFS;
+    if (parent->kind == CF_NODE_FOLDER && new_parent->kind == CF_NODE_FOLDER) {
+        cf_fs_paths_seize(request->fs);
+        rc = cf_folder_rename(request, parent, name, new_parent, new_name, exclusive);
+        cf_fs_paths_yield(request->fs);
+        return rc;
+    }
+    /* mv then copies and removes. */
+    if (parent != new_parent)
+        return -EXDEV;
+    if ((rc = cf_lookup(request, parent, name, &m.node)) < 0)
+        return rc;
+    rc = cf_lookup(request, parent, new_name, &m.target);
+    if (rc == 0 || rc == -ENOENT)
+        rc = check_move(&m, exclusive);
+    if (rc == 0 && strcmp(name, new_name) != 0)
+        rc = is_directory(m.node) ? move_directory(request, &m) : move_file(request, &m);
+    if (rc == 0 && m.target && m.target != m.node && m.target->kind == CF_NODE_SCRATCH &&
+        !cf_is_scratch_name(parent, new_name))
+        rc = remove_replaced(request, &m);
+    cf_node_release(request->fs, m.target);
+    cf_node_release(request->fs, m.node);
+    return rc;
+}
+
+int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf_change *change)
+{
+    if (node->read_only)
+        return -EROFS;
+    if (handle)
+        return cf_handle_change(request, handle, change);
+    if (node->kind == CF_NODE_BLOB || node->kind == CF_NODE_FOLDER)
+        return cf_blob_change(request, node, change);
+    if (node->kind == CF_NODE_SCRATCH)
+        return cf_scratch_change(request, node, change);
+    /* Columns, tables and datasets have no mode or time of their own, but cp -a must succeed. */
+    return node->private ? cf_draft_change(request, node, change) : 0;
+}

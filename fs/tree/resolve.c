@@ -1,0 +1,167 @@
+#include "fs/tree/resolve.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "src/format/source.h"
+#include "src/query/predicate.h"
+
+bool cf_is_table_name(const char *name)
+{
+    cf_source_name parts;
+
+    return cf_source_classify(name, &parts);
+}
+
+static int set_name(cf_request *request, char to[CF_NAME_MAX + 1], const char *name, size_t len)
+{
+    if (len > CF_NAME_MAX)
+        return cf_fail(&request->err, -ENAMETOOLONG, "a name may have %d bytes", CF_NAME_MAX);
+    memcpy(to, name, len);
+    to[len] = '\0';
+    return 0;
+}
+
+static int add_word(cf_request *request, cf_place *place, const char *word, const char **out)
+{
+    size_t size = strlen(word) + 1;
+
+    if (size > sizeof place->words - place->words_len)
+        return cf_fail(&request->err, -ENAMETOOLONG, "a view's path may have %zu bytes",
+                       sizeof place->words);
+    *out = memcpy(place->words + place->words_len, word, size);
+    place->words_len += size;
+    return 0;
+}
+
+static int add_to_path(cf_request *request, cf_place *place, const char *name)
+{
+    size_t len = strlen(name), slash = place->path_len > 0;
+
+    if (len > CF_NAME_MAX || place->path_len + slash + len > CF_PATH_MAX)
+        return cf_fail(&request->err, -ENAMETOOLONG,
+                       "a name may have %d bytes, and a path in a blob column %d", CF_NAME_MAX,
+                       CF_PATH_MAX);
+    place->path[place->path_len] = '/';
+    memcpy(place->path + place->path_len + slash, name, len + 1);
+    place->path_len += slash + len;
+    return 0;
+}
+
+static int set_version(cf_request *request, cf_place *place, const char *name)
+{
+    size_t digits = strspn(name, "0123456789");
+
+    if (name[digits] || name[0] == '0' || digits > 18)
+        return cf_fail(&request->err, -ENOENT, "a version is a number from 1");
+    place->version = strtoll(name, NULL, 10);
+    return 0;
+}
+
+int cf_place_enter(cf_request *request, cf_place *place, cf_node_kind kind, const char *name)
+{
+    cf_source_name parts;
+
+    switch (kind) {
+    case CF_NODE_DATASET:
+        return set_name(request, place->dataset, name, strlen(name));
+    case CF_NODE_TABLE:
+        if (place->dataset[0] || !cf_source_classify(name, &parts))
+            return 0;
+        return set_name(request, place->dataset, name, parts.stem);
+    case CF_NODE_VERSION:
+        return set_version(request, place, name);
+    case CF_NODE_FILTER:
+        if (place->where_count == CF_PLACE_PREDICATES)
+            return cf_fail(&request->err, -ENAMETOOLONG, "a path may have %d predicates",
+                           CF_PLACE_PREDICATES);
+        return add_word(request, place, name, &place->where[place->where_count++]);
+    case CF_NODE_SELECTION:
+        return add_word(request, place, name, &place->selection);
+    case CF_NODE_FOLDER:
+    case CF_NODE_BLOB:
+    case CF_NODE_COLUMN:
+        if (place->column[0])
+            return add_to_path(request, place, name);
+        return set_name(request, place->column, name, strlen(name));
+    default:
+        return 0;
+    }
+}
+
+static int descend(cf_request *request, const cf_node *node, cf_place *place)
+{
+    if (!node->parent)
+        return 0;
+    if (S_ISDIR(node->facts.mode) && !node->attached)
+        return cf_fail(&request->err, -ENOENT, "the directory %s has been removed", node->name);
+    int rc = descend(request, node->parent, place);
+    return rc < 0 ? rc : cf_place_enter(request, place, node->kind, node->name);
+}
+
+int cf_place_of(cf_request *request, const cf_node *node, cf_place *out)
+{
+    memset(out, 0, offsetof(cf_place, path) + 1);
+    pthread_mutex_lock(&request->fs->lock);
+    int rc = descend(request, node, out);
+    pthread_mutex_unlock(&request->fs->lock);
+    return rc;
+}
+
+int cf_place_of_child(cf_request *request, const cf_node *parent, cf_node_kind kind,
+                      const char *name, cf_place *out)
+{
+    int rc = cf_place_of(request, parent, out);
+
+    return rc < 0 ? rc : cf_place_enter(request, out, kind, name);
+}
+
+int cf_place_view(cf_request *request, const cf_place *place, cf_view **out)
+{
+    cf_view_spec spec = {.where = place->where, .where_count = place->where_count};
+    const char *column = place->column;
+    char text[sizeof place->words];
+    cf_buf names = {0};
+    int rc = 0;
+
+    *out = NULL;
+    if (place->selection) {
+        memcpy(text, place->selection, strlen(place->selection) + 1);
+        rc = cf_check(&request->err, cf_column_list_split(text, &names));
+        spec.columns = (const char *const *)names.data;
+        spec.column_count = names.len / sizeof *spec.columns;
+    } else if (column[0]) {
+        spec.columns = &column;
+        spec.column_count = 1;
+    }
+    if (rc == 0)
+        rc = cf_view_open(request->fs->store, place->dataset, place->version, &spec, out,
+                          &request->err);
+    cf_buf_free(&names);
+    if (rc < 0 || !column[0] || cf_schema_find(cf_view_schema(*out), column))
+        return rc;
+    cf_view_close(*out);
+    *out = NULL;
+    return cf_fail(&request->err, -ENOENT, "column %s is not selected", column);
+}
+
+const cf_schema *cf_place_schema(const cf_place *place, const cf_view *view)
+{
+    return place->selection ? cf_view_schema(view) : cf_snapshot_schema(cf_view_snapshot(view));
+}
+
+int cf_place_head(cf_request *request, const char *dataset, cf_version *out)
+{
+    int rc = cf_catalog_head(cf_store_manifest(request->fs->store), dataset, out, &request->err);
+
+    if (rc == 0 || (rc > 0 && out->op == CF_OP_DROP))
+        return cf_fail(&request->err, -ENOENT, "there is no dataset %s", dataset);
+    return CF_MIN(rc, 0);
+}
+
+cf_tree cf_place_tree(const cf_request *request, const cf_place *place, unsigned flags)
+{
+    return (cf_tree){request->fs->store, place->dataset, place->column, flags};
+}

@@ -1,0 +1,257 @@
+/* Adding or replacing a column from the text of a column file. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "src/dataset/change.h"
+#include "src/dataset/column.h"
+#include "src/files/paths.h"
+#include "src/format/source.h"
+#include "src/table/write/modify.h"
+#include "src/table/write/stage.h"
+
+#define COUNTING_BYTES (256U << 10)
+
+typedef struct writer {
+    const cf_column_write *write;
+    cf_txn *txn;
+    cf_schema *schema;
+    uint32_t id;
+    bool is_new;
+    uint64_t nulls; /* to follow the text's values */
+    cf_buf report;
+} writer;
+
+static const cf_version *draft_of(const writer *w)
+{
+    return cf_snapshot_version(cf_txn_snapshot(w->txn));
+}
+
+static int count_lines(cf_spool *text, uint64_t *lines, cf_error *err)
+{
+    char *buffer = malloc(COUNTING_BYTES), last = '\n';
+    size_t got = COUNTING_BYTES;
+    int rc = buffer ? 0 : cf_check(err, -ENOMEM);
+
+    *lines = 0;
+    for (uint64_t offset = 0; rc == 0 && got == COUNTING_BYTES; offset += got) {
+        rc = cf_spool_read(text, offset, buffer, COUNTING_BYTES, &got, err);
+        for (size_t i = 0; rc == 0 && i < got; i++)
+            *lines += (last = buffer[i]) == '\n';
+    }
+    *lines += last != '\n';
+    free(buffer);
+    return rc;
+}
+
+static int fit_rows_to_files(writer *w, cf_error *err)
+{
+    uint64_t lines;
+
+    if (!cf_schema_has_blobs(w->schema) || cf_spool_size(w->write->text) == 0)
+        return 0;
+    int rc = count_lines(w->write->text, &lines, err);
+    return rc < 0 ? rc : cf_paths_fit_rows(w->txn, w->write->column, lines, &w->nulls, err);
+}
+
+static int find_or_add(writer *w, cf_error *err)
+{
+    const cf_column_write *write = w->write;
+    cf_field *field = cf_schema_find(w->schema, write->column), added = {0};
+
+    w->is_new = !field;
+    if (field && field->type.kind == CF_BLOB)
+        return cf_fail(err, -EISDIR, "%s: column %s is a folder of files", write->dataset,
+                       write->column);
+    if (field) {
+        field->leaving = false;
+        w->id = field->id;
+        return 0;
+    }
+    snprintf(added.name, sizeof added.name, "%s", write->column);
+    return cf_column_add(w->txn, &added, write->former ? write->former_position : SIZE_MAX, &w->id,
+                         err);
+}
+
+static int drop_source(writer *w, cf_error *err)
+{
+    const char *name = w->write->renamed_from;
+    const cf_field *source = name ? cf_schema_find(w->schema, name) : NULL;
+
+    if (!source || source->id == w->id || source->type.kind == CF_BLOB)
+        return 0;
+    return cf_paths_drop_column(w->txn, source->id, err);
+}
+
+/* The only column sets the number of rows, so its values are written as a new table's are. */
+static int replace_rows(writer *w, cf_reader *values, cf_error *err)
+{
+    uint64_t rows = draft_of(w)->rows;
+    cf_stage *stage;
+    int rc = cf_stage_new(cf_snapshot_store(cf_txn_snapshot(w->txn)), 0, &stage, err);
+
+    if (rc == 0)
+        rc = cf_fail_in(err, cf_stage_read(stage, values, err), "%s: column %s", w->write->dataset,
+                        w->write->column);
+    if (rc == 0 && (rc = cf_rows_clear(w->txn, err)) == 0)
+        rc = cf_column_retype(w->txn, w->id, cf_stage_schema(stage)->fields[0].type, err);
+    if (rc == 0)
+        rc = cf_stage_append(stage, w->txn, err);
+    if (draft_of(w)->rows == rows)
+        cf_txn_keep_rows(w->txn);
+    cf_stage_free(stage);
+    return rc;
+}
+
+/* Values, and then nulls. */
+typedef struct padded {
+    cf_reader reader;
+    cf_reader *values;
+    uint64_t nulls, given;
+} padded;
+
+static int next_padded(cf_reader *reader, cf_batch *batch, cf_error *err)
+{
+    padded *p = (padded *)reader;
+    int rc = p->given ? CF_READ_END : p->values->next(p->values, batch, err);
+
+    reader->schema = p->values->schema;
+    if (rc != CF_READ_END || p->given == p->nulls)
+        return rc;
+    if ((rc = cf_check(err, cf_batch_reset(batch, reader->schema))) < 0)
+        return rc;
+    batch->rows = (uint32_t)CF_MIN(p->nulls - p->given, CF_PAGE_ROWS);
+    p->given += batch->rows;
+    rc = cf_check(err, cf_vector_push_nulls(batch->columns, batch->rows));
+    return rc < 0 ? rc : CF_READ_BATCH;
+}
+
+static int fill_rows(writer *w, cf_reader *values, cf_error *err)
+{
+    padded all = {{values->schema, next_padded, NULL}, values, w->nulls, 0};
+
+    return cf_column_fill(w->txn, w->id, &all.reader, err);
+}
+
+static int store_values(writer *w, cf_error *err)
+{
+    const cf_column_write *write = w->write;
+    cf_field *field = cf_schema_find_id(w->schema, w->id), like = *field;
+    bool regains = w->is_new && write->former && write->former->type.kind != CF_BLOB;
+    cf_reader *values = NULL;
+
+    if (regains) {
+        like.type = write->former->type;
+        memcpy(field->zone, write->former->zone, sizeof field->zone);
+    }
+    /* A copy of a dataset brings `path` before its files, and their names must not be respelled. */
+    bool may_name_files = cf_schema_has_blobs(w->schema) || (w->is_new && !regains);
+    if (may_name_files && strcmp(like.name, CF_PATH_COLUMN) == 0) {
+        like.type = (cf_type){.kind = CF_STRING};
+        regains = false;
+    }
+    int rc = cf_source_column(write->text, &like, regains ? CF_COLUMN_IF_FITS : 0, &w->report,
+                              &values, err);
+    if (rc < 0)
+        return cf_fail_in(err, rc, "%s: column %s", write->dataset, write->column);
+    rc = w->schema->count == 1 ? replace_rows(w, values, err) : fill_rows(w, values, err);
+    cf_reader_close(values);
+    return rc;
+}
+
+typedef struct since {
+    int64_t opened, next; /* the version to be visited, from the newest down */
+} since;
+
+static int pass_unrenamed(void *context, const cf_version *version, const char *detail,
+                          cf_error *err)
+{
+    since *s = context;
+
+    (void)detail, (void)err;
+    if (s->next == s->opened || version->number != s->next || version->op == CF_OP_RENAME_FILE)
+        return 1;
+    s->next--;
+    return 0;
+}
+
+/* A version that vacuum has removed may have renamed a file too. */
+static int refuse_renames(const writer *w, cf_error *err)
+{
+    const cf_version *draft = draft_of(w);
+    since s = {w->write->opened, draft->number - 1};
+    int rc = cf_catalog_versions(cf_store_manifest(cf_snapshot_store(cf_txn_snapshot(w->txn))),
+                                 draft->dataset, s.next, pass_unrenamed, &s, err);
+
+    if (rc < 0 || s.next <= s.opened)
+        return rc;
+    return cf_fail(err, -ESTALE,
+                   "%s: column path: a file was renamed, or may have been (version %" PRId64
+                   "), after the column was opened; write it again",
+                   w->write->dataset, s.next);
+}
+
+/* Refuses a write whose lines no longer stand for the rows that its writer saw. */
+static int check_fresh(const writer *w, cf_error *err)
+{
+    const cf_version *draft = draft_of(w);
+    const cf_column_write *write = w->write;
+
+    if (write->dataset_id && draft->dataset != write->dataset_id)
+        return cf_fail(err, -ESTALE,
+                       "%s: column %s: another dataset took the name after the file was opened",
+                       write->dataset, write->column);
+    if (write->opened && draft->rows_changed > write->opened)
+        return cf_fail(err, -ESTALE,
+                       "%s: column %s: rows were added or removed (version %" PRId64
+                       ") after the file was opened; write it again",
+                       write->dataset, write->column, draft->rows_changed);
+    return write->opened && strcmp(write->column, CF_PATH_COLUMN) == 0 ? refuse_renames(w, err) : 0;
+}
+
+static int apply(writer *w, cf_error *err)
+{
+    const cf_column_write *write = w->write;
+    int rc = check_fresh(w, err);
+
+    if (rc < 0 || (rc = fit_rows_to_files(w, err)) < 0 || (rc = find_or_add(w, err)) < 0 ||
+        (rc = drop_source(w, err)) < 0)
+        return rc;
+    if (!w->is_new || cf_spool_size(write->text) > 0)
+        rc = store_values(w, err);
+    if (rc == 0 && strcmp(write->column, CF_PATH_COLUMN) == 0)
+        rc = cf_paths_rebuild(w->txn, err);
+    return rc;
+}
+
+static int describe(writer *w, cf_buf *detail)
+{
+    const cf_field *field = cf_schema_find(w->schema, w->write->column);
+    char type[CF_TYPE_NAME_MAX];
+
+    cf_buf_printf(detail, "%s %s (%s)", w->is_new ? "added" : "replaced", field->name,
+                  cf_type_name(field->type, type));
+    if (cf_buf_printf(&w->report, "%s", "") < 0)
+        return -ENOMEM;
+    return cf_edit_add_report(detail, cf_buf_text(&w->report));
+}
+
+int cf_edit_write_column(cf_store *store, const cf_column_write *write, cf_error *err)
+{
+    writer w = {.write = write};
+    cf_buf detail = {0};
+    int rc = cf_fail_in(err, cf_name_check("column", write->column, err), "%s", write->dataset);
+
+    if (rc == 0 && (rc = cf_txn_begin(store, write->dataset, write->flags, &w.txn, err)) == 0) {
+        w.schema = cf_txn_schema(w.txn);
+        rc = apply(&w, err);
+    }
+    if (rc == 0)
+        rc = cf_check(err, describe(&w, &detail));
+    rc = cf_edit_finish(w.txn, rc, CF_OP_WRITE_COLUMN, err, "%s", cf_buf_text(&detail));
+    cf_buf_free(&detail);
+    cf_buf_free(&w.report);
+    return rc;
+}

@@ -1,0 +1,156 @@
+/* Making, dropping and renaming datasets; deleting their rows and indexing them. */
+#include "src/dataset/dataset.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "codec/text/parse.h"
+#include "src/base/io.h"
+#include "src/dataset/change.h"
+#include "src/files/paths.h"
+#include "src/query/scan.h"
+#include "src/table/write/modify.h"
+#include "src/table/zonemap/zone.h"
+
+#define ADDRESSES_BYTES (16U << 20)
+#define RETIRED_STEM_MAX 230
+
+int cf_edit_create(cf_store *store, const char *dataset, unsigned flags, cf_error *err)
+{
+    cf_txn *txn;
+    int rc = cf_txn_begin(store, dataset, flags | CF_TXN_CREATE, &txn, err);
+
+    if (rc == 0 && !cf_txn_is_new(txn))
+        rc = cf_fail(err, -EEXIST, "%s: the dataset exists", dataset);
+    return cf_edit_finish(txn, rc, CF_OP_CREATE, err, "an empty dataset");
+}
+
+int cf_edit_drop(cf_store *store, const char *dataset, unsigned flags, cf_error *err)
+{
+    cf_txn *txn;
+    int rc = cf_txn_begin(store, dataset, flags | CF_TXN_FREES, &txn, err);
+
+    if (rc == 0 && (rc = cf_columns_clear(txn, err)) == 0)
+        rc = cf_paths_rebuild(txn, err);
+    return cf_edit_finish(txn, rc, CF_OP_DROP, err, "the dataset");
+}
+
+/* Frees a name that an empty or dropped dataset has. That one's history goes on as NAME~ID. */
+static int retire(cf_manifest *manifest, const char *name, cf_error *err)
+{
+    char retired[CF_NAME_MAX + 1];
+    cf_schema schema = {0};
+    cf_version head;
+    int rc = cf_catalog_head(manifest, name, &head, err);
+
+    if (rc <= 0)
+        return rc;
+    rc = cf_catalog_schema(manifest, head.schema, &schema, err);
+    if (rc == 0 && schema.count > 0)
+        rc = cf_fail(err, -ENOTEMPTY, "%s: the dataset exists; remove it first", name);
+    cf_schema_free(&schema);
+    if (rc == 0 && head.op != CF_OP_DROP) {
+        head.number++;
+        head.time = cf_now();
+        head.op = CF_OP_DROP;
+        rc = cf_catalog_add_version(manifest, &head, "the dataset", err);
+    }
+    size_t stem = cf_utf8_prefix(name, strnlen(name, RETIRED_STEM_MAX));
+    snprintf(retired, sizeof retired, "%.*s~%" PRId64, (int)stem, name, head.dataset);
+    return rc < 0 ? rc : cf_catalog_rename(manifest, head.dataset, retired, err);
+}
+
+int cf_edit_rename(cf_store *store, const char *from, const char *to, unsigned flags, cf_error *err)
+{
+    cf_manifest *manifest = cf_store_manifest(store);
+    cf_txn *txn = NULL;
+    int rc = cf_name_check("dataset", to, err);
+
+    if (rc == 0)
+        rc = cf_txn_begin(store, from, flags, &txn, err);
+    if (rc == 0 && strcmp(from, to) == 0) {
+        cf_txn_end(txn);
+        return 0;
+    }
+    if (rc == 0 && (rc = retire(manifest, to, err)) == 0)
+        rc = cf_catalog_rename(manifest, cf_snapshot_version(cf_txn_snapshot(txn))->dataset, to,
+                               err);
+    return cf_edit_finish(txn, rc, CF_OP_RENAME, err, "%s to %s", from, to);
+}
+
+static int delete_scanned(cf_txn *txn, cf_reader *scan, uint64_t *deleted, cf_error *err)
+{
+    cf_buf addresses = {0};
+    cf_batch batch = {0};
+    int rc, got;
+
+    do {
+        rc = got = scan->next(scan, &batch, err);
+        if (got == CF_READ_BATCH)
+            rc = cf_check(err, cf_buf_add(&addresses, cf_scan_addresses(scan),
+                                          batch.rows * sizeof(uint64_t)));
+        if (rc == 0 && addresses.len && (got == CF_READ_END || addresses.len >= ADDRESSES_BYTES)) {
+            size_t count = addresses.len / sizeof(uint64_t);
+            rc = cf_paths_delete_rows(txn, (const uint64_t *)addresses.data, count, err);
+            *deleted += count;
+            cf_buf_clear(&addresses);
+        }
+    } while (rc == 0 && got != CF_READ_END);
+    cf_batch_free(&batch);
+    cf_buf_free(&addresses);
+    return rc;
+}
+
+static int delete_matching(cf_txn *txn, const cf_view_spec *spec, uint64_t *deleted, cf_error *err)
+{
+    const cf_scan_options options = {.addresses = true};
+    const cf_snapshot *draft = cf_txn_snapshot(txn);
+    cf_reader *scan = NULL;
+    cf_view *view = NULL;
+    int rc = cf_view_open(cf_snapshot_store(draft), cf_snapshot_name(draft), 0, spec, &view, err);
+
+    if (rc == 0 && (rc = cf_scan_open(view, &options, &scan, err)) == 0)
+        rc = delete_scanned(txn, scan, deleted, err);
+    cf_reader_close(scan);
+    cf_view_close(view);
+    return rc;
+}
+
+int cf_edit_delete(cf_store *store, const char *dataset, const char *const *where, size_t count,
+                   uint64_t *deleted, cf_error *err)
+{
+    static const char *const no_columns[] = {NULL};
+    const cf_view_spec spec = {.where = where, .where_count = count, .columns = no_columns};
+    cf_buf predicates = {0};
+    cf_txn *txn;
+
+    *deleted = 0;
+    int rc = cf_txn_begin(store, dataset, CF_TXN_DURABLE | CF_TXN_FREES, &txn, err);
+    if (rc == 0)
+        rc = delete_matching(txn, &spec, deleted, err);
+    if (rc == 0 && *deleted == 0) {
+        cf_txn_end(txn);
+        return 0;
+    }
+    if (rc == 0)
+        rc = cf_paths_settle(txn, err);
+    for (size_t i = 0; rc == 0 && i < count; i++)
+        rc = cf_check(err, cf_buf_printf(&predicates, " %s %s", i ? "and" : "where", where[i]));
+    rc = cf_edit_finish(txn, rc, CF_OP_DELETE, err, "%" PRIu64 " row%s%s", *deleted,
+                        cf_plural(*deleted), cf_buf_text(&predicates));
+    cf_buf_free(&predicates);
+    return rc;
+}
+
+int cf_edit_index(cf_store *store, const char *dataset, uint64_t rows_per_zone, cf_error *err)
+{
+    cf_txn *txn;
+    int rc = cf_txn_begin(store, dataset, CF_TXN_DURABLE, &txn, err);
+
+    for (size_t i = 0; rc == 0 && i < cf_txn_schema(txn)->count; i++)
+        rc = cf_zonemap_rebuild(txn, &cf_txn_schema(txn)->fields[i], rows_per_zone, err);
+    return cf_edit_finish(txn, rc, CF_OP_INDEX, err, "%" PRIu64 " row%s in each zone",
+                          rows_per_zone, cf_plural(rows_per_zone));
+}

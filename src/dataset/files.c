@@ -1,0 +1,400 @@
+/* The changes to a blob column's files. Reading them is in entry.c, and their rows in roster.c. */
+#include "src/dataset/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "src/base/io.h"
+#include "src/blob/content.h"
+#include "src/files/file_rows.h"
+#include "src/files/paths.h"
+#include "src/table/write/modify.h"
+
+#define PERMISSIONS 07777U
+
+/* One transaction on one blob column. */
+typedef struct change {
+    const cf_tree *tree;
+    cf_txn *txn;
+    cf_snapshot *draft;
+    cf_roster roster;
+    uint32_t column;
+    bool idle; /* nothing changed, so no version is made */
+    cf_error *err;
+} change;
+
+static int refuse(const change *c, int code, const char *path)
+{
+    return cf_fail(c->err, code, "\"%s\": %s", path, strerror(-code));
+}
+
+static int find_column(const cf_snapshot *snapshot, const char *name, const cf_field **out,
+                       cf_error *err)
+{
+    int rc = cf_snapshot_field(snapshot, name, out, err);
+
+    if (rc == 0 && (*out)->type.kind != CF_BLOB)
+        return cf_fail(err, -ENOTDIR, "%s is not a blob column", name);
+    return rc;
+}
+
+static int begin_txn(change *c, unsigned flags)
+{
+    const cf_tree *tree = c->tree;
+
+    int rc = cf_txn_begin(tree->store, tree->dataset, tree->flags | flags, &c->txn, c->err);
+    if (rc < 0)
+        return rc;
+    c->draft = cf_txn_snapshot(c->txn);
+    c->roster = cf_roster_of(c->txn);
+    return 0;
+}
+
+static int begin(change *c, const char *path, unsigned flags)
+{
+    const cf_field *field = NULL;
+
+    int rc = *path ? cf_tree_check_path(path, c->err) : 0;
+    if (rc == 0)
+        rc = begin_txn(c, flags);
+    if (rc == 0)
+        rc = find_column(c->draft, c->tree->column, &field, c->err);
+    if (rc == 0)
+        c->column = field->id;
+    return rc;
+}
+
+/* Commits unless `rc` is a failure, and releases the change. `to` may be NULL. */
+static int finish(change *c, int rc, cf_op op, const char *path, const char *to)
+{
+    char detail[CF_NAME_MAX + 2 * CF_PATH_MAX + 8];
+
+    snprintf(detail, sizeof detail, "%s/%s%s%s", c->tree->column, path, to ? " to " : "",
+             to ? to : "");
+    if (rc == 0)
+        rc = cf_roster_flush(&c->roster, c->err);
+    if (rc == 0 && !c->idle)
+        rc = cf_txn_commit(c->txn, op, detail, c->err);
+    cf_roster_free(&c->roster);
+    cf_txn_end(c->txn);
+    return rc;
+}
+
+/* Leaves the mode 0 if there is no such entry. */
+static int look(const change *c, const char *path, cf_entry *out)
+{
+    int rc = cf_tree_find(c->draft, c->column, path, out, c->err);
+
+    return rc < 0 ? rc : 0;
+}
+
+static int require(const change *c, const char *path, cf_entry *out)
+{
+    int rc = look(c, path, out);
+
+    return rc == 0 && !out->mode ? refuse(c, -ENOENT, path) : rc;
+}
+
+static int put(const change *c, const char *path, cf_entry *entry, cf_entry *out)
+{
+    int rc = cf_entry_put(c->draft, c->column, path, entry, c->err);
+
+    if (out)
+        *out = *entry;
+    return rc;
+}
+
+static int put_directory(const change *c, const char *path, uint32_t mode, cf_entry *out)
+{
+    cf_entry entry = {.mode = S_IFDIR | (mode & PERMISSIONS), .mtime = cf_now()};
+
+    return put(c, path, &entry, out);
+}
+
+static int touch_parent(const change *c, const char *path)
+{
+    return cf_entry_touch_parent(c->draft, c->column, path, c->err);
+}
+
+static int add_column(change *c, uint32_t mode)
+{
+    cf_field field = {.type = {.kind = CF_BLOB}, .delta_depth = CF_DELTA_DEPTH};
+    const cf_schema *schema = cf_txn_schema(c->txn);
+    bool indexed = cf_schema_has_blobs(schema);
+    const char *name = c->tree->column;
+
+    if (strcmp(name, CF_PATH_COLUMN) == 0)
+        return cf_fail(c->err, -EINVAL,
+                       "a blob column cannot be called path: that names its files");
+    if (cf_schema_find(schema, name))
+        return cf_fail(c->err, -EEXIST, "there is a column %s already", name);
+    snprintf(field.name, sizeof field.name, "%s", name);
+    int rc = cf_roster_need_paths(&c->roster, c->err);
+    if (rc == 0)
+        rc = cf_column_add(c->txn, &field, SIZE_MAX, &c->column, c->err);
+    if (rc == 0)
+        rc = put_directory(c, "", mode, NULL);
+    return rc < 0 || indexed ? rc : cf_paths_rebuild(c->txn, c->err);
+}
+
+int cf_tree_create(const cf_tree *tree, uint32_t mode, cf_error *err)
+{
+    change c = {.tree = tree, .err = err};
+
+    int rc = cf_name_check("column", tree->column, err);
+    if (rc == 0)
+        rc = begin_txn(&c, 0);
+    if (rc == 0)
+        rc = add_column(&c, mode);
+    return finish(&c, rc, CF_OP_WRITE_COLUMN, "", NULL);
+}
+
+/* The file of the last row, which a new row will follow. */
+static int find_neighbour(cf_snapshot *snapshot, uint32_t column, cf_entry *out, cf_error *err)
+{
+    const cf_version *version = cf_snapshot_version(snapshot);
+    const cf_field *paths = cf_path_field(snapshot);
+    cf_vector cell = {0};
+    cf_path path;
+
+    if (!paths || version->end == version->sealed)
+        return 0;
+    int rc = cf_rows_get(snapshot, paths, version->end - 1, &cell, err);
+    if (rc == 0 && cf_path_of_cell(&cell, 0, &path))
+        rc = cf_tree_find(snapshot, column, path.text, out, err);
+    cf_vector_free(&cell);
+    return rc;
+}
+
+/* Compresses a file before the lock is taken, so that other writers need not wait for it. */
+static int prepare(const cf_tree *tree, const cf_file_write *write, cf_content_draft **out,
+                   cf_error *err)
+{
+    cf_entry previous = {0}, neighbour = {0};
+    cf_snapshot *snapshot = NULL;
+    const cf_field *field = NULL;
+
+    int rc = cf_snapshot_open(tree->store, tree->dataset, 0, &snapshot, err);
+    if (rc == 0)
+        rc = find_column(snapshot, tree->column, &field, err);
+    if (rc == 0)
+        rc = cf_tree_find(snapshot, field->id, write->path, &previous, err);
+    if (rc == 0 && field->delta_depth > 0)
+        rc = find_neighbour(snapshot, field->id, &neighbour, err);
+    if (rc >= 0) {
+        cf_content_hints hints = {previous.content, neighbour.content, field->delta_depth};
+        rc = cf_content_prepare(tree->store, write->bytes, &hints, out, err);
+    }
+    cf_snapshot_close(snapshot);
+    return rc;
+}
+
+static int put_file(change *c, const cf_file_write *write, cf_content_draft *content, cf_entry *out)
+{
+    cf_entry old,
+        entry = {
+            .mode = (S_ISLNK(write->mode) ? S_IFLNK : S_IFREG) | (write->mode & PERMISSIONS),
+            .mtime = write->mtime,
+            .size = write->bytes ? cf_spool_size(write->bytes) : write->size,
+            .content = write->bytes ? CF_CONTENT_EMPTY : write->content,
+        };
+
+    int rc = look(c, write->path, &old);
+    if (rc == 0 && old.mode && (write->exclusive || S_ISDIR(old.mode)))
+        return refuse(c, write->exclusive ? -EEXIST : -EISDIR, write->path);
+    if (rc == 0 && write->guarded && old.content != write->base)
+        return cf_fail(c->err, -ESTALE, "\"%s\" was changed by another writer meanwhile",
+                       write->path);
+    if (rc == 0 && !old.mode)
+        rc = touch_parent(c, write->path);
+    if (rc == 0 && !old.mode)
+        rc = cf_roster_need_paths(&c->roster, c->err);
+    if (rc == 0 && content)
+        rc = cf_content_commit(content, c->txn, &entry.content, c->err);
+    if (rc == 0)
+        rc = put(c, write->path, &entry, out);
+    if (rc == 0 && !old.mode)
+        rc = cf_roster_enter(&c->roster, write->path, write->former, c->err);
+    return rc;
+}
+
+int cf_tree_put(const cf_tree *tree, const cf_file_write *write, cf_entry *out, cf_error *err)
+{
+    change c = {.tree = tree, .err = err};
+    cf_content_draft *content = NULL;
+    bool has_bytes = write->bytes && cf_spool_size(write->bytes) > 0;
+
+    int rc = has_bytes ? prepare(tree, write, &content, err) : 0;
+    if (rc == 0)
+        rc = begin(&c, write->path, 0);
+    if (rc == 0)
+        rc = put_file(&c, write, content, out);
+    rc = finish(&c, rc, CF_OP_WRITE_FILE, write->path, NULL);
+    cf_content_draft_free(content);
+    return rc;
+}
+
+int cf_tree_mkdir(const cf_tree *tree, const char *path, uint32_t mode, cf_entry *out,
+                  cf_error *err)
+{
+    change c = {.tree = tree, .err = err};
+    cf_entry old = {0};
+
+    int rc = begin(&c, path, 0);
+    if (rc == 0)
+        rc = look(&c, path, &old);
+    if (rc == 0)
+        rc = old.mode ? refuse(&c, -EEXIST, path) : touch_parent(&c, path);
+    if (rc == 0)
+        rc = put_directory(&c, path, mode, out);
+    return finish(&c, rc, CF_OP_WRITE_FILE, path, NULL);
+}
+
+int cf_tree_set(const cf_tree *tree, const char *path, const uint32_t *mode, const int64_t *mtime,
+                cf_entry *out, cf_error *err)
+{
+    change c = {.tree = tree, .err = err};
+    cf_entry old = {0};
+
+    int rc = begin(&c, path, 0);
+    if (rc == 0)
+        rc = require(&c, path, &old);
+    cf_entry entry = old;
+    if (mode)
+        entry.mode = (old.mode & S_IFMT) | (*mode & PERMISSIONS);
+    if (mtime)
+        entry.mtime = *mtime;
+    c.idle = entry.mode == old.mode && entry.mtime == old.mtime;
+    if (rc == 0 && !c.idle)
+        rc = put(&c, path, &entry, out);
+    else if (out)
+        *out = entry;
+    return finish(&c, rc, CF_OP_WRITE_FILE, path, NULL);
+}
+
+/* Whether an entry may be removed, or replaced, as a directory or as a file. */
+static int check_removal(const change *c, const char *path, const cf_entry *entry, bool directory)
+{
+    if (directory != S_ISDIR(entry->mode))
+        return refuse(c, directory ? -ENOTDIR : -EISDIR, path);
+    if (!*path)
+        return refuse(c, -EBUSY, path);
+    int rc = directory ? cf_entry_has_children(c->draft, c->column, path, c->err) : 0;
+    return rc == 1 ? refuse(c, -ENOTEMPTY, path) : rc;
+}
+
+/* Looking on from the removed file first spares rm -r a pass, each time, over all it has removed.
+ */
+static int settle_paths(const change *c, const char *removed)
+{
+    const cf_field *paths = cf_path_field(c->draft);
+
+    if (!paths || !paths->leaving)
+        return 0;
+    int rc = cf_entry_has_later_file(c->draft, c->column, removed, c->err);
+    return rc == 0 ? cf_paths_settle(c->txn, c->err) : CF_MIN(rc, 0);
+}
+
+int cf_tree_remove(const cf_tree *tree, const char *path, bool directory, cf_former_row *out,
+                   cf_error *err)
+{
+    change c = {.tree = tree, .err = err};
+    cf_entry entry;
+
+    if (out)
+        *out = (cf_former_row){0};
+    int rc = begin(&c, path, CF_TXN_FREES);
+    if (rc == 0)
+        rc = require(&c, path, &entry);
+    if (rc == 0)
+        rc = check_removal(&c, path, &entry, directory);
+    if (rc == 0)
+        rc = cf_entry_end(c.draft, c.column, path, err);
+    if (rc == 0)
+        rc = touch_parent(&c, path);
+    if (rc == 0 && !directory)
+        rc = cf_roster_leave(&c.roster, path, out, err);
+    if (rc == 0 && !directory)
+        rc = settle_paths(&c, path);
+    return finish(&c, rc, CF_OP_REMOVE_FILE, path, NULL);
+}
+
+static int move_entry(change *c, const cf_file_rename *rename, cf_entry entry, cf_former_row *out)
+{
+    int rc = cf_entry_end(c->draft, c->column, rename->from, c->err);
+
+    if (rc == 0)
+        rc = put(c, rename->to, &entry, NULL);
+    if (rc == 0 && !S_ISDIR(entry.mode))
+        rc = cf_roster_move(&c->roster, rename, out, c->err);
+    return rc;
+}
+
+typedef struct directory_move {
+    change *change;
+    const cf_file_rename *rename;
+} directory_move;
+
+static int move_descendant(void *context, const char *path, const cf_entry *entry, cf_error *err)
+{
+    const directory_move *move = context;
+    char to[2 * CF_PATH_MAX + 1];
+
+    snprintf(to, sizeof to, "%s%s", move->rename->to, path + strlen(move->rename->from));
+    int rc = cf_tree_check_path(to, err);
+    if (rc < 0)
+        return rc;
+    return move_entry(move->change, &(cf_file_rename){.from = path, .to = to}, *entry, NULL);
+}
+
+static int check_rename(change *c, const cf_file_rename *rename, const cf_entry *entry)
+{
+    size_t len = strlen(rename->from);
+    cf_entry old = {0};
+
+    int rc = cf_tree_check_path(rename->to, c->err);
+    if (rc == 0)
+        rc = look(c, rename->to, &old);
+    if (rc < 0)
+        return rc;
+    if (old.mode && rename->exclusive)
+        return refuse(c, -EEXIST, rename->to);
+    c->idle = strcmp(rename->from, rename->to) == 0;
+    if (len == 0 || (strncmp(rename->from, rename->to, len) == 0 && rename->to[len] == '/'))
+        return refuse(c, S_ISDIR(entry->mode) ? -EINVAL : -ENOTDIR, rename->to);
+    return old.mode && !c->idle ? check_removal(c, rename->to, &old, S_ISDIR(entry->mode)) : 0;
+}
+
+static int rename_entry(change *c, const cf_file_rename *rename, cf_former_row *out)
+{
+    directory_move move = {c, rename};
+    cf_entry entry;
+
+    int rc = require(c, rename->from, &entry);
+    if (rc == 0)
+        rc = check_rename(c, rename, &entry);
+    if (rc < 0 || c->idle)
+        return rc;
+    rc = touch_parent(c, rename->to);
+    if (rc == 0)
+        rc = touch_parent(c, rename->from);
+    if (rc == 0)
+        rc = move_entry(c, rename, entry, out);
+    if (rc == 0 && S_ISDIR(entry.mode))
+        rc = cf_tree_walk(c->draft, c->column, rename->from, move_descendant, &move, c->err);
+    return rc;
+}
+
+int cf_tree_rename(const cf_tree *tree, const cf_file_rename *rename, cf_former_row *out,
+                   cf_error *err)
+{
+    change c = {.tree = tree, .err = err};
+
+    if (out)
+        *out = (cf_former_row){0};
+    int rc = begin(&c, rename->from, 0);
+    if (rc == 0)
+        rc = rename_entry(&c, rename, out);
+    return finish(&c, rc, CF_OP_RENAME_FILE, rename->from, rename->to);
+}

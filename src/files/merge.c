@@ -1,0 +1,257 @@
+#include "src/files/merge.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codec/text/cast.h"
+#include "src/files/file_rows.h"
+#include "src/format/report.h"
+#include "src/table/write/modify.h"
+
+/* A row becomes a record: its number in the table, its sized path, then for each other column a
+ * varint of 0 for null or the length plus 1, and the bytes. A path with no row yet takes the next
+ * address past the end, so new rows come last and in the table's order. */
+typedef struct merge {
+    cf_roster roster;
+    cf_sorter sorter;
+    const cf_schema *schema; /* the table's */
+    size_t key;              /* the position of `path` in it */
+    uint32_t *columns;       /* the dataset's id for each of its columns */
+    uint64_t end, rows, added, unmatched;
+    cf_excerpt first_unmatched;
+    cf_batch batch;
+    cf_vector cast;
+    cf_buf record;
+} merge;
+
+static const cf_type string_type = {.kind = CF_STRING};
+
+static const char *dataset_of(const merge *m)
+{
+    return cf_snapshot_name(m->roster.draft);
+}
+
+/* Forgets the rows so far, and finds `path` among the table's columns. */
+static int start(merge *m, cf_error *err)
+{
+    const cf_field *key = cf_schema_find(m->schema, CF_PATH_COLUMN);
+
+    cf_sorter_free(&m->sorter);
+    m->rows = m->added = m->unmatched = 0;
+    if (!key)
+        return cf_fail(
+            err, -EINVAL,
+            "%s: a table is merged with the files by path, and this one has no column called path",
+            dataset_of(m));
+    m->key = (size_t)(key - m->schema->fields);
+    return 0;
+}
+
+static int encode_row(merge *m, uint32_t row, cf_bytes path, cf_error *err)
+{
+    cf_buf_clear(&m->record);
+    cf_buf_varint(&m->record, m->rows);
+    cf_buf_sized(&m->record, path.at, path.left);
+    for (size_t i = 0; i < m->batch.count; i++) {
+        const cf_vector *values = &m->batch.columns[i];
+        size_t len = 0;
+        if (i == m->key)
+            continue;
+        const uint8_t *value =
+            cf_vector_is_null(values, row) ? NULL : cf_vector_at(values, row, &len);
+        cf_buf_varint(&m->record, value ? len + 1 : 0);
+        if (len)
+            cf_buf_add(&m->record, value, len);
+    }
+    return cf_check(err, m->record.failed ? -ENOMEM : 0);
+}
+
+static int collect_row(merge *m, const cf_vector *paths, uint32_t row, cf_error *err)
+{
+    uint64_t address = 0;
+    cf_bytes path = {0};
+    cf_path name;
+
+    m->rows++;
+    path.at = cf_vector_at(paths, row, &path.left);
+    if (!cf_path_of_cell(paths, row, &name))
+        return cf_roster_refuse(&m->roster, "row", m->rows, path, err);
+    int rc = cf_path_index_get(m->roster.index, path, &address, err);
+    if (rc == 0)
+        address = m->end + m->added++;
+    else if (rc == 1)
+        rc = cf_roster_has_file(&m->roster, name.text, err);
+    if (rc == 0 && m->unmatched++ == 0)
+        m->first_unmatched = cf_excerpt_of(path.at, path.left);
+    if (rc >= 0)
+        rc = encode_row(m, row, path, err);
+    if (rc < 0)
+        return rc;
+    return cf_sorter_add(&m->sorter, address, cf_bytes_of(m->record.data, m->record.len), err);
+}
+
+static int collect_batch(merge *m, cf_error *err)
+{
+    uint32_t misfit = 0;
+
+    int rc = cf_cast(&m->batch.columns[m->key], string_type, &m->cast, &misfit);
+    if (rc == -ERANGE)
+        return cf_fail(err, -EINVAL, "%s: column path, row %" PRIu64 ": not text", dataset_of(m),
+                       m->rows + misfit + 1);
+    rc = cf_check(err, rc);
+    for (uint32_t row = 0; rc == 0 && row < m->batch.rows; row++)
+        rc = collect_row(m, &m->cast, row, err);
+    return rc;
+}
+
+/* Changes nothing, since the reader may yet start again. */
+static int collect(merge *m, cf_reader *rows, cf_error *err)
+{
+    int rc = start(m, err);
+
+    while (rc == 0) {
+        int got = rows->next(rows, &m->batch, err);
+        if (got <= CF_READ_END)
+            return cf_fail_in(err, got, "%s", dataset_of(m));
+        m->schema = rows->schema;
+        rc = got == CF_READ_RESTART ? start(m, err) : collect_batch(m, err);
+    }
+    return rc;
+}
+
+static int match_column(cf_txn *txn, const cf_field *field, uint32_t *id, cf_error *err)
+{
+    const cf_field *known = cf_schema_find(cf_txn_schema(txn), field->name);
+
+    if (known ? known->type.kind == CF_BLOB : field->type.kind == CF_BLOB)
+        return cf_fail(err, -EINVAL, "%s: column %s holds files, which a table cannot write",
+                       cf_snapshot_name(cf_txn_snapshot(txn)), field->name);
+    if (!known)
+        return cf_column_add(txn, field, SIZE_MAX, id, err);
+    *id = known->id;
+    return 0;
+}
+
+static int match_columns(merge *m, cf_error *err)
+{
+    int rc = 0;
+
+    m->columns = calloc(m->schema->count, sizeof *m->columns);
+    if (!m->columns)
+        return cf_check(err, -ENOMEM);
+    for (size_t i = 0; rc == 0 && i < m->schema->count; i++)
+        rc = match_column(m->roster.txn, &m->schema->fields[i], &m->columns[i], err);
+    return rc;
+}
+
+static int decode_cells(merge *m, cf_bytes *record)
+{
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < m->batch.count; i++) {
+        if (i == m->key)
+            continue;
+        size_t size = cf_bytes_varint(record);
+        const uint8_t *value = size ? cf_bytes_take(record, size - 1) : NULL;
+        if (record->failed)
+            return -EIO;
+        rc = size ? cf_vector_push(&m->batch.columns[i], value, size - 1)
+                  : cf_vector_push_nulls(&m->batch.columns[i], 1);
+    }
+    m->batch.rows++;
+    return rc;
+}
+
+static int decode_row(merge *m, const cf_sorted *group, uint32_t at, cf_error *err)
+{
+    cf_bytes *record = &group->records[at];
+    uint64_t address = group->addresses[at], number = cf_bytes_varint(record);
+    cf_bytes path = cf_bytes_sized(record);
+
+    if (at > 0 && address == group->addresses[at - 1])
+        return cf_roster_refuse(&m->roster, "row", number, path, err);
+    int rc = address < m->end ? 1 : cf_path_index_add(m->roster.index, path, address, err);
+    if (rc <= 0)
+        return rc < 0 ? rc : cf_roster_refuse(&m->roster, "row", number, path, err);
+    rc = cf_vector_push(&m->batch.columns[m->key], path.at, path.left);
+    return cf_check(err, rc < 0 ? rc : decode_cells(m, record));
+}
+
+/* Fills the batch with records [first, end), each column in the dataset's type. */
+static int decode(merge *m, const cf_sorted *group, uint32_t first, uint32_t end, cf_error *err)
+{
+    int rc = cf_check(err, cf_batch_reset(&m->batch, m->schema));
+
+    if (rc == 0)
+        cf_vector_reset(&m->batch.columns[m->key], string_type);
+    for (uint32_t at = first; rc == 0 && at < end; at++)
+        rc = decode_row(m, group, at, err);
+    for (size_t i = 0; rc == 0 && i < m->batch.count; i++) {
+        rc = cf_column_fit(m->roster.txn, m->columns[i], &m->batch.columns[i], &m->cast, err);
+        cf_vector_swap(&m->batch.columns[i], &m->cast);
+    }
+    return rc;
+}
+
+static int update_rows(merge *m, const cf_sorted *group, uint32_t count, cf_error *err)
+{
+    int rc = decode(m, group, 0, count, err);
+
+    for (size_t i = 0; rc == 0 && i < m->batch.count; i++)
+        if (i != m->key)
+            rc = cf_rows_update(m->roster.txn, m->columns[i], group->addresses,
+                                &m->batch.columns[i], err);
+    return rc;
+}
+
+static int apply_group(void *context, const cf_sorted *group, cf_error *err)
+{
+    merge *m = context;
+    uint32_t known = 0;
+
+    while (known < group->count && group->addresses[known] < m->end)
+        known++;
+    int rc = known ? update_rows(m, group, known, err) : 0;
+    if (rc < 0 || known == group->count)
+        return rc;
+    rc = decode(m, group, known, group->count, err);
+    return rc < 0 ? rc : cf_rows_append(m->roster.txn, m->columns, &m->batch, err);
+}
+
+static int report_unmatched(const merge *m, cf_buf *report, cf_error *err)
+{
+    if (m->unmatched == 0)
+        return 0;
+    return cf_check(
+        err, cf_buf_printf(report, "%" PRIu64 " %s no file, %s\"%s\"; added %" PRIu64 " row%s\n",
+                           m->unmatched, m->unmatched == 1 ? "path matches" : "paths match",
+                           m->unmatched == 1 ? "" : "such as ", m->first_unmatched.text, m->added,
+                           cf_plural(m->added)));
+}
+
+int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_error *err)
+{
+    merge m = {.roster = cf_roster_of(txn), .schema = rows->schema};
+
+    m.sorter.store = cf_snapshot_store(m.roster.draft);
+    int rc = cf_roster_need_paths(&m.roster, err);
+    m.end = cf_snapshot_version(m.roster.draft)->end;
+    if (rc == 0)
+        rc = collect(&m, rows, err);
+    if (rc == 0)
+        rc = match_columns(&m, err);
+    if (rc == 0)
+        rc = cf_sorter_drain(&m.sorter, apply_group, &m, err);
+    if (rc == 0)
+        rc = report_unmatched(&m, report, err);
+    *merged = m.rows;
+    free(m.columns);
+    cf_buf_free(&m.record);
+    cf_vector_free(&m.cast);
+    cf_batch_free(&m.batch);
+    cf_sorter_free(&m.sorter);
+    cf_roster_free(&m.roster);
+    return rc;
+}

@@ -1,0 +1,236 @@
+#include "src/format/text/convert.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "src/format/text/fast_path.h"
+
+/* Rows are taken a tile at a time, so that their text stays in the cache from column to column. */
+#define TILE_ROWS 128
+
+static void blame(cf_conversion *c, cf_fit fit, uint32_t row, size_t column)
+{
+    if (fit > c->fit || (fit == c->fit && row < c->row)) {
+        c->fit = fit;
+        c->row = row;
+        c->column = column;
+    }
+}
+
+static bool is_json_nonfinite(cf_cell cell)
+{
+    size_t sign = cell.text[0] == '-';
+
+    return (cell.len == 3 && memcmp(cell.text, "NaN", 3) == 0) ||
+           (cell.len == sign + 8 && memcmp(cell.text + sign, "Infinity", 8) == 0);
+}
+
+void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_reading *out)
+{
+    cf_reading_of(cell.text, cell.len, !cell.quoted, out);
+    /* JSON has no other way than a string to write NaN, a date or a time. */
+    if (cell.quoted && escapes == CF_VERBATIM && (out->traits & (CF_IS_BOOL | CF_IS_NUMBER)) &&
+        !is_json_nonfinite(cell))
+        out->traits |= CF_IS_DOUBTFUL;
+    if (!cell.quoted && (out->traits & CF_CLASSES))
+        out->traits |= CF_IS_BARE;
+}
+
+/* Whether the text is a float printed to more digits than it needs, as by %.17g. */
+static bool store_long_float(const cf_reading *reading, cf_type type, void *value)
+{
+    const cf_number *number = &reading->number;
+    char text[64];
+    cf_number again;
+    double real;
+
+    if (number->dropped || cf_parse_rounded(reading->text, reading->len, type, &real) < 0)
+        return false;
+    int len = snprintf(text, sizeof text, "%.*e", (int)number->precision - 1, real);
+    float narrow = (float)real;
+    memcpy(value, type.kind == CF_FLOAT32 ? (void *)&narrow : &real, cf_type_width(type));
+    return cf_number_scan(text, (size_t)len, '.', &again) && again.digits == number->digits &&
+           again.scale == number->scale;
+}
+
+static cf_fit store_number(const cf_column *column, const cf_reading *reading, void *value)
+{
+    cf_type type = column->plan.type;
+    bool stored;
+
+    if (type.kind == CF_FLOAT64 && !(reading->traits & CF_NO_DOUBLE)) {
+        memcpy(value, &reading->real, sizeof reading->real);
+        return CF_FITS;
+    }
+    if (reading->traits & CF_IS_NONFINITE)
+        stored = cf_parse_number(reading->text, reading->len, type, value) == 0;
+    else
+        stored = cf_number_store(&reading->number, type, value) == 0 ||
+                 (column->rule == CF_FORCED && cf_type_is_float(type) &&
+                  store_long_float(reading, type, value));
+    return stored ? CF_FITS : column->rule == CF_FORCED ? CF_HOPELESS : CF_MISFIT;
+}
+
+static cf_fit store_moment(const cf_column_plan *plan, const cf_reading *reading, void *value)
+{
+    cf_moment moment = reading->moment;
+
+    if (reading->traits & CF_IS_DOTTED ? plan->dots_mdy : plan->order == CF_DATES_MDY)
+        moment.days = reading->mdy_days;
+    if (!plan->order && (reading->traits & CF_NEEDS_ORDER) &&
+        (moment.days != reading->mdy_days || (reading->traits & (CF_NOT_DMY | CF_NOT_MDY))))
+        return CF_MISFIT;
+    int rc = cf_moment_store(&moment, plan->type, value);
+    return rc == 0 ? CF_FITS : rc == -EINVAL ? CF_HOPELESS : CF_MISFIT;
+}
+
+/* PostgreSQL writes t and f, and other databases 1 and 0. */
+static cf_fit store_short_bool(const cf_reading *reading, uint8_t *value)
+{
+    *value = cf_is_any_of(reading->text[0], "tT1");
+    return *value || cf_is_any_of(reading->text[0], "fF0") ? CF_FITS : CF_HOPELESS;
+}
+
+static cf_fit store(const cf_column *column, const cf_reading *reading, void *value)
+{
+    cf_type type = column->plan.type;
+    uint32_t classes = type.kind == CF_BOOL ? CF_IS_BOOL
+                       : cf_type_is_number(type)
+                           ? CF_IS_NUMBER
+                           : CF_IS_DATE | CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED;
+    uint32_t barred = reading->traits & column->plan.barred;
+
+    if (classes == CF_IS_BOOL && column->rule == CF_FORCED && reading->len == 1)
+        return store_short_bool(reading, value);
+    if (!(reading->traits & classes) || (barred & CF_IS_PADDED))
+        return CF_HOPELESS;
+    if (barred)
+        return CF_MISFIT;
+    if (classes == CF_IS_NUMBER)
+        return store_number(column, reading, value);
+    if (classes != CF_IS_BOOL)
+        return store_moment(&column->plan, reading, value);
+    *(uint8_t *)value = reading->truth;
+    return CF_FITS;
+}
+
+/* Any cell of a fixed-width column. */
+static int convert_fixed(cf_conversion *c, size_t at, uint32_t row)
+{
+    cf_column *column = &c->columns[at];
+    cf_vector *out = &c->batch.columns[at];
+    size_t width = cf_type_width(out->type);
+    uint8_t *value = (uint8_t *)out->values + row * width;
+    cf_reading reading;
+    cf_cell cell;
+
+    if (cf_grid_cell(&c->grid, row, at, &c->scratch, &cell) < 0)
+        return -ENOMEM;
+    if (!cell.null && !cf_convert_is_null(c->options, cell)) {
+        cf_convert_read(cell, c->grid.syntax.escapes, &reading);
+        cf_infer_note(column, &reading, row);
+        if (reading.traits & CF_CLASSES) {
+            cf_fit fit = store(column, &reading, value);
+            if (fit != CF_FITS)
+                blame(c, column->rule == CF_INFERRED ? CF_MISFIT : fit, row, at);
+            return 0;
+        }
+    }
+    memset(value, 0, width);
+    cf_convert_set_null(out, row);
+    return 0;
+}
+
+static int convert_values(cf_conversion *c, size_t at, uint32_t row, uint32_t end)
+{
+    int rc = 0;
+
+    while (rc == 0 && (row = cf_quick_values(c, at, row, end)) < end)
+        rc = convert_fixed(c, at, row++);
+    return rc;
+}
+
+/* Replaces hex text in the vector with its bytes, and returns how many, or -errno. */
+static int64_t unhex(cf_conversion *c, cf_cell cell, char *to)
+{
+    c->scratch.len = 0;
+    int rc = cf_parse_hex(cell.text, cell.len, &c->scratch);
+    if (rc < 0)
+        return rc;
+    size_t len = c->scratch.len;
+    memcpy(to, c->scratch.data, len);
+    c->scratch.len = 0;
+    return (int64_t)len;
+}
+
+/* Any cell of a column of strings, of binaries or of no type yet. */
+static int convert_bytes(cf_conversion *c, size_t at, uint32_t row)
+{
+    cf_column *column = &c->columns[at];
+    cf_vector *out = &c->batch.columns[at];
+    char *to = (char *)out->values + out->offsets[row];
+    cf_cell cell = cf_cell_decode(cf_grid_raw(&c->grid, row, at), &c->grid.syntax, to);
+    bool null = cell.null || cf_convert_is_null(c->options, cell);
+    cf_reading reading;
+    int64_t len = 0;
+
+    /* A column's first values are all looked at, to learn whether its text is the exception. */
+    bool early = cf_type_is_valueless(out->type) && row < TILE_ROWS;
+    if (!null && (early || !cf_infer_is_settled(column) || out->type.kind == CF_BINARY)) {
+        cf_convert_read(cell, c->grid.syntax.escapes, &reading);
+        cf_infer_note(column, &reading, row);
+        null = out->type.kind == CF_BINARY && !(reading.traits & CF_CLASSES);
+    }
+    if (null || cf_type_is_valueless(out->type))
+        cf_convert_set_null(out, row);
+    else if (out->type.kind == CF_BINARY)
+        len = unhex(c, cell, to);
+    else
+        memmove(to, cell.text, (size_t)(len = (int64_t)cell.len));
+    if (len == -EINVAL)
+        blame(c, CF_HOPELESS, row, at);
+    out->offsets[row + 1] = out->offsets[row] + (int32_t)CF_MAX(len, 0);
+    return len == -ENOMEM ? -ENOMEM : 0;
+}
+
+static int convert_strings(cf_conversion *c, size_t at, uint32_t row, uint32_t end)
+{
+    cf_vector *out = &c->batch.columns[at];
+    bool settled = out->type.kind == CF_STRING && cf_infer_is_settled(&c->columns[at]);
+
+    if (settled && c->surveying)
+        return 0;
+    size_t bytes = (size_t)out->offsets[row];
+    for (uint32_t i = row; i < end; i++)
+        bytes += cf_grid_raw(&c->grid, i, at).len;
+    int rc = cf_vector_reserve(out, cf_grid_count(&c->grid), bytes);
+    if (rc == 0 && settled && !c->options->null_count)
+        cf_quick_strings(c, at, row, end);
+    else
+        while (rc == 0 && row < end)
+            rc = convert_bytes(c, at, row++);
+    return rc;
+}
+
+int cf_convert(cf_conversion *c)
+{
+    uint32_t rows = c->batch.rows = cf_grid_count(&c->grid);
+    int rc = 0;
+
+    c->fit = CF_FITS;
+    for (size_t at = 0; at < c->batch.count; at++) {
+        cf_vector *out = &c->batch.columns[at];
+        if ((rc = cf_vector_reserve(out, rows, 0)) < 0)
+            return rc;
+        memset(out->validity, 0xff, (rows + 7) / 8);
+        out->count = rows;
+    }
+    for (uint32_t row = 0; rc == 0 && row < rows && c->fit != CF_HOPELESS; row += TILE_ROWS) {
+        uint32_t end = CF_MIN(row + TILE_ROWS, rows);
+        for (size_t at = 0; rc == 0 && at < c->batch.count; at++)
+            rc = cf_type_width(c->batch.columns[at].type) ? convert_values(c, at, row, end)
+                                                          : convert_strings(c, at, row, end);
+    }
+    return rc;
+}

@@ -1,0 +1,18 @@
+/* The bytes of a spool in order, unpacked if they are gzip or zstd.
+ *
+ * Invariant: the end is reported only after the last member or frame was whole and checked. */
+#ifndef CF_FORMAT_UNPACK_H
+#define CF_FORMAT_UNPACK_H
+#include "src/format/source.h"
+
+typedef struct cf_unpack cf_unpack;
+
+/* The compression of input that starts so. */
+cf_compression cf_unpack_sniff(const uint8_t *head, size_t len);
+
+int cf_unpack_open(cf_spool *input, cf_compression compression, cf_unpack **out, cf_error *err);
+/* *got < len only at the end. */
+int cf_unpack_read(cf_unpack *unpack, void *buf, size_t len, size_t *got, cf_error *err);
+void cf_unpack_rewind(cf_unpack *unpack);
+void cf_unpack_close(cf_unpack *unpack); /* Accepts NULL. */
+#endif

@@ -1,0 +1,198 @@
+#include "src/query/prefetch.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "src/base/pool.h"
+
+#define DEPTH_MAX 32
+/* What the blocks in flight may take, as far as their types tell. */
+#define AHEAD_BYTES (256U << 20)
+/* Fewer values than this decode faster than another thread wakes. */
+#define SMALL_JOB 2048
+
+typedef struct job {
+    cf_task task;
+    cf_slice slice;
+    cf_batch batch;
+    int rc;
+    cf_error err;
+} job;
+
+struct cf_feed {
+    cf_slice_source source;
+    bool drained;
+    uint64_t started, taken; /* jobs; those between are in the ring */
+    size_t depth;
+    job ring[];
+};
+
+static size_t depth_for(const cf_plan *plan)
+{
+    size_t block_bytes = (cf_plan_pages(plan) + 1) * CF_PAGE_ROWS * sizeof(cf_i128);
+
+    /* Only its own thread may read a draft, which may change between batches. */
+    if (cf_pool_threads() == 1 || (plan->snapshot && cf_snapshot_is_draft(plan->snapshot)))
+        return 1;
+    size_t depth = CF_MIN(2 * cf_pool_threads() + 2, DEPTH_MAX);
+    return CF_MAX(2, CF_MIN(depth, AHEAD_BYTES / block_bytes));
+}
+
+static void close_source(const cf_slice_source *source)
+{
+    if (source->close)
+        source->close(source->context);
+}
+
+int cf_feed_open(const cf_plan *plan, cf_slice_source source, cf_feed **out, cf_error *err)
+{
+    size_t depth = depth_for(plan);
+    cf_feed *feed = *out = calloc(1, sizeof *feed + depth * sizeof(job));
+
+    if (!feed) {
+        close_source(&source);
+        return cf_check(err, -ENOMEM);
+    }
+    feed->source = source;
+    feed->depth = depth;
+    return 0;
+}
+
+static void run_job(cf_task *task)
+{
+    job *work = (job *)task;
+
+    work->rc = cf_slice_read(&work->slice, &work->batch, &work->err);
+}
+
+static bool is_small(const cf_slice *slice)
+{
+    size_t pages = slice->untested ? cf_plan_pages(slice->plan) : slice->plan->columns.count;
+
+    return slice->rows * pages < SMALL_JOB;
+}
+
+static void start_jobs(cf_feed *feed)
+{
+    while (!feed->drained && feed->started - feed->taken < feed->depth) {
+        job *work = &feed->ring[feed->started % feed->depth];
+        int rc = work->rc = feed->source.next(feed->source.context, &work->slice, &work->err);
+        feed->drained = rc <= 0;
+        feed->started += rc != 0;
+        if (rc > 0 && (feed->depth == 1 || is_small(&work->slice)))
+            run_job(&work->task);
+        else if (rc > 0)
+            cf_task_submit(&work->task, run_job);
+    }
+}
+
+int cf_feed_next(cf_feed *feed, cf_batch *batch, cf_error *err)
+{
+    for (start_jobs(feed); feed->taken < feed->started; start_jobs(feed)) {
+        job *work = &feed->ring[feed->taken % feed->depth];
+        cf_task_wait(&work->task);
+        if (work->rc < 0)
+            return cf_fail(err, work->rc, "%s", work->err.message);
+        feed->taken++;
+        if (work->batch.rows) {
+            cf_batch_swap(batch, &work->batch);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+const cf_slice *cf_feed_slice(const cf_feed *feed)
+{
+    return &feed->ring[(feed->taken - 1) % feed->depth].slice;
+}
+
+void cf_feed_close(cf_feed *feed)
+{
+    if (!feed)
+        return;
+    for (size_t i = 0; i < feed->depth; i++) {
+        cf_task_cancel(&feed->ring[i].task);
+        cf_slice_free(&feed->ring[i].slice);
+        cf_batch_free(&feed->ring[i].batch);
+    }
+    close_source(&feed->source);
+    free(feed);
+}
+
+/* A cursor that leaves out the rows before an address. */
+typedef struct view_source {
+    cf_cursor *cursor;
+    uint64_t start;
+} view_source;
+
+static int next_of_view(void *context, cf_slice *slice, cf_error *err)
+{
+    view_source *source = context;
+    int rc;
+
+    do
+        rc = cf_cursor_next(source->cursor, slice, err);
+    while (rc > 0 && slice->address + slice->rows <= source->start);
+    if (rc <= 0 || slice->address >= source->start)
+        return rc;
+    /* Other readers share the block's matches, so those are found first. */
+    if ((rc = cf_slice_filter(slice, err)) < 0)
+        return rc;
+    for (uint32_t row = 0; row < source->start - slice->address; row++)
+        cf_slice_drop(slice, row);
+    slice->whole = false;
+    return 1;
+}
+
+static void close_view_source(void *source)
+{
+    cf_cursor_close(((view_source *)source)->cursor);
+    free(source);
+}
+
+static int fragment_at(cf_snapshot *snapshot, uint64_t address, uint64_t *index, cf_error *err)
+{
+    cf_fragment fragment = {0};
+    int rc = 0;
+
+    if (address >= cf_snapshot_version(snapshot)->end)
+        fragment.index = cf_fragment_count(snapshot);
+    else if (address > 0)
+        rc = cf_fragment_find(snapshot, address, &fragment, err);
+    *index = fragment.index;
+    cf_fragment_free(&fragment);
+    return rc;
+}
+
+int cf_feed_of_view(cf_view *view, uint64_t start, cf_feed **out, cf_error *err)
+{
+    view_source *source = calloc(1, sizeof *source);
+    uint64_t fragment;
+
+    *out = NULL;
+    if (!source)
+        return cf_check(err, -ENOMEM);
+    source->start = start;
+    int rc = fragment_at(cf_view_snapshot(view), start, &fragment, err);
+    if (rc == 0)
+        rc = cf_cursor_open(view, fragment, 0, &source->cursor, err);
+    if (rc < 0) {
+        free(source);
+        return rc;
+    }
+    return cf_feed_open(cf_view_plan(view),
+                        (cf_slice_source){next_of_view, close_view_source, source}, out, err);
+}
+
+int cf_feed_of_column(const cf_view *view, const cf_field *field, cf_feed **out, cf_error *err)
+{
+    cf_view *narrow;
+    int rc = cf_view_project(view, field, field ? 1 : 0, &narrow, err);
+
+    *out = NULL;
+    if (rc == 0)
+        rc = cf_feed_of_view(narrow, 0, out, err);
+    cf_view_close(narrow);
+    return rc;
+}

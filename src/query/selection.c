@@ -1,0 +1,237 @@
+#include "src/query/selection.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "src/query/plan.h"
+#include "src/query/shared.h"
+
+/* What holds for the rows from one place up to the next step's. */
+typedef struct step {
+    uint64_t place;
+    uint64_t untested;
+    bool ruled_out;
+} step;
+
+struct cf_selection {
+    uint64_t serial;
+    cf_buf steps; /* the first is at place 0, and no two neighbours say the same */
+};
+
+static const step *steps_begin(const cf_buf *steps)
+{
+    return (const step *)steps->data;
+}
+
+static const step *steps_end(const cf_buf *steps)
+{
+    return (const step *)(steps->data + steps->len);
+}
+
+static int add_step(cf_buf *steps, step next)
+{
+    const step *last = steps->len ? steps_end(steps) - 1 : NULL;
+
+    if (last && last->untested == next.untested && last->ruled_out == next.ruled_out)
+        return 0;
+    return cf_buf_add(steps, &next, sizeof next);
+}
+
+/* Turns one predicate's zones into steps. */
+typedef struct judge {
+    const cf_predicate *predicate;
+    uint64_t bit;
+    uint64_t unseen; /* the first fragment that no zone so far lies in */
+    cf_buf steps;
+} judge;
+
+static int add_outcome(judge *state, uint64_t place, unsigned may)
+{
+    step next = {place, may & CF_MAY_FAIL ? state->bit : 0, !(may & CF_MAY_PASS)};
+
+    return add_step(&state->steps, next);
+}
+
+/* Fragments without zones are null. */
+static int add_unseen(judge *state)
+{
+    static const cf_zone nulls = {.length = 1, .nulls = 1};
+
+    return add_outcome(state, cf_place(state->unseen, 0),
+                       cf_predicate_judge(state->predicate, &nulls));
+}
+
+static int judge_zone(void *context, const cf_zone *zone)
+{
+    judge *state = context;
+
+    if (zone->fragment > state->unseen && add_unseen(state) < 0)
+        return -ENOMEM;
+    state->unseen = zone->fragment + 1;
+    return add_outcome(state, cf_place(zone->fragment, zone->start),
+                       cf_predicate_judge(state->predicate, zone));
+}
+
+static int judge_column(cf_snapshot *snapshot, judge *state, cf_error *err)
+{
+    const cf_field *field = &state->predicate->field;
+
+    if (field->type.kind == CF_BLOB)
+        return cf_check(err, add_outcome(state, 0, CF_MAY_PASS | CF_MAY_FAIL));
+    int rc = cf_zonemap_visit(snapshot, field, judge_zone, state, err);
+    return rc < 0 ? rc : cf_check(err, add_unseen(state));
+}
+
+/* Replaces `steps` with what they and `more` say together. */
+static int intersect(cf_buf *steps, const cf_buf *more)
+{
+    const step *a = steps_begin(steps), *b = steps_begin(more);
+    cf_buf both = {0};
+    int rc = 0;
+
+    for (uint64_t place = 0; rc == 0 && place != UINT64_MAX;) {
+        rc =
+            add_step(&both, (step){place, a->untested | b->untested, a->ruled_out || b->ruled_out});
+        uint64_t a_next = a + 1 < steps_end(steps) ? a[1].place : UINT64_MAX;
+        uint64_t b_next = b + 1 < steps_end(more) ? b[1].place : UINT64_MAX;
+        place = CF_MIN(a_next, b_next);
+        a += a_next == place;
+        b += b_next == place;
+    }
+    cf_buf_free(steps);
+    *steps = both;
+    return rc;
+}
+
+static int make_selection(cf_view *view, void **object, size_t *bytes, cf_error *err)
+{
+    static atomic_uint_fast64_t made;
+    const cf_plan *plan = cf_view_plan(view);
+    cf_selection *selection = *object = calloc(1, sizeof *selection);
+
+    if (!selection)
+        return cf_check(err, -ENOMEM);
+    selection->serial = ++made;
+    int rc = cf_check(err, add_step(&selection->steps, (step){0}));
+    for (size_t i = 0; rc == 0 && i < plan->predicate_count; i++) {
+        judge state = {.predicate = &plan->predicates[i], .bit = cf_predicate_bit(i)};
+        rc = judge_column(plan->snapshot, &state, err);
+        if (rc == 0)
+            rc = cf_check(err, intersect(&selection->steps, &state.steps));
+        cf_buf_free(&state.steps);
+    }
+    *bytes = sizeof *selection + selection->steps.cap;
+    return rc;
+}
+
+static void destroy_selection(void *selection)
+{
+    cf_buf_free(&((cf_selection *)selection)->steps);
+    free(selection);
+}
+
+int cf_selection_of(cf_view *view, const cf_selection **out, cf_error *err)
+{
+    static const cf_share_maker maker = {CF_SHARE_SELECTION, make_selection, destroy_selection};
+    const void *selection = NULL;
+    int rc = cf_view_share(view, &maker, &selection, err);
+
+    *out = selection;
+    return rc;
+}
+
+uint64_t cf_selection_serial(const cf_selection *selection)
+{
+    return selection->serial;
+}
+
+static const step *step_at(const cf_selection *selection, uint64_t place)
+{
+    const step *low = steps_begin(&selection->steps), *high = steps_end(&selection->steps);
+
+    while (high - low > 1) {
+        const step *middle = low + (high - low) / 2;
+        if (middle->place <= place)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint64_t cf_selection_next(const cf_selection *selection, uint64_t place)
+{
+    for (const step *at = step_at(selection, place); at < steps_end(&selection->steps); at++)
+        if (!at->ruled_out)
+            return CF_MAX(place, at->place);
+    return UINT64_MAX;
+}
+
+uint64_t cf_selection_untested(const cf_selection *selection, uint64_t start, uint64_t end)
+{
+    const step *last = steps_end(&selection->steps);
+    uint64_t untested = 0;
+
+    for (const step *at = step_at(selection, start); at < last && at->place < end; at++)
+        untested |= at->untested;
+    return untested;
+}
+
+typedef struct tally {
+    const cf_selection *selection;
+    uint64_t read, total;
+    uint64_t unseen;
+} tally;
+
+static void count_zone(tally *state, uint64_t start, uint64_t end)
+{
+    state->total++;
+    state->read += cf_selection_next(state->selection, start) < end;
+}
+
+/* A fragment without zones counts as one. */
+static void count_unseen(tally *state, uint64_t end)
+{
+    for (; state->unseen < end; state->unseen++)
+        count_zone(state, cf_place(state->unseen, 0), cf_place(state->unseen + 1, 0));
+}
+
+static int tally_zone(void *context, const cf_zone *zone)
+{
+    tally *state = context;
+    uint64_t start = cf_place(zone->fragment, zone->start);
+
+    count_unseen(state, zone->fragment);
+    count_zone(state, start, start + zone->length);
+    state->unseen = zone->fragment + 1;
+    return 0;
+}
+
+/* Columns may be zoned differently, so one is counted: the first tested, else the first shown. */
+static const cf_field *counted_field(const cf_plan *plan)
+{
+    for (size_t i = 0, pages = cf_plan_pages(plan); i < pages; i++) {
+        const cf_field *field = cf_plan_field(plan, (plan->columns.count + i) % pages);
+        if (field->type.kind != CF_BLOB)
+            return field;
+    }
+    const cf_schema *schema = cf_snapshot_schema(plan->snapshot);
+    return schema->count && schema->fields[0].type.kind != CF_BLOB ? &schema->fields[0] : NULL;
+}
+
+int cf_view_explain(cf_view *view, uint64_t *read, uint64_t *total, cf_error *err)
+{
+    const cf_plan *plan = cf_view_plan(view);
+    const cf_field *field = counted_field(plan);
+    tally state = {0};
+
+    int rc = cf_selection_of(view, &state.selection, err);
+    if (rc == 0 && field)
+        rc = cf_zonemap_visit(plan->snapshot, field, tally_zone, &state, err);
+    if (rc == 0)
+        count_unseen(&state, cf_fragment_count(plan->snapshot));
+    *read = state.read;
+    *total = state.total;
+    return rc;
+}

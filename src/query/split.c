@@ -1,0 +1,293 @@
+/* A split is a plan and some slices. Numbers are varints, and texts have their length first.
+ *
+ *     split   version (a byte), dataset, column count, fields, predicate count, a field and a text
+ *             for each, slices to the end, and 8 bytes of XXH3 over all before them
+ *     field   as in a stored schema
+ *     slice   rows, untested predicates, kept rows (a bitmap; empty for all), a page for each
+ *             column and predicate
+ *     page    size, then file, offset and skip; or size 0, then the page itself (empty for nulls)
+ *
+ * Only the last slice may carry pages, which are the tail's. Splits are never stored. */
+#include "src/query/split.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codec/page/page.h"
+#include "src/base/checksum.h"
+#include "src/query/prefetch.h"
+
+#define SPLIT_VERSION 1
+
+static void put_text(cf_buf *out, const char *text)
+{
+    cf_buf_sized(out, text, strlen(text));
+}
+
+static void put_plan(cf_buf *out, const cf_plan *plan, size_t predicates)
+{
+    cf_buf_byte(out, SPLIT_VERSION);
+    put_text(out, plan->dataset);
+    cf_buf_varint(out, plan->columns.count);
+    for (size_t i = 0; i < plan->columns.count; i++)
+        cf_field_encode(&plan->columns.fields[i], out);
+    cf_buf_varint(out, predicates);
+    for (size_t i = 0; i < predicates; i++) {
+        cf_field_encode(&plan->predicates[i].field, out);
+        put_text(out, plan->predicates[i].text);
+    }
+}
+
+static int put_held_page(cf_buf *out, const cf_slice *slice, size_t index, cf_error *err)
+{
+    cf_page_coder *coder = cf_page_coder_new();
+    cf_vector values = {0};
+    cf_buf page = {0};
+    uint8_t encoding;
+
+    int rc = coder ? cf_page_read(slice->plan->store, &slice->pages[index], slice->rows,
+                                  cf_plan_field(slice->plan, index)->type, &values, err)
+                   : cf_check(err, -ENOMEM);
+    if (rc == 0 && values.nulls < values.count)
+        rc = cf_check(err, cf_page_encode(coder, &values, &page, &encoding));
+    cf_buf_sized(out, page.data, page.len);
+    cf_buf_free(&page);
+    cf_vector_free(&values);
+    cf_page_coder_free(coder);
+    return rc;
+}
+
+static int put_slice(cf_buf *out, const cf_slice *slice, size_t predicates, cf_error *err)
+{
+    uint32_t kept = cf_slice_kept_count(slice);
+    int rc = 0;
+
+    cf_buf_varint(out, slice->rows);
+    cf_buf_varint(out, slice->untested);
+    cf_buf_sized(out, slice->keep, kept == slice->rows ? 0 : cf_mask_words(slice->rows) * 8);
+    for (size_t i = 0; rc == 0 && i < slice->plan->columns.count + predicates; i++) {
+        const cf_page_ref *page = &slice->pages[i];
+        cf_buf_varint(out, page->held ? 0 : page->size);
+        if (page->held) {
+            rc = put_held_page(out, slice, i, err);
+        } else if (page->size) {
+            cf_buf_varint(out, page->file);
+            cf_buf_varint(out, page->offset);
+            cf_buf_varint(out, page->skip);
+        } else {
+            cf_buf_sized(out, NULL, 0);
+        }
+    }
+    return rc;
+}
+
+static int emit_split(cf_buf *split, cf_split_fn emit, void *context, cf_error *err)
+{
+    int rc = cf_check(err, cf_checksum_add(split, 0));
+
+    if (rc == 0)
+        rc = emit(context, cf_bytes_of(split->data, split->len), err);
+    cf_buf_clear(split);
+    return rc;
+}
+
+/* Testing a blob column takes the manifest, so then the maker of a split tests every predicate. */
+static size_t predicates_for_workers(const cf_plan *plan)
+{
+    for (size_t i = 0; i < plan->predicate_count; i++)
+        if (plan->predicates[i].field.type.kind == CF_BLOB)
+            return 0;
+    return plan->predicate_count;
+}
+
+int cf_view_split(cf_view *view, uint64_t rows, cf_split_fn emit, void *context, cf_error *err)
+{
+    const cf_plan *plan = cf_view_plan(view);
+    size_t predicates = predicates_for_workers(plan);
+    uint64_t wanted = rows ? rows : CF_FRAGMENT_ROWS, gathered = 0;
+    cf_cursor *cursor;
+    cf_slice slice = {0};
+    cf_buf split = {0};
+
+    if (cf_schema_has_blobs(&plan->columns))
+        return cf_fail(err, -ENOTSUP, "%s: a blob column cannot be read in splits", plan->dataset);
+    int rc = cf_cursor_open(view, 0, 0, &cursor, err);
+    while (rc == 0 && (rc = cf_cursor_next(cursor, &slice, err)) > 0) {
+        if (gathered == 0)
+            put_plan(&split, plan, predicates);
+        rc = predicates ? 0 : cf_slice_filter(&slice, err);
+        if (rc == 0)
+            rc = put_slice(&split, &slice, predicates, err);
+        gathered += slice.live;
+        if (rc == 0 && gathered >= wanted) {
+            rc = emit_split(&split, emit, context, err);
+            gathered = 0;
+        }
+    }
+    if (rc == 0 && gathered)
+        rc = emit_split(&split, emit, context, err);
+    cf_buf_free(&split);
+    cf_slice_free(&slice);
+    cf_cursor_close(cursor);
+    return rc;
+}
+
+typedef struct split_source {
+    cf_plan plan;
+    cf_buf bytes;
+    cf_bytes slices; /* those left */
+    cf_vector *held; /* one for each page of the last slice */
+} split_source;
+
+static int refuse(cf_error *err)
+{
+    return cf_fail(err, -EBADMSG, "the split is damaged, or was made by another release");
+}
+
+static bool get_field(cf_bytes *in, cf_field *field)
+{
+    return cf_field_decode(in, field) && field->type.kind != CF_BLOB;
+}
+
+static int get_predicate(cf_bytes *in, cf_plan *plan, cf_error *err)
+{
+    cf_field field;
+    bool sound = get_field(in, &field);
+    cf_bytes bytes = cf_bytes_sized(in);
+
+    if (!sound || in->failed)
+        return refuse(err);
+    char *text = strndup((const char *)bytes.at, bytes.left);
+    if (!text)
+        return cf_check(err, -ENOMEM);
+    int rc = cf_plan_add_predicate(plan, &(cf_schema){&field, 1, 1}, text, err);
+    free(text);
+    return rc == -ENOENT ? refuse(err) : rc;
+}
+
+static int get_plan(cf_bytes *in, cf_plan *plan, cf_error *err)
+{
+    cf_field field;
+    int rc = 0;
+
+    if (cf_bytes_byte(in) != SPLIT_VERSION)
+        return refuse(err);
+    cf_bytes_text(in, plan->dataset, sizeof plan->dataset);
+    for (uint64_t left = cf_bytes_bounded(in, CF_COLUMNS_MAX); rc == 0 && left; left--)
+        rc = get_field(in, &field) ? cf_check(err, cf_schema_add(&plan->columns, &field))
+                                   : refuse(err);
+    uint64_t predicates = cf_bytes_bounded(in, in->left);
+    if (rc == 0)
+        rc = cf_plan_reserve(plan, predicates, err);
+    for (uint64_t i = 0; rc == 0 && i < predicates; i++)
+        rc = get_predicate(in, plan, err);
+    return rc == 0 && in->failed ? refuse(err) : rc;
+}
+
+static int decode_held(cf_bytes page, cf_type type, uint32_t rows, cf_vector *out)
+{
+    cf_page_info info;
+
+    if (cf_page_inspect(page.at, page.left, &info) < 0 || info.rows != rows ||
+        !cf_type_equal(info.type, type))
+        return -EBADMSG;
+    cf_page_coder *coder = cf_page_coder_new();
+    cf_vector_reset(out, type);
+    int rc = coder ? cf_vector_reserve(out, rows, info.bytes) : -ENOMEM;
+    if (rc == 0)
+        rc = cf_page_decode(coder, page.at, page.left, out);
+    cf_page_coder_free(coder);
+    return rc;
+}
+
+static int get_page(split_source *self, cf_slice *slice, size_t index)
+{
+    cf_bytes *in = &self->slices;
+    cf_page_ref *page = &slice->pages[index];
+
+    *page = (cf_page_ref){.size = (uint32_t)cf_bytes_bounded(in, UINT32_MAX)};
+    if (page->size) {
+        page->file = cf_bytes_varint(in);
+        page->offset = cf_bytes_bounded(in, INT64_MAX - UINT32_MAX);
+        page->skip = (uint32_t)cf_bytes_bounded(in, CF_PAGE_ROWS - slice->rows);
+        return 0;
+    }
+    cf_bytes bytes = cf_bytes_sized(in);
+    if (bytes.left == 0)
+        return 0;
+    /* An earlier slice may still be reading it. */
+    if (self->held[index].count)
+        return -EBADMSG;
+    page->held = &self->held[index];
+    return decode_held(bytes, cf_plan_field(&self->plan, index)->type, slice->rows,
+                       &self->held[index]);
+}
+
+static int next_of_split(void *context, cf_slice *slice, cf_error *err)
+{
+    split_source *self = context;
+    cf_bytes *in = &self->slices;
+
+    if (in->left == 0)
+        return 0;
+    uint32_t rows = (uint32_t)cf_bytes_bounded(in, CF_PAGE_ROWS);
+    int rc = cf_slice_reset(slice, &self->plan, rows, err);
+    if (rc < 0)
+        return rc;
+    slice->untested = cf_bytes_varint(in);
+    cf_bytes keep = cf_bytes_sized(in);
+    if (rows == 0 || (keep.left && keep.left != cf_mask_words(rows) * 8))
+        return refuse(err);
+    for (size_t i = 0; i < keep.left; i++)
+        ((uint8_t *)slice->keep)[i] &= keep.at[i];
+    for (size_t i = 0; rc == 0 && i < cf_plan_pages(&self->plan); i++)
+        rc = get_page(self, slice, i);
+    if (in->failed || rc == -EBADMSG)
+        return refuse(err);
+    return rc < 0 ? cf_check(err, rc) : 1;
+}
+
+static void close_split(void *context)
+{
+    split_source *self = context;
+
+    for (size_t i = 0; self->held && i < cf_plan_pages(&self->plan); i++)
+        cf_vector_free(&self->held[i]);
+    free(self->held);
+    cf_plan_release(&self->plan);
+    cf_buf_free(&self->bytes);
+    free(self);
+}
+
+static int load_split(split_source *self, cf_bytes split, cf_error *err)
+{
+    if (!cf_checksum_take(&split))
+        return refuse(err);
+    if (cf_buf_add(&self->bytes, split.at, split.left) < 0)
+        return cf_check(err, -ENOMEM);
+    self->slices = cf_bytes_of(self->bytes.data, split.left);
+    int rc = get_plan(&self->slices, &self->plan, err);
+    if (rc == 0 && !(self->held = calloc(cf_plan_pages(&self->plan) + 1, sizeof *self->held)))
+        rc = cf_check(err, -ENOMEM);
+    return rc;
+}
+
+int cf_split_open(cf_store *store, cf_bytes split, uint32_t batch_rows, cf_reader **out,
+                  cf_error *err)
+{
+    split_source *self = calloc(1, sizeof *self);
+    cf_feed *feed;
+
+    *out = NULL;
+    if (!self)
+        return cf_check(err, -ENOMEM);
+    self->plan.store = store;
+    int rc = load_split(self, split, err);
+    if (rc < 0) {
+        close_split(self);
+        return rc;
+    }
+    rc = cf_feed_open(&self->plan, (cf_slice_source){next_of_split, close_split, self}, &feed, err);
+    return rc < 0 ? rc : cf_scan_of_feed(&self->plan, feed, batch_rows, false, out, err);
+}

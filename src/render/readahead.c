@@ -1,0 +1,244 @@
+#include "src/render/readahead.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "src/base/pool.h"
+
+/* Past either, a new part takes the place of an old one. */
+#define PARTS_MAX 64
+#define BYTES_MAX (48U << 20)
+/* Writing ahead goes on until it has both this many bytes and a part for each thread, and stops at
+ * half of either limit above. */
+#define AHEAD_BYTES (1U << 20)
+/* One read may straddle two portions, so it takes more to show that a reader goes in order. */
+#define STREAK_MIN 2
+
+struct cf_part {
+    cf_task task;
+    cf_form *form;
+    cf_spot spot;
+
+    /* Under the window's lock. */
+    cf_part *next;
+    uint64_t start, size; /* a size of 0 holds nothing */
+    uint64_t largest;     /* size so far, since its memory is reused */
+    uint64_t served;      /* bytes handed out */
+    uint64_t stamp;       /* when it was last wanted */
+    unsigned streak;      /* how many portions before it were wanted in order */
+    unsigned pins;
+
+    pthread_mutex_t writing;
+    bool written;
+    cf_buf bytes;
+};
+
+struct cf_window {
+    pthread_mutex_t lock;
+    cf_map *map;
+    cf_part *parts;
+    uint64_t clock;
+};
+
+cf_window *cf_window_new(cf_map *map)
+{
+    cf_window *window = malloc(sizeof *window);
+
+    if (window)
+        *window = (cf_window){.lock = PTHREAD_MUTEX_INITIALIZER, .map = map};
+    return window;
+}
+
+static void free_part(cf_part *part)
+{
+    cf_task_cancel(&part->task);
+    cf_slice_free(&part->spot.slice);
+    cf_buf_free(&part->bytes);
+    pthread_mutex_destroy(&part->writing);
+    free(part);
+}
+
+void cf_window_free(cf_window *window)
+{
+    if (!window)
+        return;
+    for (cf_part *part = window->parts, *next; part; part = next) {
+        next = part->next;
+        free_part(part);
+    }
+    pthread_mutex_destroy(&window->lock);
+    free(window);
+}
+
+static int write_part(cf_part *part, cf_error *err)
+{
+    cf_spot *spot = &part->spot;
+    cf_portion portion = spot->portion;
+    int rc = 0;
+
+    pthread_mutex_lock(&part->writing);
+    if (!part->written) {
+        rc = cf_form_write(part->form, &spot->slice, &portion, &part->bytes, err);
+        if (rc == 0 && portion.size != spot->portion.size)
+            rc = cf_form_mismatch(part->form, spot->slice.fragment, err);
+        part->written = rc == 0;
+    }
+    pthread_mutex_unlock(&part->writing);
+    return rc;
+}
+
+static void write_ahead(cf_task *task)
+{
+    cf_error unheard = {0};
+
+    write_part((cf_part *)task, &unheard);
+}
+
+static cf_part *find_part(const cf_window *window, uint64_t offset)
+{
+    cf_part *part = window->parts;
+
+    while (part && offset - part->start >= part->size)
+        part = part->next;
+    return part;
+}
+
+/* Whoever has read all of a part is unlikely to come back, so those go before the oldest. */
+static uint64_t worth(const cf_part *part)
+{
+    return part->served >= part->size ? 0 : part->stamp;
+}
+
+static bool is_full(const cf_window *window)
+{
+    uint64_t bytes = 0;
+    unsigned count = 0;
+
+    for (const cf_part *part = window->parts; part; part = part->next, count++)
+        bytes += part->largest;
+    return count >= PARTS_MAX || bytes >= BYTES_MAX;
+}
+
+/* Takes out of the window a part that should make way for a new one, if there is any. */
+static cf_part *evict(cf_window *window)
+{
+    cf_part **least = NULL;
+
+    for (cf_part **link = &window->parts; *link; link = &(*link)->next)
+        if ((*link)->pins == 0 && (!least || worth(*link) < worth(*least)))
+            least = link;
+    if (!least || (worth(*least) > 0 && !is_full(window)))
+        return NULL;
+    cf_part *part = *least;
+    *least = part->next;
+    cf_task_cancel(&part->task);
+    return part;
+}
+
+static cf_part *blank_part(cf_window *window)
+{
+    cf_part *part = evict(window);
+
+    for (; part && is_full(window); part = evict(window))
+        free_part(part);
+    if (!part) {
+        part = malloc(sizeof *part);
+        if (!part)
+            return NULL;
+        *part = (cf_part){.form = window->map->form, .writing = PTHREAD_MUTEX_INITIALIZER};
+    }
+    part->size = part->served = 0;
+    part->written = false;
+    part->next = window->parts;
+    window->parts = part;
+    return part;
+}
+
+/* Adds the part that holds an offset, yet to be written. */
+static int add_part(cf_window *window, uint64_t offset, cf_part **out, cf_error *err)
+{
+    const cf_part *before = find_part(window, offset - 1);
+    unsigned streak = before ? CF_MIN(before->streak + 1, PARTS_MAX) : 0;
+    cf_part *part = *out = blank_part(window);
+
+    if (!part)
+        return cf_check(err, -ENOMEM);
+    int rc = cf_map_seek(window->map, offset, &part->spot, err);
+    if (rc < 0)
+        return rc;
+    part->start = part->spot.offset;
+    part->size = part->spot.portion.size;
+    part->largest = CF_MAX(part->largest, part->size);
+    part->streak = streak;
+    part->stamp = ++window->clock;
+    return 0;
+}
+
+static bool wants_more(const cf_part *reading, unsigned count, uint64_t bytes)
+{
+    if (reading->streak < STREAK_MIN || count >= CF_MIN(2 * reading->streak, PARTS_MAX / 2))
+        return false;
+    return bytes < AHEAD_BYTES || (count <= cf_pool_threads() && bytes < BYTES_MAX / 2);
+}
+
+/* Starts on the portions that follow a pinned one. A failure waits for the reader that gets there.
+ */
+static void look_ahead(cf_window *window, const cf_part *reading)
+{
+    uint64_t start = reading->start + reading->size, offset = start;
+    cf_error unheard;
+
+    for (unsigned count = 0;
+         offset < window->map->size && wants_more(reading, count, offset - start); count++) {
+        cf_part *part = find_part(window, offset);
+        if (!part) {
+            unheard.code = 0;
+            if (add_part(window, offset, &part, &unheard) < 0 ||
+                !cf_form_suits_pool(part->form, &part->spot.slice))
+                return;
+            cf_task_submit(&part->task, write_ahead);
+        }
+        offset = part->start + part->size;
+    }
+}
+
+int cf_window_pin(cf_window *window, uint64_t offset, size_t len, cf_part **out,
+                  struct iovec *bytes, cf_error *err)
+{
+    pthread_mutex_lock(&window->lock);
+    cf_part *part = find_part(window, offset);
+    int rc = part ? 0 : add_part(window, offset, &part, err);
+    if (rc < 0) {
+        pthread_mutex_unlock(&window->lock);
+        return rc;
+    }
+    size_t skip = offset - part->start;
+    len = CF_MIN(len, part->size - skip);
+    part->pins++;
+    part->stamp = ++window->clock;
+    if (part->served == 0)
+        look_ahead(window, part);
+    part->served += len;
+    pthread_mutex_unlock(&window->lock);
+
+    /* If the pool has not begun it, this thread is sooner. */
+    cf_task_cancel(&part->task);
+    rc = write_part(part, err);
+    if (rc < 0) {
+        cf_window_unpin(window, part);
+        return rc;
+    }
+    *bytes = (struct iovec){part->bytes.data + skip, len};
+    *out = part;
+    return 0;
+}
+
+void cf_window_unpin(cf_window *window, cf_part *part)
+{
+    if (!part)
+        return;
+    pthread_mutex_lock(&window->lock);
+    part->pins--;
+    pthread_mutex_unlock(&window->lock);
+}

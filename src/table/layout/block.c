@@ -1,0 +1,153 @@
+/* Reading and measuring one block of one column, with working memory kept for each thread. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "codec/text/cast.h"
+#include "src/table/layout/stored.h"
+
+/* A thread gives back buffers that one huge value made larger than this. */
+#define SCRATCH_BYTES (4U << 20)
+
+typedef struct scratch {
+    cf_page_coder *coder;
+    cf_buf bytes;
+    cf_vector whole, part;
+    uint32_t rows[CF_PAGE_ROWS];
+} scratch;
+
+static pthread_key_t scratch_key;
+static bool have_key;
+
+static void scratch_free(void *memory)
+{
+    scratch *own = memory;
+
+    cf_page_coder_free(own->coder);
+    cf_buf_free(&own->bytes);
+    cf_vector_free(&own->whole);
+    cf_vector_free(&own->part);
+    free(own);
+}
+
+static void make_key(void)
+{
+    have_key = pthread_key_create(&scratch_key, scratch_free) == 0;
+}
+
+static scratch *thread_scratch(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, make_key);
+    scratch *own = have_key ? pthread_getspecific(scratch_key) : NULL;
+    if (own || !have_key || !(own = calloc(1, sizeof *own)))
+        return own;
+    if ((own->coder = cf_page_coder_new()) && pthread_setspecific(scratch_key, own) == 0)
+        return own;
+    scratch_free(own);
+    return NULL;
+}
+
+static void trim(scratch *own)
+{
+    if (own->bytes.cap > SCRATCH_BYTES)
+        cf_buf_free(&own->bytes);
+    if (own->whole.values_cap > SCRATCH_BYTES)
+        cf_vector_free(&own->whole);
+    if (own->part.values_cap > SCRATCH_BYTES)
+        cf_vector_free(&own->part);
+}
+
+cf_page_coder *cf_thread_coder(void)
+{
+    scratch *own = thread_scratch();
+
+    return own ? own->coder : NULL;
+}
+
+static int decode(scratch *own, const cf_page_ref *page, uint32_t rows, cf_vector *out)
+{
+    cf_page_info info;
+
+    cf_page_bind(own->bytes.data, own->bytes.len, page->file);
+    int rc = cf_page_inspect(own->bytes.data, own->bytes.len, &info);
+    if (rc < 0 || page->skip + rows > info.rows)
+        return -EBADMSG;
+    bool same_type = cf_type_equal(info.type, out->type), same_rows = info.rows == rows;
+    cf_vector *whole = same_type && same_rows ? out : &own->whole;
+    cf_vector_reset(whole, info.type);
+    if ((rc = cf_vector_reserve(whole, info.rows, info.bytes)) == 0)
+        rc = cf_page_decode(own->coder, own->bytes.data, own->bytes.len, whole);
+    if (rc < 0 || whole == out)
+        return rc;
+    cf_vector *part = same_rows ? whole : same_type ? out : &own->part;
+    if (!same_rows) {
+        cf_vector_reset(part, info.type);
+        rc = cf_vector_append(part, whole, page->skip, rows);
+    }
+    return rc < 0 || part == out ? rc : cf_cast(part, out->type, out, NULL);
+}
+
+int cf_page_read(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
+                 cf_vector *out, cf_error *err)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+
+    cf_vector_reset(out, type);
+    if (page->held)
+        return cf_check(err, cf_cast(page->held, type, out, NULL));
+    if (page->size == 0)
+        return cf_check(err, cf_vector_push_nulls(out, rows));
+    scratch *own = thread_scratch();
+    if (!own)
+        return cf_check(err, -ENOMEM);
+    int rc = cf_datafile_read(store, page->file, page->offset, page->size, &own->bytes, err);
+    if (rc == 0 && (rc = cf_check(err, decode(own, page, rows, out))) < 0 && rc != -ENOMEM)
+        rc = cf_fail(err, -EIO, "the page at byte %" PRIu64 " of data file %s is damaged",
+                     page->offset, cf_datafile_name(page->file, name));
+    trim(own);
+    return rc;
+}
+
+int cf_block_read(cf_snapshot *snapshot, const cf_field *field, const cf_block *block,
+                  const cf_page_ref *page, cf_vector *out, cf_error *err)
+{
+    int rc = cf_page_read(snapshot->store, page, block->rows, field->type, out, err);
+
+    return cf_fail_in(err, rc, "%s: column %s", snapshot->name, field->name);
+}
+
+int cf_block_measure(const cf_fragment *fragment, uint32_t block, const cf_vector *values,
+                     cf_text_size *out)
+{
+    if (fragment->blocks[block].live == values->count) {
+        cf_text_measure(values, out);
+        return 0;
+    }
+    scratch *own = thread_scratch();
+    if (!own)
+        return -ENOMEM;
+    cf_vector_reset(&own->part, values->type);
+    int rc = cf_vector_gather(&own->part, values, own->rows,
+                              cf_fragment_live_rows(fragment, block, own->rows));
+    if (rc == 0)
+        cf_text_measure(&own->part, out);
+    trim(own);
+    return rc;
+}
+
+int cf_block_remeasure(cf_snapshot *snapshot, const cf_field *field, const cf_fragment *fragment,
+                       uint32_t block, cf_page_ref *page, cf_error *err)
+{
+    cf_vector values = {0};
+
+    page->text = (cf_text_size){0};
+    if (page->size == 0 || fragment->blocks[block].live == 0)
+        return 0;
+    int rc = cf_block_read(snapshot, field, &fragment->blocks[block], page, &values, err);
+    if (rc == 0)
+        rc = cf_check(err, cf_block_measure(fragment, block, &values, &page->text));
+    cf_vector_free(&values);
+    return rc;
+}

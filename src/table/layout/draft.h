@@ -1,0 +1,51 @@
+/* A snapshot's insides, and the drafts that transactions write, for the files of src/table. */
+#ifndef CF_TABLE_DRAFT_H
+#define CF_TABLE_DRAFT_H
+#include <pthread.h>
+
+#include "src/table/write/txn.h"
+
+struct cf_snapshot {
+    cf_store *store;
+    char name[CF_NAME_MAX + 1];
+    cf_version version;
+    cf_schema *schema;
+    _Atomic unsigned users;
+    int pin;
+    bool draft;
+    /* A committed version shares its schema and tail through the cache. A draft owns them. */
+    cf_cached *shared_schema, *shared_tail;
+    pthread_mutex_t tail_lock;
+    struct cf_tail *tail; /* loaded on first use */
+};
+
+/* Starts the version after `head`, with its schema: none if head->number is 0. */
+int cf_draft_new(cf_store *store, const char *name, const cf_version *head, cf_snapshot **out,
+                 cf_error *err);
+
+/* Each marks what the draft does to the table. */
+static inline void cf_draft_rewrites(cf_snapshot *draft)
+{
+    draft->version.rewritten = draft->version.number;
+}
+
+static inline void cf_draft_changes_rows(cf_snapshot *draft)
+{
+    draft->version.rows_changed = draft->version.number;
+}
+
+static inline bool cf_field_has_pages(const cf_field *field)
+{
+    return field->type.kind != CF_BLOB;
+}
+
+static inline void cf_field_set_type(cf_field *field, cf_type type)
+{
+    field->type = type;
+    if (type.kind != CF_TIMESTAMPTZ)
+        field->zone[0] = '\0';
+}
+
+/* A column of the draft that has pages, or -ENOENT. */
+int cf_draft_field(cf_snapshot *draft, uint32_t id, cf_field **out, cf_error *err);
+#endif

@@ -1,0 +1,226 @@
+/* Writing all of one column into the blocks that the table already has.
+ *
+ * A deleted row gets a null. Values too large for their block cut it in pieces, and the other
+ * columns then read each piece from the page that they have. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "src/table/layout/stored.h"
+#include "src/table/layout/tail.h"
+#include "src/table/write/modify.h"
+#include "src/table/write/page_writer.h"
+
+/* Passes up through the functions below as an error does. */
+#define RESTART CF_READ_RESTART
+
+typedef struct filler {
+    cf_txn *txn;
+    cf_snapshot *draft;
+    cf_field *field;
+
+    cf_reader *reader;
+    cf_batch incoming;
+    uint32_t used; /* of its rows */
+    uint64_t seen;
+    bool ended;
+
+    cf_pager *pager;
+    cf_fragment fragment;
+    cf_batch piece;
+    cf_cuts grid;
+    cf_buf pages;
+    cf_zones zones;
+} filler;
+
+static int read_more(filler *fill, cf_error *err)
+{
+    int rc = fill->reader->next(fill->reader, &fill->incoming, err);
+
+    fill->used = 0;
+    fill->ended = rc == CF_READ_END;
+    if (rc != CF_READ_BATCH) {
+        fill->incoming.rows = 0;
+        return cf_fail_in(err, rc, "%s: column %s", fill->draft->name, fill->field->name);
+    }
+    fill->seen += fill->incoming.rows;
+    return 0;
+}
+
+/* Reads to the end, and refuses another number of values than there are rows. */
+static int check_count(filler *fill, cf_error *err)
+{
+    uint64_t rows = fill->draft->version.rows;
+    int rc = 0;
+
+    while (rc == 0 && !fill->ended)
+        rc = read_more(fill, err);
+    if (rc != 0 || fill->seen == rows)
+        return rc;
+    return cf_fail(
+        err, -EINVAL,
+        "%s: column %s, line %" PRIu64 ": %" PRIu64 " line%s for %" PRIu64
+        " row%s; write one line for each row (\\N for a null), or add rows with >> %s.csv",
+        fill->draft->name, fill->field->name, CF_MIN(rows, fill->seen) + 1, fill->seen,
+        cf_plural(fill->seen), rows, cf_plural(rows), fill->draft->name);
+}
+
+/* Makes sure that a value is at hand. */
+static int want_value(filler *fill, cf_error *err)
+{
+    int rc = 0;
+
+    while (rc == 0 && fill->used == fill->incoming.rows)
+        rc = fill->ended ? check_count(fill, err) : read_more(fill, err);
+    return rc;
+}
+
+/* How many rows from `row`, before `end`, are deleted or live as it is. */
+static uint32_t run_length(const cf_fragment *fragment, uint32_t row, uint32_t end)
+{
+    uint32_t next = fragment->deleted ? row + 1 : end;
+
+    while (next < end && cf_bit_get(fragment->deleted, next) == cf_bit_get(fragment->deleted, row))
+        next++;
+    return next - row;
+}
+
+/* Fills the piece with the rows from `row`, until `end` or until it is large. */
+static int gather_piece(filler *fill, uint32_t row, uint32_t end, cf_error *err)
+{
+    const cf_fragment *fragment = &fill->fragment;
+    int rc = cf_check(err, cf_batch_reset(&fill->piece, fill->reader->schema));
+
+    while (rc == 0 && row < end && cf_batch_bytes(&fill->piece) < CF_BATCH_BYTES) {
+        uint32_t count = run_length(fragment, row, end);
+        if (fragment->deleted && cf_bit_get(fragment->deleted, row)) {
+            rc = cf_check(err, cf_vector_push_nulls(fill->piece.columns, count));
+            fill->piece.rows += count;
+        } else if ((rc = want_value(fill, err)) == 0) {
+            count = CF_MIN(count, fill->incoming.rows - fill->used);
+            rc = cf_check(err, cf_batch_append(&fill->piece, &fill->incoming, fill->used, count));
+            fill->used += count;
+        }
+        row += count;
+    }
+    return rc;
+}
+
+static int note_piece(void *context, cf_written *column, uint32_t rows, cf_error *err)
+{
+    filler *fill = context;
+
+    column->zone.fragment = fill->fragment.index;
+    column->zone.start = fill->grid.rows;
+    cf_cuts_add(&fill->grid, rows);
+    int rc = cf_zones_add(&fill->zones, &column->zone);
+    return cf_check(err,
+                    rc < 0 ? rc : cf_buf_add(&fill->pages, &column->page, sizeof column->page));
+}
+
+/* Rewrites a column's chunk from the blocks of `coarse` to those of `fine`. */
+static int split_chunk(cf_snapshot *draft, const cf_field *field, const cf_fragment *coarse,
+                       const cf_fragment *fine, cf_error *err)
+{
+    cf_buf old = {0}, split = {0};
+    int rc = cf_chunk_fetch(draft, field->id, coarse, &old, err);
+
+    for (uint32_t i = 0, home = 0; rc == 0 && i < fine->block_count; i++) {
+        const cf_block *block = &fine->blocks[i];
+        home += block->start == coarse->blocks[home].start + coarse->blocks[home].rows;
+        cf_page_ref page = ((const cf_page_ref *)old.data)[home];
+        page.skip += block->start - coarse->blocks[home].start;
+        if (block->rows != coarse->blocks[home].rows)
+            rc = cf_block_remeasure(draft, field, fine, i, &page, err);
+        if (rc == 0)
+            rc = cf_check(err, cf_buf_add(&split, &page, sizeof page));
+    }
+    if (rc == 0)
+        rc = cf_chunk_store(draft, field->id, fine, (const cf_page_ref *)split.data, err);
+    cf_buf_free(&old);
+    cf_buf_free(&split);
+    return rc;
+}
+
+static int split_blocks(filler *fill, cf_error *err)
+{
+    const cf_schema *schema = fill->draft->schema;
+    cf_fragment coarse = fill->fragment;
+    int rc = cf_check(err, cf_cuts_finish(&fill->grid));
+
+    fill->fragment = (cf_fragment){.index = coarse.index};
+    if (rc == 0)
+        rc = cf_fragment_regrid(fill->draft, &fill->fragment,
+                                cf_bytes_of(fill->grid.runs.data, fill->grid.runs.len), err);
+    for (size_t i = 0; rc == 0 && i < schema->count; i++)
+        if (&schema->fields[i] != fill->field && cf_field_has_pages(&schema->fields[i]))
+            rc = split_chunk(fill->draft, &schema->fields[i], &coarse, &fill->fragment, err);
+    cf_fragment_free(&coarse);
+    return rc;
+}
+
+static int fill_fragment(filler *fill, uint64_t index, cf_error *err)
+{
+    cf_fragment *fragment = &fill->fragment;
+    int rc = cf_fragment_load(fill->draft, index, fragment, err);
+
+    cf_cuts_clear(&fill->grid);
+    cf_buf_clear(&fill->pages);
+    for (uint32_t row = 0, block = 0; rc == 0 && row < fragment->rows;) {
+        uint32_t end = fragment->blocks[block].start + fragment->blocks[block].rows;
+        rc = gather_piece(fill, row, end, err);
+        row += fill->piece.rows;
+        block += row == end;
+        if (rc == 0)
+            rc = cf_pager_add(fill->pager, &fill->piece, err);
+    }
+    if (rc == 0)
+        rc = cf_pager_drain(fill->pager, err);
+    if (rc == 0 && fill->grid.blocks > fragment->block_count)
+        rc = split_blocks(fill, err);
+    if (rc != 0)
+        return rc;
+    return cf_chunk_store(fill->draft, fill->field->id, fragment,
+                          (const cf_page_ref *)fill->pages.data, err);
+}
+
+static int fill_once(filler *fill, cf_error *err)
+{
+    int rc = cf_pager_new(fill->draft->store, note_piece, fill, &fill->pager, err);
+
+    fill->seen = 0;
+    cf_buf_clear(&fill->zones.packed);
+    /* A reader's type is known only once it has read something. */
+    if (rc == 0)
+        rc = read_more(fill, err);
+    fill->zones.type = rc == 0 ? fill->reader->schema->fields[0].type : fill->field->type;
+    for (uint64_t i = 0; rc == 0 && i < fill->draft->version.fragments; i++)
+        rc = fill_fragment(fill, i, err);
+    if (rc == 0 && (rc = check_count(fill, err)) == 0)
+        rc = cf_pager_hand_over(fill->pager, fill->txn, err);
+    cf_pager_free(fill->pager);
+    return rc;
+}
+
+int cf_column_fill(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *err)
+{
+    filler fill = {txn, cf_txn_snapshot(txn), .reader = values};
+    int rc = cf_draft_field(fill.draft, id, &fill.field, err);
+
+    cf_draft_rewrites(fill.draft);
+    if (rc == 0 && (rc = cf_tail_seal(txn, err)) == 0)
+        while ((rc = fill_once(&fill, err)) == RESTART)
+            continue;
+    if (rc == 0) {
+        cf_field_set_type(fill.field, fill.zones.type);
+        rc = cf_zonemap_store(txn, fill.field, 0, &fill.zones, err);
+    }
+    if (rc == 0)
+        rc = cf_sums_update(fill.draft, id, 0, fill.draft->version.fragments, err);
+    cf_batch_free(&fill.incoming);
+    cf_batch_free(&fill.piece);
+    cf_fragment_free(&fill.fragment);
+    cf_buf_free(&fill.grid.runs);
+    cf_buf_free(&fill.pages);
+    cf_buf_free(&fill.zones.packed);
+    return rc;
+}

@@ -1,0 +1,95 @@
+#include "src/upkeep/gc/mark.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "src/blob/entry.h"
+#include "src/blob/piece.h"
+#include "src/table/layout/layout.h"
+
+/* About what SQLite spends on an item beside its key and value. */
+#define ROW_BYTES 16
+
+typedef struct marker {
+    const cf_plan *plan;
+    cf_reach *reach;
+    cf_item_kind kind;
+    cf_buf pages;
+} marker;
+
+static int mark_chunk(marker *m, cf_bytes value, cf_error *err)
+{
+    int rc = cf_chunk_parse(value, &m->pages, err);
+    const cf_page_ref *pages = (const cf_page_ref *)m->pages.data;
+
+    for (size_t i = 0; rc == 0 && i < m->pages.len / sizeof *pages; i++)
+        if (pages[i].size > 0 && cf_idset_add(&m->reach->files, pages[i].file) < 0)
+            rc = cf_check(err, -ENOMEM);
+    return rc;
+}
+
+static int mark_entry(marker *m, cf_bytes value, cf_error *err)
+{
+    cf_entry entry;
+
+    if (cf_entry_parse(value, &entry) < 0)
+        return cf_fail(err, -EIO, "a file's entry is damaged in the manifest");
+    return cf_tally_add(m->reach->content, entry.content, err);
+}
+
+static int mark_item(void *context, const cf_past_item *item, cf_error *err)
+{
+    marker *m = context;
+
+    if (!cf_plan_keeps(m->plan, item->life)) {
+        m->reach->dead_item_bytes += ROW_BYTES + item->key_bytes + item->value.left;
+        return 0;
+    }
+    if (m->kind != CF_ITEM_CHUNK && m->kind != CF_ITEM_ENTRY)
+        return 0;
+    if (item->damaged)
+        return cf_fail(err, -EIO, "a record of the manifest is damaged");
+    return m->kind == CF_ITEM_CHUNK ? mark_chunk(m, item->value, err)
+                                    : mark_entry(m, item->value, err);
+}
+
+int cf_reach_find(cf_store *store, const cf_plan *plan, cf_reach *out, cf_error *err)
+{
+    marker m = {.plan = plan, .reach = out};
+
+    *out = (cf_reach){0};
+    int rc = cf_tally_new(store, &out->content, err);
+    for (m.kind = 0; rc == 0 && m.kind < CF_ITEM_KINDS; m.kind++)
+        rc = cf_past_scan(cf_store_manifest(store), m.kind, mark_item, &m, err);
+    cf_buf_free(&m.pages);
+    return rc;
+}
+
+bool cf_reach_has_file(const cf_reach *reach, uint64_t file)
+{
+    return cf_idset_has(&reach->files, file) || cf_idset_has(cf_tally_packs(reach->content), file);
+}
+
+static int check_present(cf_store *store, const cf_idset *files, cf_error *err)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+
+    for (size_t i = 0; i < files->cap; i++)
+        if (files->slots[i] && faccessat(cf_store_folder(store, CF_FOLDER_DATA),
+                                         cf_datafile_name(files->slots[i], name), F_OK, 0) < 0)
+            return cf_fail(err, -EIO, "data file %s, which a kept version needs, is missing", name);
+    return 0;
+}
+
+int cf_reach_check_present(cf_store *store, const cf_reach *reach, cf_error *err)
+{
+    int rc = check_present(store, &reach->files, err);
+
+    return rc < 0 ? rc : check_present(store, cf_tally_packs(reach->content), err);
+}
+
+void cf_reach_free(cf_reach *reach)
+{
+    cf_idset_free(&reach->files);
+    cf_tally_free(reach->content);
+}

@@ -1,0 +1,163 @@
+#include "src/upkeep/gc/retention.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "src/base/io.h"
+#include "src/manifest/catalog.h"
+
+typedef struct planner {
+    cf_store *store;
+    const cf_vacuum_options *options;
+    int64_t horizon; /* what was replaced by then is old enough */
+    cf_plan *plan;
+    cf_buf heads; /* of cf_version */
+    /* Of the dataset at hand: */
+    cf_buf expired;   /* of cf_span */
+    uint64_t quota;   /* how many more stay for being among the last */
+    int64_t replaced; /* when the next version to be visited stopped being the newest */
+} planner;
+
+static size_t span_count(const cf_buf *spans)
+{
+    return spans->len / sizeof(cf_span);
+}
+
+static int add_span(cf_buf *spans, cf_span span, cf_error *err)
+{
+    cf_span *later = spans->len ? (cf_span *)spans->data + span_count(spans) - 1 : NULL;
+
+    if (later && later->dataset == span.dataset && later->first == span.last + 1) {
+        later->first = span.first;
+        return 0;
+    }
+    return cf_check(err, cf_buf_add(spans, &span, sizeof span));
+}
+
+static int judge_version(void *context, const cf_version *version, const char *detail,
+                         cf_error *err)
+{
+    planner *p = context;
+    bool stays = p->quota > 0 || p->replaced > p->horizon;
+
+    (void)detail;
+    p->quota -= p->quota > 0;
+    p->replaced = version->time;
+    return add_span(stays ? &p->plan->kept : &p->expired,
+                    (cf_span){version->dataset, version->number, version->number}, err);
+}
+
+/* Dooms the versions that no reader has open, halving the span to find those that one has. */
+static int claim(planner *p, cf_span span, cf_error *err)
+{
+    cf_plan *plan = p->plan;
+    int rc = cf_store_claim(p->store, plan->claims, span.dataset, span.first, span.last, err);
+
+    if (rc >= 0)
+        plan->claims = rc;
+    /* A store that cannot be written cannot be locked either, so a dry run sees no readers. */
+    if (rc >= 0 || (rc != -EBUSY && p->options->dry_run)) {
+        plan->versions += (uint64_t)(span.last - span.first) + 1;
+        return add_span(&plan->doomed, span, err);
+    }
+    if (rc != -EBUSY)
+        return rc;
+    if (span.first == span.last) {
+        plan->open_versions++;
+        return add_span(&plan->kept, span, err);
+    }
+    int64_t middle = span.first + (span.last - span.first) / 2;
+    rc = claim(p, (cf_span){span.dataset, middle + 1, span.last}, err);
+    return rc < 0 ? rc : claim(p, (cf_span){span.dataset, span.first, middle}, err);
+}
+
+static int plan_dataset(planner *p, const cf_version *head, cf_error *err)
+{
+    cf_span newest = {head->dataset, head->number, head->number};
+    bool dropped = head->op == CF_OP_DROP;
+    size_t kept_before = p->plan->kept.len;
+
+    cf_buf_clear(&p->expired);
+    p->quota = dropped || p->options->keep == 0 ? 0 : p->options->keep - 1;
+    p->replaced = head->time;
+    int rc = cf_catalog_versions(cf_store_manifest(p->store), head->dataset, head->number - 1,
+                                 judge_version, p, err);
+    for (size_t i = 0; rc == 0 && i < span_count(&p->expired); i++)
+        rc = claim(p, ((const cf_span *)p->expired.data)[i], err);
+    if (rc < 0)
+        return rc;
+    /* The version that drops a dataset stays as long as any other, which it keeps dropped. */
+    if (!dropped || head->time > p->horizon || p->plan->kept.len > kept_before)
+        return add_span(&p->plan->kept, newest, err);
+    rc = claim(p, newest, err);
+    p->plan->datasets += p->plan->kept.len == kept_before;
+    return rc;
+}
+
+static int note_head(void *heads, const char *name, const cf_version *head, cf_error *err)
+{
+    (void)name;
+    return cf_check(err, cf_buf_add(heads, head, sizeof *head));
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const cf_span *a = left, *b = right;
+
+    if (a->dataset != b->dataset)
+        return a->dataset < b->dataset ? -1 : 1;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static void sort(cf_buf *spans)
+{
+    if (spans->len > 0)
+        qsort(spans->data, span_count(spans), sizeof(cf_span), by_start);
+}
+
+int cf_plan_make(cf_store *store, const cf_vacuum_options *options, cf_plan *out, cf_error *err)
+{
+    planner p = {.store = store, .options = options, .plan = out};
+
+    *out = (cf_plan){.claims = -1};
+    /* With no age, not even a clock that was set back keeps anything. */
+    p.horizon = options->age > 0 ? cf_now() - options->age : INT64_MAX;
+    int rc = cf_catalog_datasets(cf_store_manifest(store), note_head, &p.heads, err);
+    for (size_t i = 0; rc == 0 && i < p.heads.len / sizeof(cf_version); i++)
+        rc = plan_dataset(&p, (const cf_version *)p.heads.data + i, err);
+    sort(&out->kept);
+    sort(&out->doomed);
+    cf_buf_free(&p.heads);
+    cf_buf_free(&p.expired);
+    return rc;
+}
+
+bool cf_plan_keeps(const cf_plan *plan, cf_span versions)
+{
+    const cf_span *kept = (const cf_span *)plan->kept.data;
+    size_t low = 0, high = span_count(&plan->kept);
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (kept[middle].dataset < versions.dataset ||
+            (kept[middle].dataset == versions.dataset && kept[middle].last < versions.first))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < span_count(&plan->kept) && kept[low].dataset == versions.dataset &&
+           kept[low].first <= versions.last;
+}
+
+void cf_plan_release_claims(cf_plan *plan)
+{
+    cf_store_unlock(plan->claims);
+    plan->claims = -1;
+}
+
+void cf_plan_free(cf_plan *plan)
+{
+    cf_plan_release_claims(plan);
+    cf_buf_free(&plan->kept);
+    cf_buf_free(&plan->doomed);
+}
