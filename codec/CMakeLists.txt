@@ -1,4 +1,4 @@
-pkg_check_modules(CODEC_DEPS REQUIRED IMPORTED_TARGET GLOBAL libzstd libxxhash)
+pkg_check_modules(CODEC_DEPS REQUIRED IMPORTED_TARGET GLOBAL libzstd libxxhash>=0.8)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)
 add_library(cf_codec STATIC ${sources})

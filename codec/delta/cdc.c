@@ -8,15 +8,15 @@
 /* Below this, finding a base costs more room than a delta saves. */
 #define SKETCH_MIN 256
 
-size_t cf_cut(const uint8_t *bytes, size_t len)
+size_t cf_cdc_next(const uint8_t *bytes, size_t len)
 {
-    const uint64_t rare = UINT64_MAX / (CF_CUT_MEAN - CF_CUT_MIN);
-    size_t end = CF_MIN(len, CF_CUT_MAX), at = CF_CUT_MIN - CUT_WINDOW;
+    const uint64_t rare = UINT64_MAX / (CF_CDC_MEAN - CF_CDC_MIN);
+    size_t end = CF_MIN(len, CF_CDC_MAX), at = CF_CDC_MIN - CUT_WINDOW;
     uint64_t hash = 0;
 
-    if (end <= CF_CUT_MIN)
+    if (end <= CF_CDC_MIN)
         return end;
-    for (; at < CF_CUT_MIN; at++)
+    for (; at < CF_CDC_MIN; at++)
         hash = (hash << 1) + cf_gear[bytes[at]];
 #pragma GCC unroll 4
     for (; at < end; at++) {

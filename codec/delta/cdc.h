@@ -6,12 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CF_CUT_MIN ((size_t)96 << 10)
-#define CF_CUT_MEAN ((size_t)256 << 10)
-#define CF_CUT_MAX ((size_t)1 << 20)
+#define CF_CDC_MIN ((size_t)96 << 10)
+#define CF_CDC_MEAN ((size_t)256 << 10)
+#define CF_CDC_MAX ((size_t)1 << 20)
 
-/* The length of the first piece. Pass at least CF_CUT_MAX bytes, or all that are left. */
-size_t cf_cut(const uint8_t *bytes, size_t len);
+/* The length of the first piece. Pass at least CF_CDC_MAX bytes, or all that are left. */
+size_t cf_cdc_next(const uint8_t *bytes, size_t len);
 
 #define CF_SKETCH_HASHES 3
 

@@ -10,9 +10,9 @@
 #define CF_CHUNK 1024
 
 /* The least and greatest of some values, compared as signed. */
-typedef struct cf_span {
+typedef struct cf_min_max {
     int64_t min, max;
-} cf_span;
+} cf_min_max;
 
 typedef struct cf_kernels {
     /* One whole chunk, at a width from 1 to 64; unpack_wide takes up to 127. */
@@ -21,7 +21,7 @@ typedef struct cf_kernels {
     void (*unpack_wide)(const uint8_t *body, unsigned width, cf_u128 base, cf_u128 *values);
 
     uint64_t (*hash)(const uint8_t *bytes, size_t len); /* XXH3-64 */
-    cf_span (*span)(const uint64_t *values, size_t count);
+    cf_min_max (*span)(const uint64_t *values, size_t count);
     size_t (*count_runs)(const uint64_t *values, size_t count);
     /* The lengths sum to `count`. Writes up to 7 values more. */
     void (*repeat)(const uint64_t *values, const uint64_t *lengths, size_t count, uint64_t *out);

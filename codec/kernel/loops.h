@@ -8,7 +8,7 @@ TARGET static uint64_t hash(const uint8_t *bytes, size_t len)
     return XXH3_64bits(bytes, len);
 }
 
-TARGET static cf_span span(const uint64_t *values, size_t count)
+TARGET static cf_min_max span(const uint64_t *values, size_t count)
 {
     int64_t min = INT64_MAX, max = INT64_MIN;
 
@@ -17,7 +17,7 @@ TARGET static cf_span span(const uint64_t *values, size_t count)
         min = value < min ? value : min;
         max = value > max ? value : max;
     }
-    return (cf_span){min, max};
+    return (cf_min_max){min, max};
 }
 
 TARGET static size_t count_runs(const uint64_t *values, size_t count)

@@ -14,7 +14,7 @@ static void fill(uint64_t *values, size_t count, uint64_t value)
 static bool all_within(const cf_page_coder *coder, const uint64_t *values, size_t count,
                        int64_t min, size_t max)
 {
-    cf_span span = coder->kernels->span(values, count);
+    cf_min_max span = coder->kernels->span(values, count);
 
     return span.min >= min && span.max <= (int64_t)max;
 }

@@ -49,8 +49,8 @@ static void write_packed(stream s, const cf_extent *extent)
 {
     cf_buf_byte(s.out, CF_ENC_PACKED);
     for (size_t first = 0; first < s.count; first += CF_CHUNK) {
-        cf_span span = extent->chunks[first / CF_CHUNK];
-        unsigned width = cf_span_width(span);
+        cf_min_max span = extent->chunks[first / CF_CHUNK];
+        unsigned width = cf_min_max_width(span);
         size_t size = CF_MIN(s.count - first, CF_CHUNK), len = cf_bitpack_size(size, width);
         cf_buf_byte(s.out, (uint8_t)width);
         cf_signed_write(s.out, span.min);
@@ -153,7 +153,7 @@ static void write_patched(stream s, const cf_survey *survey)
 }
 
 /* A base that puts the centre mid-way through its low byte keeps the higher planes still. */
-static uint64_t planes_base(cf_span span, uint64_t centre)
+static uint64_t planes_base(cf_min_max span, uint64_t centre)
 {
     uint64_t min = (uint64_t)span.min, range = (uint64_t)span.max - min;
     uint64_t lowered = (uint8_t)(128 - (centre - min));
@@ -162,10 +162,10 @@ static uint64_t planes_base(cf_span span, uint64_t centre)
     return range > UINT8_MAX && centre - min > 128 && same_planes ? min - lowered : min;
 }
 
-static void write_planes(stream s, cf_span span, uint64_t centre, cf_effort effort)
+static void write_planes(stream s, cf_min_max span, uint64_t centre, cf_effort effort)
 {
     uint64_t base = planes_base(span, centre);
-    unsigned planes = (cf_span_width(span) + 7) / 8;
+    unsigned planes = (cf_min_max_width(span) + 7) / 8;
 
     cf_buf_byte(s.out, CF_ENC_PLANES);
     cf_signed_write(s.out, (int64_t)base);
@@ -225,9 +225,9 @@ static bool try_dictionary(stream s, const cf_survey *survey, unsigned width, cf
     return write_dictionary(s) && cf_contest_judge(contest, COSTLY);
 }
 
-static void try_surveyed(stream s, cf_span span, cf_contest *contest)
+static void try_surveyed(stream s, cf_min_max span, cf_contest *contest)
 {
-    cf_survey survey = cf_survey_of(s.values, s.count, cf_span_width(span));
+    cf_survey survey = cf_survey_of(s.values, s.count, cf_min_max_width(span));
     bool repeats = survey.distinct <= s.count;
 
     if (s.allowed & DELTA && try_delta(s, &survey, contest))
@@ -236,7 +236,7 @@ static void try_surveyed(stream s, cf_span span, cf_contest *contest)
         write_patched(s, &survey);
         cf_contest_judge(contest, CHEAP);
     }
-    if (s.allowed & DICTIONARY && try_dictionary(s, &survey, cf_span_width(span), contest))
+    if (s.allowed & DICTIONARY && try_dictionary(s, &survey, cf_min_max_width(span), contest))
         return;
     if (s.allowed & PLANES && s.count >= FEWEST_FOR_PLANES &&
         (repeats || survey.spread_cost + s.count / 8 < contest->best * 9 / 10)) {
@@ -245,7 +245,7 @@ static void try_surveyed(stream s, cf_span span, cf_contest *contest)
     }
 }
 
-static void try_encodings(stream s, cf_span span, cf_contest *contest)
+static void try_encodings(stream s, cf_min_max span, cf_contest *contest)
 {
     if (s.allowed & RUNS && try_runs(s, contest))
         return;

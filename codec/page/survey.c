@@ -16,11 +16,11 @@ cf_extent cf_extent_of(const cf_kernels *kernels, const uint64_t *values, size_t
 
     for (size_t first = 0; first < count; first += CF_CHUNK) {
         size_t size = CF_MIN(count - first, CF_CHUNK);
-        cf_span span = extent.chunks[first / CF_CHUNK] = kernels->span(values + first, size);
+        cf_min_max span = extent.chunks[first / CF_CHUNK] = kernels->span(values + first, size);
         extent.all.min = CF_MIN(extent.all.min, span.min);
         extent.all.max = CF_MAX(extent.all.max, span.max);
         extent.packed_size +=
-            1 + cf_signed_size(span.min) + cf_bitpack_size(size, cf_span_width(span));
+            1 + cf_signed_size(span.min) + cf_bitpack_size(size, cf_min_max_width(span));
     }
     return extent;
 }
@@ -129,7 +129,7 @@ uint64_t cf_common_divisor(const uint64_t *values, size_t count, uint64_t min)
 const uint16_t *cf_sort_words(cf_page_coder *coder, const uint64_t *keys, size_t count)
 {
     uint16_t *order = coder->slots + CF_PAGE_ROWS, *spare = order + CF_PAGE_ROWS;
-    cf_span span = coder->kernels->span(keys, count);
+    cf_min_max span = coder->kernels->span(keys, count);
     uint64_t min = (uint64_t)span.min, varying = 0;
 
     for (size_t i = 0; i < count; i++)

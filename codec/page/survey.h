@@ -5,7 +5,7 @@
 
 /* Exact, from every value. */
 typedef struct cf_extent {
-    cf_span all, chunks[CF_PAGE_ROWS / CF_CHUNK];
+    cf_min_max all, chunks[CF_PAGE_ROWS / CF_CHUNK];
     size_t packed_size; /* of the whole stream, if bit-packed */
 } cf_extent;
 
@@ -19,7 +19,7 @@ typedef struct cf_survey {
     size_t distinct; /* above the count if hardly any value repeats */
 } cf_survey;
 
-static inline unsigned cf_span_width(cf_span span)
+static inline unsigned cf_min_max_width(cf_min_max span)
 {
     return cf_bit_width((uint64_t)span.max - (uint64_t)span.min);
 }

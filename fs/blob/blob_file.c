@@ -35,11 +35,11 @@ static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read
 
     pthread_mutex_lock(&node->lock);
     cf_spool *bytes = ((const blob *)node->open)->bytes;
-    cf_facts facts = cf_node_facts(request->fs, node);
+    cf_attrs attrs = cf_node_attrs(request->fs, node);
     pthread_mutex_unlock(&node->lock);
     if (bytes)
-        return cf_read_filled(request, read, cf_fill_from_spool, bytes);
-    return cf_read_filled(request, read, cf_fill_from_blob, &facts);
+        return cf_read_through(request, read, cf_pread_spool, bytes);
+    return cf_read_through(request, read, cf_pread_blob, &attrs);
 }
 
 /* Makes the spool, with at most `size` of the stored bytes. */
@@ -50,11 +50,11 @@ static int take_over(cf_request *request, cf_node *node, uint64_t size)
 
     if (file->bytes)
         return 0;
-    cf_facts facts = cf_node_facts(request->fs, node);
+    cf_attrs attrs = cf_node_attrs(request->fs, node);
     int rc =
         cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), &bytes, &request->err);
     if (rc == 0)
-        rc = cf_spool_fill(request, bytes, CF_MIN(size, facts.size), cf_fill_from_blob, &facts);
+        rc = cf_spool_copy_in(request, bytes, CF_MIN(size, attrs.size), cf_pread_blob, &attrs);
     if (rc < 0) {
         cf_spool_free(bytes);
         return rc;
@@ -85,8 +85,8 @@ static int changed(cf_request *request, cf_node *node, int rc)
     uint64_t size = cf_spool_size(file->bytes);
     int64_t now = cf_now();
     pthread_mutex_lock(&request->fs->lock);
-    node->facts.size = size;
-    node->facts.mtime = now;
+    node->attrs.size = size;
+    node->attrs.mtime = now;
     node->pending = true;
     pthread_mutex_unlock(&request->fs->lock);
     return 0;
@@ -133,31 +133,31 @@ static int put(cf_request *request, cf_node *node, unsigned flags)
 {
     cf_fs *fs = request->fs;
     blob *file = node->open;
-    cf_facts facts = cf_node_facts(fs, node);
+    cf_attrs attrs = cf_node_attrs(fs, node);
     cf_former former = {0};
     cf_entry entry;
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = cf_place_of(request, node, &place);
+    int rc = cf_resolve(request, node, &resolved);
     if (rc < 0)
         return rc;
     if (cf_node_flag(fs, &node->unborn))
         cf_former_find(fs, file->creator, cf_reader_key(fs, node), &former);
-    cf_tree tree = cf_place_tree(request, &place, flags);
+    cf_tree tree = cf_resolved_tree(request, &resolved, flags);
     cf_file_write write = {
-        .path = place.path,
-        .mode = facts.mode,
-        .mtime = facts.mtime,
+        .path = resolved.path,
+        .mode = attrs.mode,
+        .mtime = attrs.mtime,
         .bytes = file->bytes,
         .guarded = file->builds_on,
-        .base = facts.content,
+        .base = attrs.content,
         .former = former.row,
     };
     rc = file->diverged ? cf_fail(&request->err, -ESTALE, "another mount has changed the file")
                         : cf_tree_put(&tree, &write, &entry, &request->err);
     if (rc == -ESTALE && !file->rewritten) {
         file->diverged = true;
-        rc = cf_blob_append_again(request, &place, flags, &write, file->stored);
+        rc = cf_blob_append_again(request, &resolved, flags, &write, file->stored);
     }
     if (rc < 0)
         return rc;
@@ -165,7 +165,7 @@ static int put(cf_request *request, cf_node *node, unsigned flags)
     file->rewritten = false;
     pthread_mutex_lock(&fs->lock);
     if (!file->diverged)
-        node->facts = cf_blob_facts(&entry, facts.dataset, entry.version);
+        node->attrs = cf_blob_attrs(&entry, attrs.dataset, entry.version);
     node->pending = node->unborn = false;
     pthread_mutex_unlock(&fs->lock);
     return 0;
@@ -216,33 +216,33 @@ static void abandon_blob(cf_request *request, cf_handle *handle)
 }
 
 /* A file that has changes to commit takes its mode and time along with them. */
-static int set_attributes(cf_request *request, cf_node *node, const cf_change *change)
+static int set_attributes(cf_request *request, cf_node *node, const cf_setattr *change)
 {
     cf_fs *fs = request->fs;
     cf_entry entry = {0};
-    cf_place place;
+    cf_resolved resolved;
 
     if (!change->mode && !change->mtime)
         return 0;
     if (!cf_node_flag(fs, &node->pending) && cf_node_has_name(fs, node)) {
-        int rc = cf_place_of(request, node, &place);
-        cf_tree tree = cf_place_tree(request, &place, 0);
-        if (rc < 0 || (rc = cf_tree_set(&tree, place.path, change->mode, change->mtime, &entry,
+        int rc = cf_resolve(request, node, &resolved);
+        cf_tree tree = cf_resolved_tree(request, &resolved, 0);
+        if (rc < 0 || (rc = cf_tree_set(&tree, resolved.path, change->mode, change->mtime, &entry,
                                         &request->err)) < 0)
             return rc;
     }
     pthread_mutex_lock(&fs->lock);
     if (change->mode)
-        node->facts.mode = (node->facts.mode & S_IFMT) | *change->mode;
+        node->attrs.mode = (node->attrs.mode & S_IFMT) | *change->mode;
     if (change->mtime)
-        node->facts.mtime = *change->mtime;
-    if (entry.content == node->facts.content)
-        node->facts.version = CF_MAX(node->facts.version, entry.version);
+        node->attrs.mtime = *change->mtime;
+    if (entry.content == node->attrs.content)
+        node->attrs.version = CF_MAX(node->attrs.version, entry.version);
     pthread_mutex_unlock(&fs->lock);
     return 0;
 }
 
-static int change_blob(cf_request *request, cf_handle *handle, const cf_change *change)
+static int change_blob(cf_request *request, cf_handle *handle, const cf_setattr *change)
 {
     int rc = change->size ? truncate_blob(request, handle->node, *change->size) : 0;
 
@@ -251,12 +251,12 @@ static int change_blob(cf_request *request, cf_handle *handle, const cf_change *
 
 static int join(cf_request *request, cf_node *node)
 {
-    cf_facts facts = cf_node_facts(request->fs, node);
+    cf_attrs attrs = cf_node_attrs(request->fs, node);
     blob *file = node->open;
 
     if (!file) {
-        int pin = facts.content == CF_CONTENT_EMPTY ? -1 : cf_blob_pin(request, &facts);
-        if (pin < 0 && facts.content != CF_CONTENT_EMPTY)
+        int pin = attrs.content == CF_CONTENT_EMPTY ? -1 : cf_blob_pin(request, &attrs);
+        if (pin < 0 && attrs.content != CF_CONTENT_EMPTY)
             return pin;
         if (!(file = node->open = calloc(1, sizeof *file))) {
             cf_store_unlock(pin);
@@ -297,10 +297,10 @@ static void close_blob(cf_request *request, cf_handle *handle)
 static void note_dataset(cf_fs *fs, cf_handle *handle)
 {
     cf_request aside = {.fs = fs};
-    cf_place place;
+    cf_resolved resolved;
 
-    if (cf_place_of(&aside, handle->node, &place) == 0)
-        memcpy(handle->dataset, place.dataset, sizeof handle->dataset);
+    if (cf_resolve(&aside, handle->node, &resolved) == 0)
+        memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);
 }
 
 int cf_blob_open(cf_request *request, cf_handle *handle)
@@ -347,18 +347,18 @@ void cf_blob_preload(cf_request *request, cf_handle *handle, cf_render_take take
 
     pthread_mutex_lock(&node->lock);
     const blob *file = node->open;
-    cf_facts facts = cf_node_facts(request->fs, node);
-    cf_read whole = {0, (size_t)facts.size, take, context};
+    cf_attrs attrs = cf_node_attrs(request->fs, node);
+    cf_read whole = {0, (size_t)attrs.size, take, context};
     /* A failure is left for the read to meet and report. */
-    if (!node->opened && file->handles == 1 && !file->bytes && !handle->writing && facts.size > 0 &&
-        facts.size <= PRELOAD_BYTES)
-        cf_read_filled(request, &whole, cf_fill_from_blob, &facts);
+    if (!node->opened && file->handles == 1 && !file->bytes && !handle->writing && attrs.size > 0 &&
+        attrs.size <= PRELOAD_BYTES)
+        cf_read_through(request, &whole, cf_pread_blob, &attrs);
     node->opened = true;
     pthread_mutex_unlock(&node->lock);
 }
 
 /* Truncating by name is a write of its own. */
-static int truncate_by_name(cf_request *request, cf_node *node, const cf_change *change)
+static int truncate_by_name(cf_request *request, cf_node *node, const cf_setattr *change)
 {
     int rc = join(request, node);
 
@@ -371,7 +371,7 @@ static int truncate_by_name(cf_request *request, cf_node *node, const cf_change 
     return CF_MIN(rc, 0);
 }
 
-int cf_blob_change(cf_request *request, cf_node *node, const cf_change *change)
+int cf_blob_change(cf_request *request, cf_node *node, const cf_setattr *change)
 {
     cf_fs_paths_share(request->fs);
     pthread_mutex_lock(&node->lock);

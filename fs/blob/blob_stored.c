@@ -9,9 +9,9 @@
 /* Each failed try means that another writer succeeded. */
 #define TRIES 1000
 
-cf_facts cf_blob_facts(const cf_entry *entry, int64_t dataset, int64_t version)
+cf_attrs cf_blob_attrs(const cf_entry *entry, int64_t dataset, int64_t version)
 {
-    return (cf_facts){
+    return (cf_attrs){
         .kind = S_ISDIR(entry->mode) ? CF_NODE_FOLDER : CF_NODE_BLOB,
         .mode = entry->mode,
         .mtime = entry->mtime,
@@ -22,15 +22,15 @@ cf_facts cf_blob_facts(const cf_entry *entry, int64_t dataset, int64_t version)
     };
 }
 
-int cf_blob_pin(cf_request *request, const cf_facts *facts)
+int cf_blob_pin(cf_request *request, const cf_attrs *attrs)
 {
     cf_store *store = request->fs->store;
     cf_version version;
 
-    int pin = cf_store_pin(store, facts->dataset, facts->version, &request->err);
+    int pin = cf_store_pin(store, attrs->dataset, attrs->version, &request->err);
     if (pin < 0)
         return pin;
-    int rc = cf_catalog_version(cf_store_manifest(store), facts->dataset, facts->version, &version,
+    int rc = cf_catalog_version(cf_store_manifest(store), attrs->dataset, attrs->version, &version,
                                 &request->err);
     if (rc > 0)
         return pin;
@@ -38,30 +38,30 @@ int cf_blob_pin(cf_request *request, const cf_facts *facts)
     return rc < 0 ? rc : -ESTALE;
 }
 
-/* Gives the stored facts, of no content if the file is missing, and returns a pin on them. */
-static int pin_newest(cf_request *request, const cf_place *place, cf_facts *out)
+/* Gives the stored attributes, of no content if the file is missing, and returns a pin on them. */
+static int pin_newest(cf_request *request, const cf_resolved *resolved, cf_attrs *out)
 {
     cf_entry entry = {0};
     cf_view *view;
 
-    int rc = cf_place_view(request, place, &view);
+    int rc = cf_resolved_view(request, resolved, &view);
     if (rc < 0)
         return rc;
     cf_snapshot *snapshot = cf_view_snapshot(view);
     const cf_version *version = cf_snapshot_version(snapshot);
-    rc = cf_tree_find(snapshot, cf_schema_find(cf_view_schema(view), place->column)->id,
-                      place->path, &entry, &request->err);
-    *out = cf_blob_facts(&entry, version->dataset, version->number);
+    rc = cf_entry_find(snapshot, cf_schema_find(cf_view_schema(view), resolved->column)->id,
+                       resolved->path, &entry, &request->err);
+    *out = cf_blob_attrs(&entry, version->dataset, version->number);
     if (rc >= 0)
         rc = cf_blob_pin(request, out);
     cf_view_close(view);
     return rc;
 }
 
-int cf_fill_from_blob(cf_request *request, void *facts, uint64_t offset, void *buf, size_t len,
-                      size_t *got)
+int cf_pread_blob(cf_request *request, void *attrs, uint64_t offset, void *buf, size_t len,
+                  size_t *got)
 {
-    uint64_t content = ((const cf_facts *)facts)->content;
+    uint64_t content = ((const cf_attrs *)attrs)->content;
 
     *got = 0;
     if (content == CF_CONTENT_EMPTY)
@@ -71,57 +71,56 @@ int cf_fill_from_blob(cf_request *request, void *facts, uint64_t offset, void *b
 
 int cf_blob_read_link(cf_request *request, cf_node *node, cf_buf *out)
 {
-    cf_facts facts = cf_node_facts(request->fs, node);
+    cf_attrs attrs = cf_node_attrs(request->fs, node);
     int rc = cf_check(&request->err, cf_buf_reserve(out, PATH_MAX));
 
     if (rc == 0)
-        rc = cf_fill_from_blob(request, &facts, 0, out->data, PATH_MAX - 1, &out->len);
+        rc = cf_pread_blob(request, &attrs, 0, out->data, PATH_MAX - 1, &out->len);
     return rc < 0 ? rc : cf_check(&request->err, cf_buf_byte(out, '\0'));
 }
 
 /* Stored content, and then a spool from an offset on. */
 typedef struct joined {
-    cf_facts head;
+    cf_attrs head;
     cf_spool *tail;
     uint64_t from;
 } joined;
 
-static int fill_from_joined(cf_request *request, void *source, uint64_t offset, void *buf,
-                            size_t len, size_t *got)
+static int pread_joined(cf_request *request, void *source, uint64_t offset, void *buf, size_t len,
+                        size_t *got)
 {
     joined *both = source;
     size_t more = 0;
 
     *got = 0;
-    int rc = offset < both->head.size
-                 ? cf_fill_from_blob(request, &both->head, offset, buf, len, got)
-                 : 0;
+    int rc =
+        offset < both->head.size ? cf_pread_blob(request, &both->head, offset, buf, len, got) : 0;
     if (rc == 0 && *got < len && offset + *got >= both->head.size)
-        rc = cf_fill_from_spool(request, both->tail, both->from + offset + *got - both->head.size,
-                                (char *)buf + *got, len - *got, &more);
+        rc = cf_pread_spool(request, both->tail, both->from + offset + *got - both->head.size,
+                            (char *)buf + *got, len - *got, &more);
     *got += more;
     return rc;
 }
 
-int cf_blob_append_again(cf_request *request, const cf_place *place, unsigned flags,
+int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, unsigned flags,
                          const cf_file_write *write, uint64_t from)
 {
-    cf_tree tree = cf_place_tree(request, place, flags);
+    cf_tree tree = cf_resolved_tree(request, resolved, flags);
     cf_file_write again = *write;
     int rc = -ESTALE;
 
     for (int tries = 0; rc == -ESTALE && tries < TRIES; tries++) {
-        cf_facts newest;
-        int pin = pin_newest(request, place, &newest);
+        cf_attrs newest;
+        int pin = pin_newest(request, resolved, &newest);
         if (pin < 0)
             return pin;
         joined both = {newest, write->bytes, from};
         again.base = newest.content;
         rc = cf_spool_new(cf_store_folder(tree.store, CF_FOLDER_TMP), &again.bytes, &request->err);
         if (rc == 0)
-            rc = cf_spool_fill(request, again.bytes,
-                               newest.size + cf_spool_size(write->bytes) - from, fill_from_joined,
-                               &both);
+            rc = cf_spool_copy_in(request, again.bytes,
+                                  newest.size + cf_spool_size(write->bytes) - from, pread_joined,
+                                  &both);
         if (rc == 0)
             rc = cf_tree_put(&tree, &again, NULL, &request->err);
         cf_spool_free(again.bytes);

@@ -30,12 +30,12 @@ int cf_folder_create(cf_request *request, cf_node *parent, const char *name, uin
                      cf_node **out)
 {
     cf_entry entry = {.mode = S_IFREG | mode, .mtime = cf_now()};
-    cf_facts facts = cf_blob_facts(&entry, cf_node_facts(request->fs, parent).dataset, 0);
-    cf_place place;
+    cf_attrs attrs = cf_blob_attrs(&entry, cf_node_attrs(request->fs, parent).dataset, 0);
+    cf_resolved resolved;
 
-    int rc = cf_place_of_child(request, parent, CF_NODE_BLOB, name, &place);
-    if (rc < 0 || (rc = cf_tree_check_path(place.path, &request->err)) < 0 ||
-        (rc = cf_node_create(request, parent, name, &facts, out)) < 0)
+    int rc = cf_resolve_child(request, parent, CF_NODE_BLOB, name, &resolved);
+    if (rc < 0 || (rc = cf_entry_check_path(resolved.path, &request->err)) < 0 ||
+        (rc = cf_node_create(request, parent, name, &attrs, out)) < 0)
         return rc;
     cf_node_set_flag(request->fs, &(*out)->unborn, true);
     return 0;
@@ -46,25 +46,25 @@ static int add(cf_request *request, cf_node *parent, const char *name, uint32_t 
                cf_file_write *write, cf_node **out)
 {
     cf_entry entry;
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = cf_place_of_child(request, parent, CF_NODE_BLOB, name, &place);
+    int rc = cf_resolve_child(request, parent, CF_NODE_BLOB, name, &resolved);
     if (rc < 0)
         return rc;
-    cf_tree tree = cf_place_tree(request, &place, 0);
+    cf_tree tree = cf_resolved_tree(request, &resolved, 0);
     if (write) {
-        write->path = place.path;
+        write->path = resolved.path;
         write->mode = mode;
         write->exclusive = true;
         write->former = former_row(request, parent, name);
         rc = cf_tree_put(&tree, write, &entry, &request->err);
     } else {
-        rc = cf_tree_mkdir(&tree, place.path, mode, &entry, &request->err);
+        rc = cf_tree_mkdir(&tree, resolved.path, mode, &entry, &request->err);
     }
     if (rc < 0)
         return rc;
     cf_found found = {
-        .facts = cf_blob_facts(&entry, cf_node_facts(request->fs, parent).dataset, entry.version)};
+        .attrs = cf_blob_attrs(&entry, cf_node_attrs(request->fs, parent).dataset, entry.version)};
     return cf_node_intern(request, parent, name, &found, out);
 }
 
@@ -101,14 +101,14 @@ static int copy(cf_request *request, cf_node *parent, const char *name, cf_node 
 
     if (rc < 0)
         return rc;
-    cf_facts facts = cf_node_facts(request->fs, source);
+    cf_attrs attrs = cf_node_attrs(request->fs, source);
     if (!cf_node_has_name(request->fs, source))
         return -ENOENT;
-    int pin = cf_blob_pin(request, &facts);
+    int pin = cf_blob_pin(request, &attrs);
     if (pin < 0)
         return pin;
-    cf_file_write write = {.mtime = facts.mtime, .content = facts.content, .size = facts.size};
-    rc = add(request, parent, name, facts.mode, &write, out);
+    cf_file_write write = {.mtime = attrs.mtime, .content = attrs.content, .size = attrs.size};
+    rc = add(request, parent, name, attrs.mode, &write, out);
     cf_store_unlock(pin);
     return rc;
 }
@@ -137,14 +137,14 @@ int cf_folder_remove(cf_request *request, cf_node *parent, const char *name, boo
 {
     cf_node *node = cf_node_find(request->fs, parent, name);
     cf_former_row row = {0};
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = cf_place_of_child(request, parent, CF_NODE_BLOB, name, &place);
+    int rc = cf_resolve_child(request, parent, CF_NODE_BLOB, name, &resolved);
     if (rc == 0 && directory)
         rc = cf_folder_check_unborn(request, node);
     if (rc == 0 && !(node && cf_node_flag(request->fs, &node->unborn))) {
-        cf_tree tree = cf_place_tree(request, &place, 0);
-        rc = cf_tree_remove(&tree, place.path, directory, &row, &request->err);
+        cf_tree tree = cf_resolved_tree(request, &resolved, 0);
+        rc = cf_tree_remove(&tree, resolved.path, directory, &row, &request->err);
         if (rc == 0 && !directory)
             remember(request, parent, name, row);
     }
@@ -158,14 +158,14 @@ static int rename_stored(cf_request *request, cf_node *parent, const char *name,
                          cf_node *new_parent, const char *new_name, bool exclusive)
 {
     cf_former_row row = {0};
-    cf_place from, to;
+    cf_resolved from, to;
 
-    int rc = cf_place_of_child(request, parent, CF_NODE_BLOB, name, &from);
-    if (rc < 0 || (rc = cf_place_of_child(request, new_parent, CF_NODE_BLOB, new_name, &to)) < 0)
+    int rc = cf_resolve_child(request, parent, CF_NODE_BLOB, name, &from);
+    if (rc < 0 || (rc = cf_resolve_child(request, new_parent, CF_NODE_BLOB, new_name, &to)) < 0)
         return rc;
     if (strcmp(from.dataset, to.dataset) != 0 || strcmp(from.column, to.column) != 0)
         return -EXDEV;
-    cf_tree tree = cf_place_tree(request, &from, 0);
+    cf_tree tree = cf_resolved_tree(request, &from, 0);
     cf_file_rename rename = {from.path, to.path, exclusive,
                              former_row(request, new_parent, new_name)};
     if ((rc = cf_tree_rename(&tree, &rename, &row, &request->err)) == 0)

@@ -13,28 +13,28 @@ typedef struct mark {
     int64_t until;
 } mark;
 
-struct cf_memory {
+struct cf_hints {
     cf_buf intents, retries, hidden, bases; /* of marks */
     mark former_marks[FORMERS];
     cf_former formers[FORMERS];
     size_t next_former;
 };
 
-int cf_memory_start(cf_fs *fs)
+int cf_hints_start(cf_fs *fs)
 {
-    fs->memory = calloc(1, sizeof *fs->memory);
-    return fs->memory ? 0 : -ENOMEM;
+    fs->hints = calloc(1, sizeof *fs->hints);
+    return fs->hints ? 0 : -ENOMEM;
 }
 
-void cf_memory_end(cf_fs *fs)
+void cf_hints_end(cf_fs *fs)
 {
-    if (!fs->memory)
+    if (!fs->hints)
         return;
-    cf_buf_free(&fs->memory->intents);
-    cf_buf_free(&fs->memory->retries);
-    cf_buf_free(&fs->memory->hidden);
-    cf_buf_free(&fs->memory->bases);
-    free(fs->memory);
+    cf_buf_free(&fs->hints->intents);
+    cf_buf_free(&fs->hints->retries);
+    cf_buf_free(&fs->hints->hidden);
+    cf_buf_free(&fs->hints->bases);
+    free(fs->hints);
 }
 
 static mark *find_mark(mark *marks, size_t count, pid_t owner, uint64_t key)
@@ -77,19 +77,19 @@ static uint64_t use_mark(cf_fs *fs, const cf_buf *list, pid_t owner, uint64_t ke
 int cf_intent_add(cf_request *request, uint64_t key, cf_intent intent)
 {
     mark added = {key, intent, request->thread, cf_uptime() + LIFE};
-    int rc = add_mark(request->fs, &request->fs->memory->intents, added);
+    int rc = add_mark(request->fs, &request->fs->hints->intents, added);
 
     return rc < 0 ? cf_check(&request->err, rc) : -ESTALE;
 }
 
 cf_intent cf_intent_of(cf_request *request, uint64_t key)
 {
-    return use_mark(request->fs, &request->fs->memory->intents, request->thread, key, false);
+    return use_mark(request->fs, &request->fs->hints->intents, request->thread, key, false);
 }
 
 void cf_intent_end(cf_request *request, uint64_t key)
 {
-    use_mark(request->fs, &request->fs->memory->intents, request->thread, key, true);
+    use_mark(request->fs, &request->fs->hints->intents, request->thread, key, true);
 }
 
 void cf_retry_expect(cf_request *request, uint64_t key)
@@ -97,29 +97,29 @@ void cf_retry_expect(cf_request *request, uint64_t key)
     mark added = {key, 1, request->thread, cf_uptime() + LIFE};
 
     /* Without memory, the refusal is merely listed twice. */
-    add_mark(request->fs, &request->fs->memory->retries, added);
+    add_mark(request->fs, &request->fs->hints->retries, added);
 }
 
 bool cf_retry_end(cf_request *request, uint64_t key)
 {
-    return use_mark(request->fs, &request->fs->memory->retries, request->thread, key, true) != 0;
+    return use_mark(request->fs, &request->fs->hints->retries, request->thread, key, true) != 0;
 }
 
 int cf_hidden_add(cf_request *request, uint64_t key, const char *dataset)
 {
     mark added = {key, cf_node_key(request->fs->root, dataset), 0, INT64_MAX};
 
-    return cf_check(&request->err, add_mark(request->fs, &request->fs->memory->hidden, added));
+    return cf_check(&request->err, add_mark(request->fs, &request->fs->hints->hidden, added));
 }
 
 bool cf_hidden_has(cf_fs *fs, uint64_t key)
 {
-    return use_mark(fs, &fs->memory->hidden, 0, key, false) != 0;
+    return use_mark(fs, &fs->hints->hidden, 0, key, false) != 0;
 }
 
 void cf_hidden_end(cf_fs *fs, uint64_t key)
 {
-    use_mark(fs, &fs->memory->hidden, 0, key, true);
+    use_mark(fs, &fs->hints->hidden, 0, key, true);
 }
 
 void cf_hidden_end_dataset(cf_fs *fs, const char *dataset)
@@ -127,8 +127,8 @@ void cf_hidden_end_dataset(cf_fs *fs, const char *dataset)
     uint64_t value = cf_node_key(fs->root, dataset);
 
     pthread_mutex_lock(&fs->lock);
-    mark *marks = (mark *)fs->memory->hidden.data;
-    for (size_t i = 0; i < fs->memory->hidden.len / sizeof *marks; i++)
+    mark *marks = (mark *)fs->hints->hidden.data;
+    for (size_t i = 0; i < fs->hints->hidden.len / sizeof *marks; i++)
         if (marks[i].value == value)
             marks[i].until = 0;
     pthread_mutex_unlock(&fs->lock);
@@ -136,7 +136,7 @@ void cf_hidden_end_dataset(cf_fs *fs, const char *dataset)
 
 int cf_basis_set(cf_request *request, uint64_t key, int64_t version)
 {
-    cf_buf *bases = &request->fs->memory->bases;
+    cf_buf *bases = &request->fs->hints->bases;
     mark added = {key, (uint64_t)version, 0, INT64_MAX};
 
     use_mark(request->fs, bases, 0, key, true);
@@ -145,29 +145,29 @@ int cf_basis_set(cf_request *request, uint64_t key, int64_t version)
 
 int64_t cf_basis_of(cf_fs *fs, uint64_t key)
 {
-    return (int64_t)use_mark(fs, &fs->memory->bases, 0, key, false);
+    return (int64_t)use_mark(fs, &fs->hints->bases, 0, key, false);
 }
 
 void cf_former_add(cf_fs *fs, pid_t process, uint64_t key, const cf_former *former)
 {
-    struct cf_memory *memory = fs->memory;
+    struct cf_hints *hints = fs->hints;
     int64_t until = process == CF_ANY_PROCESS ? INT64_MAX : cf_uptime() + LIFE;
 
     pthread_mutex_lock(&fs->lock);
-    const mark *old = find_mark(memory->former_marks, FORMERS, process, key);
-    size_t at = old ? (size_t)(old - memory->former_marks) : memory->next_former++ % FORMERS;
-    memory->former_marks[at] = (mark){key, 0, process, until};
-    memory->formers[at] = *former;
+    const mark *old = find_mark(hints->former_marks, FORMERS, process, key);
+    size_t at = old ? (size_t)(old - hints->former_marks) : hints->next_former++ % FORMERS;
+    hints->former_marks[at] = (mark){key, 0, process, until};
+    hints->formers[at] = *former;
     pthread_mutex_unlock(&fs->lock);
 }
 
 bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out)
 {
-    struct cf_memory *memory = fs->memory;
+    struct cf_hints *hints = fs->hints;
 
     pthread_mutex_lock(&fs->lock);
-    const mark *found = find_mark(memory->former_marks, FORMERS, process, key);
-    *out = found ? memory->formers[found - memory->former_marks] : (cf_former){0};
+    const mark *found = find_mark(hints->former_marks, FORMERS, process, key);
+    *out = found ? hints->formers[found - hints->former_marks] : (cf_former){0};
     pthread_mutex_unlock(&fs->lock);
     return found != NULL;
 }
@@ -175,7 +175,7 @@ bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out)
 void cf_former_end(cf_fs *fs, pid_t process, uint64_t key)
 {
     pthread_mutex_lock(&fs->lock);
-    mark *found = find_mark(fs->memory->former_marks, FORMERS, process, key);
+    mark *found = find_mark(fs->hints->former_marks, FORMERS, process, key);
     if (found)
         found->until = 0;
     pthread_mutex_unlock(&fs->lock);

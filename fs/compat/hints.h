@@ -6,8 +6,8 @@
 #include "fs/tree/node.h"
 #include "src/dataset/files.h"
 
-int cf_memory_start(cf_fs *fs);
-void cf_memory_end(cf_fs *fs);
+int cf_hints_start(cf_fs *fs);
+void cf_hints_end(cf_fs *fs);
 
 /* A thread whose open was answered with ESTALE looks the name up again, and then gets a private
  * node. The intent says what kind. */

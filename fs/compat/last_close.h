@@ -9,7 +9,7 @@
 #include "fs/compat/process.h"
 #include "src/base/idset.h"
 
-typedef struct cf_holders {
+typedef struct cf_last_close {
     dev_t device;
     uint64_t number;
     pid_t opener;
@@ -20,16 +20,16 @@ typedef struct cf_holders {
     pid_t last_writer; /* a thread */
     bool written;
     bool is_own; /* the opener wrote first, and not as its standard output or error */
-} cf_holders;
+} cf_last_close;
 
-void cf_holders_start(cf_holders *holders, pid_t thread, dev_t device, uint64_t number);
-void cf_holders_free(cf_holders *holders);
+void cf_last_close_start(cf_last_close *last_close, pid_t thread, dev_t device, uint64_t number);
+void cf_last_close_free(cf_last_close *last_close);
 /* Returns 0 or -ENOMEM. */
-int cf_holders_add_writer(cf_holders *holders, pid_t thread);
+int cf_last_close_add_writer(cf_last_close *last_close, pid_t thread);
 /* Whether the thread's process opened the file, wrote to it, or ran a program that did. */
-bool cf_holders_include(const cf_holders *holders, pid_t thread);
+bool cf_last_close_include(const cf_last_close *last_close, pid_t thread);
 /* Whether it is a forked worker that merely inherited a file that its program writes by itself. */
-bool cf_holders_is_idle_fork(const cf_holders *holders, pid_t thread);
+bool cf_last_close_is_idle_fork(const cf_last_close *last_close, pid_t thread);
 /* `thread` is closing the file. Other closes of it must wait meanwhile. */
-cf_verdict cf_holders_check(const cf_holders *holders, pid_t thread);
+cf_verdict cf_last_close_check(const cf_last_close *last_close, pid_t thread);
 #endif

@@ -16,17 +16,17 @@ size_t cf_other_columns(const cf_snapshot *snapshot, const char *column)
     return schema->count - (cf_schema_find(schema, column) != NULL);
 }
 
-void cf_trial_start(cf_trial *trial, const cf_snapshot *snapshot, const char *column)
+void cf_precheck_start(cf_precheck *precheck, const cf_snapshot *snapshot, const char *column)
 {
     const cf_schema *schema = cf_snapshot_schema(snapshot);
     const cf_field *field = cf_schema_find(schema, column);
 
-    *trial = (cf_trial){0};
+    *precheck = (cf_precheck){0};
     /* Beside a blob column, a write may add rows. */
     if (cf_other_columns(snapshot, column) > 0 && !cf_schema_has_blobs(schema))
-        trial->rows = cf_snapshot_version(snapshot)->rows;
+        precheck->rows = cf_snapshot_version(snapshot)->rows;
     if (field && field->type.kind != CF_STRING)
-        trial->field = *field;
+        precheck->field = *field;
 }
 
 static uint64_t count_of(char wanted, const char *text, size_t len)
@@ -67,19 +67,19 @@ out:
     return rc == -EINVAL ? rc : 0;
 }
 
-static int try_lines(cf_request *request, cf_trial *trial, cf_spool *all)
+static int try_lines(cf_request *request, cf_precheck *precheck, cf_spool *all)
 {
     char text[TRIED_BYTES];
-    size_t got, from = trial->parsed;
+    size_t got, from = precheck->parsed;
 
     int rc = cf_spool_peek(all, 0, text, sizeof text, &got, &request->err);
     const char *last = rc == 0 ? memrchr(text + from, '\n', got - from) : NULL;
     if (!last)
         return rc;
-    trial->parsed = (size_t)(last - text) + 1;
-    rc = parse(request, text + from, trial->parsed - from, &trial->field, NULL);
+    precheck->parsed = (size_t)(last - text) + 1;
+    rc = parse(request, text + from, precheck->parsed - from, &precheck->field, NULL);
     /* From the start, the message has the right line. */
-    return rc < 0 && from ? parse(request, text, trial->parsed, &trial->field, NULL) : rc;
+    return rc < 0 && from ? parse(request, text, precheck->parsed, &precheck->field, NULL) : rc;
 }
 
 /* Whether text starts with a byte-order mark of UTF-16, in which a byte 0x0A need not end a line.
@@ -89,29 +89,29 @@ static bool starts_utf16(const void *bytes)
     return *(const uint8_t *)bytes >= 0xFE;
 }
 
-int cf_trial_column(cf_request *request, cf_trial *trial, cf_spool *all, uint64_t offset,
-                    const void *bytes, size_t len)
+int cf_precheck_column(cf_request *request, cf_precheck *precheck, cf_spool *all, uint64_t offset,
+                       const void *bytes, size_t len)
 {
     const char *text = bytes;
 
-    if (offset != trial->size || (offset == 0 && len && starts_utf16(bytes)))
-        *trial = (cf_trial){0};
-    trial->size += len;
-    if (trial->rows && len) {
-        trial->lines += count_of('\n', text, len);
-        if (trial->lines + (text[len - 1] != '\n') > trial->rows)
+    if (offset != precheck->size || (offset == 0 && len && starts_utf16(bytes)))
+        *precheck = (cf_precheck){0};
+    precheck->size += len;
+    if (precheck->rows && len) {
+        precheck->lines += count_of('\n', text, len);
+        if (precheck->lines + (text[len - 1] != '\n') > precheck->rows)
             return cf_fail(&request->err, -EINVAL,
                            "line %" PRIu64 ": the dataset has only %" PRIu64
                            " row%s; write one line for each, or add rows with >> to its .csv file",
-                           trial->rows + 1, trial->rows, cf_plural(trial->rows));
+                           precheck->rows + 1, precheck->rows, cf_plural(precheck->rows));
     }
-    if (cf_type_is_valueless(trial->field.type) || offset >= TRIED_BYTES)
+    if (cf_type_is_valueless(precheck->field.type) || offset >= TRIED_BYTES)
         return 0;
-    return try_lines(request, trial, all);
+    return try_lines(request, precheck, all);
 }
 
-int cf_trial_append(cf_request *request, const char *dataset, const char *name, const void *bytes,
-                    size_t len)
+int cf_precheck_append(cf_request *request, const char *dataset, const char *name,
+                       const void *bytes, size_t len)
 {
     cf_source_options options = cf_parser_options(request->fs->store, name, CF_WRITE_APPEND);
     cf_source_name parts = {.format = CF_SOURCE_TEXT};

@@ -7,21 +7,21 @@
 #include "fs/tree/resolve.h"
 
 /* Zeroed, it finds nothing. */
-typedef struct cf_trial {
+typedef struct cf_precheck {
     uint64_t rows;        /* that the lines may not exceed, or 0 */
     uint64_t size, lines; /* written so far */
     uint64_t parsed;      /* bytes of whole lines that fit the type */
     cf_field field;       /* valueless if lines are not to be parsed */
-} cf_trial;
+} cf_precheck;
 
 /* For a column that is written from its start. */
-void cf_trial_start(cf_trial *trial, const cf_snapshot *snapshot, const char *column);
+void cf_precheck_start(cf_precheck *precheck, const cf_snapshot *snapshot, const char *column);
 /* Judges bytes that were just added to `all`. */
-int cf_trial_column(cf_request *request, cf_trial *trial, cf_spool *all, uint64_t offset,
-                    const void *bytes, size_t len);
+int cf_precheck_column(cf_request *request, cf_precheck *precheck, cf_spool *all, uint64_t offset,
+                       const void *bytes, size_t len);
 /* Judges the first bytes of an append. `name` is as for cf_parser_new. */
-int cf_trial_append(cf_request *request, const char *dataset, const char *name, const void *bytes,
-                    size_t len);
+int cf_precheck_append(cf_request *request, const char *dataset, const char *name,
+                       const void *bytes, size_t len);
 
 /* How many columns a snapshot has beside this one. */
 size_t cf_other_columns(const cf_snapshot *snapshot, const char *column);

@@ -39,10 +39,10 @@ bool cf_is_temporary(int flags, uint32_t mode)
 static int open_in(cf_request *request, const cf_node *parent, const char *name, int flags,
                    uint32_t mode)
 {
-    cf_shelf shelf;
-    int rc = cf_shelf_of(request, parent, &shelf);
+    cf_scratch_store scratch;
+    int rc = cf_scratch_store_of(request, parent, &scratch);
 
-    return rc < 0 ? rc : cf_shelf_open(&shelf, name, flags, mode);
+    return rc < 0 ? rc : cf_scratch_store_open(&scratch, name, flags, mode);
 }
 
 static int open_node(cf_request *request, const cf_node *node, int flags)
@@ -57,11 +57,11 @@ static int open_node(cf_request *request, const cf_node *node, int flags)
 
 static int refresh(cf_request *request, cf_node *node, int fd)
 {
-    cf_facts facts;
-    int rc = cf_shelf_describe(request, fd, &facts);
+    cf_attrs attrs;
+    int rc = cf_scratch_store_describe(request, fd, &attrs);
 
     if (rc == 0)
-        cf_node_update(request->fs, node, &facts);
+        cf_node_update(request->fs, node, &attrs);
     return rc;
 }
 
@@ -74,12 +74,12 @@ int cf_scratch_create(cf_request *request, cf_node *parent, const char *name, ui
                       cf_node **out)
 {
     int fd = open_in(request, parent, name, O_RDWR | O_CREAT | O_TRUNC, mode);
-    cf_facts facts;
+    cf_attrs attrs;
 
-    int rc = fd < 0 ? fd : cf_shelf_describe(request, fd, &facts);
+    int rc = fd < 0 ? fd : cf_scratch_store_describe(request, fd, &attrs);
     cf_io_close(CF_MAX(fd, -1));
     cf_former_end(request->fs, CF_ANY_PROCESS, cf_node_key(parent, name));
-    return rc < 0 ? rc : cf_node_create(request, parent, name, &facts, out);
+    return rc < 0 ? rc : cf_node_create(request, parent, name, &attrs, out);
 }
 
 static int write_column(cf_request *request, cf_node *parent, const char *from, const char *to,
@@ -116,10 +116,10 @@ static int write_table(cf_request *request, const char *name, const char *datase
 }
 
 /* An empty file may make a column of nulls, but it replaces nothing. */
-static int check_empty(cf_request *request, const cf_place *place)
+static int check_empty(cf_request *request, const cf_resolved *resolved)
 {
     cf_view *view = NULL;
-    bool is_new = place->column[0] && cf_place_view(request, place, &view) == -ENOENT;
+    bool is_new = resolved->column[0] && cf_resolved_view(request, resolved, &view) == -ENOENT;
 
     cf_view_close(view);
     return is_new ? 0 : cf_fail(&request->err, -EINVAL, "the file is empty, so nothing changed");
@@ -130,31 +130,32 @@ static int take_in(cf_request *request, cf_node *parent, int fd, const char *fro
 {
     cf_node_kind kind = parent->kind == CF_NODE_ROOT ? CF_NODE_TABLE : CF_NODE_COLUMN;
     cf_spool *bytes = NULL;
-    cf_place place;
+    cf_resolved resolved;
 
     int rc = cf_spool_from_fd(cf_store_folder(request->fs->store, CF_FOLDER_TMP), fd, &bytes,
                               &request->err);
     if (rc == 0)
-        rc = cf_place_of_child(request, parent, kind, to, &place);
+        rc = cf_resolve_child(request, parent, kind, to, &resolved);
     if (rc == 0 && cf_spool_size(bytes) == 0)
-        rc = check_empty(request, &place);
+        rc = check_empty(request, &resolved);
     if (rc == 0)
-        rc = kind == CF_NODE_TABLE ? write_table(request, to, place.dataset, bytes)
-                                   : write_column(request, parent, from, to, place.dataset, bytes);
+        rc = kind == CF_NODE_TABLE
+                 ? write_table(request, to, resolved.dataset, bytes)
+                 : write_column(request, parent, from, to, resolved.dataset, bytes);
     cf_refuse(request, parent, to, rc, bytes && cf_spool_size(bytes) ? bytes : NULL);
     cf_spool_free(bytes);
     return rc;
 }
 
-static int fill_from_fd(cf_request *request, void *fd, uint64_t offset, void *buf, size_t len,
-                        size_t *got)
+static int pread_fd(cf_request *request, void *fd, uint64_t offset, void *buf, size_t len,
+                    size_t *got)
 {
     return checked(request, cf_io_read_at(*(int *)fd, offset, buf, len, got));
 }
 
 static int read_scratch(cf_request *request, cf_handle *handle, const cf_read *read)
 {
-    return cf_read_filled(request, read, fill_from_fd, &handle->fd);
+    return cf_read_through(request, read, pread_fd, &handle->fd);
 }
 
 static int write_scratch(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
@@ -165,7 +166,7 @@ static int write_scratch(cf_request *request, cf_handle *handle, uint64_t offset
     return rc < 0 ? rc : refresh(request, handle->node, handle->fd);
 }
 
-static int change_fd(cf_request *request, cf_node *node, int fd, const cf_change *change)
+static int change_fd(cf_request *request, cf_node *node, int fd, const cf_setattr *change)
 {
     struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_OMIT}};
 
@@ -178,12 +179,12 @@ static int change_fd(cf_request *request, cf_node *node, int fd, const cf_change
     return refresh(request, node, fd);
 }
 
-static int change_scratch(cf_request *request, cf_handle *handle, const cf_change *change)
+static int change_scratch(cf_request *request, cf_handle *handle, const cf_setattr *change)
 {
     return change_fd(request, handle->node, handle->fd, change);
 }
 
-int cf_scratch_change(cf_request *request, cf_node *node, const cf_change *change)
+int cf_scratch_change(cf_request *request, cf_node *node, const cf_setattr *change)
 {
     if (!cf_node_flag(request->fs, &node->attached))
         return 0;
@@ -257,17 +258,17 @@ int cf_scratch_open(cf_request *request, cf_handle *handle)
         .close = close_scratch,
     };
     int flags = (cf_handle_writes(handle) ? O_RDWR : O_RDONLY) | (handle->flags & O_TRUNC);
-    cf_place place;
+    cf_resolved resolved;
 
     handle->ops = &ops;
-    int rc = cf_place_of(request, handle->node, &place);
-    if (rc == 0 && place.dataset[0] && cf_handle_writes(handle) &&
+    int rc = cf_resolve(request, handle->node, &resolved);
+    if (rc == 0 && resolved.dataset[0] && cf_handle_writes(handle) &&
         cf_node_flag(request->fs, &handle->node->attached))
-        rc =
-            cf_scratch_note_basis(request, place.dataset, cf_reader_key(request->fs, handle->node));
+        rc = cf_scratch_note_basis(request, resolved.dataset,
+                                   cf_reader_key(request->fs, handle->node));
     if (rc < 0 || (rc = handle->fd = open_node(request, handle->node, flags)) < 0)
         return rc;
-    memcpy(handle->dataset, place.dataset, sizeof handle->dataset);
+    memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);
     if ((rc = refresh(request, handle->node, handle->fd)) < 0)
         cf_io_close(handle->fd);
     return rc;
@@ -275,23 +276,23 @@ int cf_scratch_open(cf_request *request, cf_handle *handle)
 
 int cf_scratch_remove(cf_request *request, cf_node *parent, const char *name)
 {
-    cf_shelf shelf;
-    int rc = cf_shelf_of(request, parent, &shelf);
+    cf_scratch_store scratch;
+    int rc = cf_scratch_store_of(request, parent, &scratch);
 
     if (rc == 0)
-        rc = cf_shelf_remove(&shelf, name);
+        rc = cf_scratch_store_remove(&scratch, name);
     return rc < 0 ? rc : cf_basis_set(request, cf_node_key(parent, name), 0);
 }
 
-static int leave_shelf(const cf_shelf *shelf, cf_node *parent, cf_node *node, const char *from,
-                       const char *to)
+static int leave_scratch(const cf_scratch_store *scratch, cf_node *parent, cf_node *node,
+                         const char *from, const char *to)
 {
-    cf_request *request = shelf->request;
+    cf_request *request = scratch->request;
 
     pthread_mutex_lock(&request->fs->lock);
     bool later = node->pending = node->writers > 0;
     pthread_mutex_unlock(&request->fs->lock);
-    int rc = later ? 0 : cf_shelf_open(shelf, from, O_RDONLY, 0);
+    int rc = later ? 0 : cf_scratch_store_open(scratch, from, O_RDONLY, 0);
     if (!later && rc >= 0) {
         int fd = rc;
         bool retried = request->noted = cf_retry_end(request, cf_node_key(parent, from));
@@ -301,7 +302,7 @@ static int leave_shelf(const cf_shelf *shelf, cf_node *parent, cf_node *node, co
         cf_io_close(fd);
     }
     if (rc == 0)
-        rc = cf_shelf_remove(shelf, from);
+        rc = cf_scratch_store_remove(scratch, from);
     if (rc < 0)
         cf_node_set_flag(request->fs, &node->pending, false);
     return rc;
@@ -322,15 +323,15 @@ int cf_scratch_rename(cf_request *request, cf_node *parent, cf_node *node, const
 {
     bool stays = cf_is_scratch_name(parent, to);
     char *name = strdup(to);
-    cf_shelf shelf;
+    cf_scratch_store scratch;
 
     if (!name)
         return cf_check(&request->err, -ENOMEM);
     pthread_mutex_lock(&node->lock);
-    int rc = cf_shelf_of(request, parent, &shelf);
+    int rc = cf_scratch_store_of(request, parent, &scratch);
     if (rc == 0)
-        rc =
-            stays ? cf_shelf_rename(&shelf, from, to) : leave_shelf(&shelf, parent, node, from, to);
+        rc = stays ? cf_scratch_store_rename(&scratch, from, to)
+                   : leave_scratch(&scratch, parent, node, from, to);
     if (rc == 0) {
         bool lives_on = stays || cf_node_flag(request->fs, &node->pending);
         move_basis(request, parent, from, lives_on ? to : NULL);

@@ -14,7 +14,7 @@ int cf_scratch_create(cf_request *request, cf_node *parent, const char *name, ui
 /* Should the file with this key become a column, it is as stale as one opened now would be. */
 int cf_scratch_note_basis(cf_request *request, const char *dataset, uint64_t key);
 int cf_scratch_open(cf_request *request, cf_handle *handle);
-int cf_scratch_change(cf_request *request, cf_node *node, const cf_change *change);
+int cf_scratch_change(cf_request *request, cf_node *node, const cf_setattr *change);
 int cf_scratch_remove(cf_request *request, cf_node *parent, const char *name);
 /* To another scratch name, or else into the column or table `to`. If the file is still being
  * written, that happens at its close. */

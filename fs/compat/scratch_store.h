@@ -8,19 +8,20 @@
 #define CF_FS_SCRATCH_STORE_H
 #include "fs/tree/node.h"
 
-typedef struct cf_shelf {
+typedef struct cf_scratch_store {
     cf_request *request;
     int64_t dataset;
-} cf_shelf;
+} cf_scratch_store;
 
-/* The shelf of the root or of a dataset's directory. */
-int cf_shelf_of(cf_request *request, const cf_node *directory, cf_shelf *out);
-int cf_shelf_find(const cf_shelf *shelf, const char *name, cf_facts *out);
+/* The scratch store of the root or of a dataset's directory. */
+int cf_scratch_store_of(cf_request *request, const cf_node *directory, cf_scratch_store *out);
+int cf_scratch_store_find(const cf_scratch_store *scratch, const char *name, cf_attrs *out);
 /* Returns a descriptor or -errno. `flags` may have O_CREAT and O_TRUNC. */
-int cf_shelf_open(const cf_shelf *shelf, const char *name, int flags, uint32_t mode);
-int cf_shelf_describe(cf_request *request, int fd, cf_facts *out);
-int cf_shelf_rename(const cf_shelf *shelf, const char *from, const char *to);
-int cf_shelf_remove(const cf_shelf *shelf, const char *name);
+int cf_scratch_store_open(const cf_scratch_store *scratch, const char *name, int flags,
+                          uint32_t mode);
+int cf_scratch_store_describe(cf_request *request, int fd, cf_attrs *out);
+int cf_scratch_store_rename(const cf_scratch_store *scratch, const char *from, const char *to);
+int cf_scratch_store_remove(const cf_scratch_store *scratch, const char *name);
 /* Appends the names, each with its NUL. */
-int cf_shelf_list(const cf_shelf *shelf, cf_buf *names);
+int cf_scratch_store_list(const cf_scratch_store *scratch, cf_buf *names);
 #endif

@@ -10,12 +10,12 @@
 #define LIFE_SECONDS 600
 
 typedef struct original {
-    cf_written *written; /* NULL if the slot is free */
+    cf_shared_spool *written; /* NULL if the slot is free */
     int64_t dataset, version;
     char column[CF_NAME_MAX + 1];
 } original;
 
-struct cf_originals {
+struct cf_written_texts {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     pthread_t sweeper;
@@ -24,9 +24,9 @@ struct cf_originals {
     size_t next;
 };
 
-int cf_written_new(cf_request *request, cf_written **out)
+int cf_shared_spool_new(cf_request *request, cf_shared_spool **out)
 {
-    cf_written *written = *out = calloc(1, sizeof *written);
+    cf_shared_spool *written = *out = calloc(1, sizeof *written);
 
     if (!written)
         return cf_check(&request->err, -ENOMEM);
@@ -40,7 +40,7 @@ int cf_written_new(cf_request *request, cf_written **out)
     return rc;
 }
 
-void cf_written_release(cf_written *written)
+void cf_shared_spool_release(cf_shared_spool *written)
 {
     if (!written || --written->refs > 0)
         return;
@@ -50,11 +50,11 @@ void cf_written_release(cf_written *written)
 
 static void drop(original *slot)
 {
-    cf_written_release(slot->written);
+    cf_shared_spool_release(slot->written);
     slot->written = NULL;
 }
 
-static void drop_all(struct cf_originals *all)
+static void drop_all(struct cf_written_texts *all)
 {
     for (size_t i = 0; i < KEPT; i++)
         drop(&all->kept[i]);
@@ -63,7 +63,7 @@ static void drop_all(struct cf_originals *all)
 /* Gives the room back once no column has been written for a while. */
 static void *sweep(void *context)
 {
-    struct cf_originals *all = context;
+    struct cf_written_texts *all = context;
 
     pthread_mutex_lock(&all->lock);
     while (!all->ending) {
@@ -75,19 +75,19 @@ static void *sweep(void *context)
     return NULL;
 }
 
-int cf_originals_start(cf_fs *fs)
+int cf_written_texts_start(cf_fs *fs)
 {
-    fs->originals = calloc(1, sizeof *fs->originals);
-    if (!fs->originals)
+    fs->written_texts = calloc(1, sizeof *fs->written_texts);
+    if (!fs->written_texts)
         return -ENOMEM;
-    pthread_mutex_init(&fs->originals->lock, NULL);
-    pthread_cond_init(&fs->originals->changed, NULL);
+    pthread_mutex_init(&fs->written_texts->lock, NULL);
+    pthread_cond_init(&fs->written_texts->changed, NULL);
     return 0;
 }
 
-void cf_originals_end(cf_fs *fs)
+void cf_written_texts_end(cf_fs *fs)
 {
-    struct cf_originals *all = fs->originals;
+    struct cf_written_texts *all = fs->written_texts;
 
     if (!all)
         return;
@@ -103,15 +103,15 @@ void cf_originals_end(cf_fs *fs)
     free(all);
 }
 
-void cf_originals_clear(cf_fs *fs)
+void cf_written_texts_clear(cf_fs *fs)
 {
-    pthread_mutex_lock(&fs->originals->lock);
-    drop_all(fs->originals);
-    pthread_mutex_unlock(&fs->originals->lock);
+    pthread_mutex_lock(&fs->written_texts->lock);
+    drop_all(fs->written_texts);
+    pthread_mutex_unlock(&fs->written_texts->lock);
 }
 
-static void keep(struct cf_originals *all, const cf_version *head, const char *column,
-                 cf_written *written)
+static void keep(struct cf_written_texts *all, const cf_version *head, const char *column,
+                 cf_shared_spool *written)
 {
     original *slot = &all->kept[all->next++ % KEPT];
 
@@ -124,10 +124,10 @@ static void keep(struct cf_originals *all, const cf_version *head, const char *c
     pthread_cond_signal(&all->changed);
 }
 
-void cf_originals_note(cf_fs *fs, const cf_version *before, const cf_version *after,
-                       const char *column, const char *other, cf_written *written)
+void cf_written_texts_note(cf_fs *fs, const cf_version *before, const cf_version *after,
+                           const char *column, const char *other, cf_shared_spool *written)
 {
-    struct cf_originals *all = fs->originals;
+    struct cf_written_texts *all = fs->written_texts;
     bool alone = after->dataset == before->dataset && after->number == before->number + 1;
 
     pthread_mutex_lock(&all->lock);
@@ -145,10 +145,10 @@ void cf_originals_note(cf_fs *fs, const cf_version *before, const cf_version *af
     pthread_mutex_unlock(&all->lock);
 }
 
-cf_written *cf_originals_find(cf_fs *fs, const cf_version *head, const char *column)
+cf_shared_spool *cf_written_texts_find(cf_fs *fs, const cf_version *head, const char *column)
 {
-    struct cf_originals *all = fs->originals;
-    cf_written *found = NULL;
+    struct cf_written_texts *all = fs->written_texts;
+    cf_shared_spool *found = NULL;
 
     pthread_mutex_lock(&all->lock);
     for (original *slot = all->kept; slot < all->kept + KEPT; slot++)

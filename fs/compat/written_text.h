@@ -10,22 +10,22 @@
 #include "src/manifest/catalog.h"
 
 /* A spool with several owners. */
-typedef struct cf_written {
+typedef struct cf_shared_spool {
     cf_spool *bytes;
     atomic_uint refs;
-} cf_written;
+} cf_shared_spool;
 
-int cf_written_new(cf_request *request, cf_written **out);
-void cf_written_release(cf_written *written); /* Accepts NULL. */
+int cf_shared_spool_new(cf_request *request, cf_shared_spool **out);
+void cf_shared_spool_release(cf_shared_spool *written); /* Accepts NULL. */
 
-int cf_originals_start(cf_fs *fs);
-void cf_originals_end(cf_fs *fs);
-void cf_originals_clear(cf_fs *fs);
+int cf_written_texts_start(cf_fs *fs);
+void cf_written_texts_end(cf_fs *fs);
+void cf_written_texts_clear(cf_fs *fs);
 
 /* Tells of a change that the mount made to one or two columns, between two looks at the dataset's
  * newest version. `other` may be NULL. So may `written`, the bytes that `column` now has. */
-void cf_originals_note(cf_fs *fs, const cf_version *before, const cf_version *after,
-                       const char *column, const char *other, cf_written *written);
+void cf_written_texts_note(cf_fs *fs, const cf_version *before, const cf_version *after,
+                           const char *column, const char *other, cf_shared_spool *written);
 /* The bytes of a column as it is at `head`, to be released, or NULL. */
-cf_written *cf_originals_find(cf_fs *fs, const cf_version *head, const char *column);
+cf_shared_spool *cf_written_texts_find(cf_fs *fs, const cf_version *head, const char *column);
 #endif

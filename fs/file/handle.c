@@ -32,7 +32,7 @@ static int open_by_kind(cf_request *request, cf_handle *handle)
     if (node->kind == CF_NODE_SCRATCH)
         return cf_scratch_open(request, handle);
     if (writes || node->open)
-        return cf_draft_open(request, handle);
+        return cf_writer_open(request, handle);
     return cf_reader_open(request, handle);
 }
 
@@ -51,7 +51,7 @@ int cf_handle_open(cf_request *request, cf_node *node, int flags, cf_handle **ou
     int rc = open_by_kind(request, handle);
     if (rc == 0) {
         if (handle->writing)
-            cf_holders_start(&handle->holders, request->thread, fs->device, node->number);
+            cf_last_close_start(&handle->last_close, request->thread, fs->device, node->number);
         pthread_mutex_lock(&fs->lock);
         node->refs++;
         node->writers += handle->writing;
@@ -117,7 +117,8 @@ int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, con
         return -EBADF;
     pthread_mutex_lock(&handle->node->lock);
     if (!handle->ops->blob)
-        rc = cf_check(&request->err, cf_holders_add_writer(&handle->holders, request->thread));
+        rc =
+            cf_check(&request->err, cf_last_close_add_writer(&handle->last_close, request->thread));
     if (rc == 0)
         rc = handle->ops->write(request, handle, offset, bytes, len);
     else
@@ -130,7 +131,7 @@ int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, con
     return rc;
 }
 
-int cf_handle_change(cf_request *request, cf_handle *handle, const cf_change *change)
+int cf_handle_change(cf_request *request, cf_handle *handle, const cf_setattr *change)
 {
     if (!handle->ops->change)
         return 0;
@@ -171,13 +172,14 @@ static int finish(cf_request *request, cf_handle *handle)
 
 static int judge_close(cf_request *request, cf_handle *handle, bool exiting)
 {
-    cf_verdict verdict = cf_holders_check(&handle->holders, request->thread);
+    cf_verdict verdict = cf_last_close_check(&handle->last_close, request->thread);
 
     /* A bystander that inherited the file, such as a background job, may die without harm. */
     if (exiting && handle->ops->abandon && !handle->ops->blob &&
-        (verdict == CF_HELD_BY_NONE || cf_holders_include(&handle->holders, request->thread)) &&
+        (verdict == CF_HELD_BY_NONE ||
+         cf_last_close_include(&handle->last_close, request->thread)) &&
         cf_process_was_killed(request->thread) &&
-        !cf_holders_is_idle_fork(&handle->holders, request->thread)) {
+        !cf_last_close_is_idle_fork(&handle->last_close, request->thread)) {
         cf_fail(&request->err, -EINVAL, "the writer was killed by a signal, so nothing changed");
         handle->ops->abandon(request, handle);
     }
@@ -226,7 +228,7 @@ int cf_handle_release(cf_request *request, cf_handle *handle)
     }
     pthread_mutex_unlock(&fs->lock);
     cf_node_release(fs, handle->node);
-    cf_holders_free(&handle->holders);
+    cf_last_close_free(&handle->last_close);
     cf_buf_free(&handle->listing);
     free(handle);
     return rc;

@@ -7,11 +7,11 @@
 #include "src/base/batch.h"
 
 /* What setattr asks for. Each is NULL to leave it. */
-typedef struct cf_change {
+typedef struct cf_setattr {
     const uint64_t *size;
     const uint32_t *mode;
     const int64_t *mtime;
-} cf_change;
+} cf_setattr;
 
 /* All but `read` are called with the node's lock. A file that is only read needs `read` and
  * `close`. */
@@ -21,7 +21,7 @@ typedef struct cf_handle_ops {
     int (*read)(cf_request *request, cf_handle *handle, const cf_read *read);
     int (*write)(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
                  size_t len);
-    int (*change)(cf_request *request, cf_handle *handle, const cf_change *change);
+    int (*change)(cf_request *request, cf_handle *handle, const cf_setattr *change);
     int (*sync)(cf_request *request, cf_handle *handle);
     /* Does nothing if nothing has changed since it was last called. */
     int (*commit)(cf_request *request, cf_handle *handle);
@@ -42,7 +42,7 @@ struct cf_handle {
     pthread_rwlock_t reading; /* a read is answered before it has done with the handle */
 
     /* Under the node's lock. */
-    cf_holders holders;
+    cf_last_close last_close;
     atomic_bool writing; /* it counts among the node's writers */
 
     atomic_bool perhaps_closed; /* by its latest close, with no write since */
@@ -58,7 +58,7 @@ bool cf_handle_writes(const cf_handle *handle);
 int cf_handle_read(cf_request *request, cf_handle *handle, const cf_read *read);
 int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
                     size_t len);
-int cf_handle_change(cf_request *request, cf_handle *handle, const cf_change *change);
+int cf_handle_change(cf_request *request, cf_handle *handle, const cf_setattr *change);
 int cf_handle_sync(cf_request *request, cf_handle *handle);
 /* A descriptor was closed. */
 int cf_handle_flush(cf_request *request, cf_handle *handle);

@@ -29,41 +29,41 @@ void cf_reader_arrive(cf_request *request, cf_node *node)
     cf_view_close(take_view(request->fs, node));
 }
 
-int cf_reader_view(cf_request *request, cf_node *node, cf_place *place, cf_view **out)
+int cf_reader_view(cf_request *request, cf_node *node, cf_resolved *resolved, cf_view **out)
 {
-    cf_facts facts = cf_node_facts(request->fs, node);
-    int rc = cf_place_of(request, node, place);
+    cf_attrs attrs = cf_node_attrs(request->fs, node);
+    int rc = cf_resolve(request, node, resolved);
 
-    place->version = facts.version;
+    resolved->version = attrs.version;
     *out = take_view(request->fs, node);
     if (rc == 0 && !*out)
-        rc = cf_place_view(request, place, out);
-    if (rc == 0 && cf_snapshot_version(cf_view_snapshot(*out))->dataset == facts.dataset)
+        rc = cf_resolved_view(request, resolved, out);
+    if (rc == 0 && cf_snapshot_version(cf_view_snapshot(*out))->dataset == attrs.dataset)
         return 0;
     cf_view_close(*out);
     *out = NULL;
     return rc == 0 || rc == -ENOENT ? -ESTALE : rc;
 }
 
-int cf_reader_render(cf_request *request, const cf_place *place, const cf_facts *facts,
+int cf_reader_render(cf_request *request, const cf_resolved *resolved, const cf_attrs *attrs,
                      cf_view *view, cf_render **out)
 {
-    const char *column = facts->kind == CF_NODE_COLUMN ? place->column : NULL;
+    const char *column = attrs->kind == CF_NODE_COLUMN ? resolved->column : NULL;
 
-    return cf_render_open(view, column, facts->output, out, &request->err);
+    return cf_render_open(view, column, attrs->output, out, &request->err);
 }
 
 static int render_node(cf_request *request, cf_node *node, cf_render **out)
 {
-    cf_facts facts = cf_node_facts(request->fs, node);
+    cf_attrs attrs = cf_node_attrs(request->fs, node);
     cf_view *view;
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = cf_reader_view(request, node, &place, &view);
+    int rc = cf_reader_view(request, node, &resolved, &view);
     if (rc == 0)
-        rc = cf_reader_render(request, &place, &facts, view, out);
+        rc = cf_reader_render(request, &resolved, &attrs, view, out);
     cf_view_close(view);
-    if (rc < 0 || cf_render_size(*out) == facts.size)
+    if (rc < 0 || cf_render_size(*out) == attrs.size)
         return rc;
     /* The lookup could not measure it, and the kernel would cut the file short. */
     cf_render_close(*out);
@@ -79,7 +79,7 @@ int cf_reader_copy(cf_request *request, cf_node *node, cf_spool **out)
     if (rc == 0)
         rc = render_node(request, node, &render);
     if (rc == 0)
-        rc = cf_spool_fill(request, *out, cf_render_size(render), cf_fill_from_render, render);
+        rc = cf_spool_copy_in(request, *out, cf_render_size(render), cf_pread_render, render);
     if (rc == 0)
         cf_spool_finish(*out);
     cf_render_close(render);

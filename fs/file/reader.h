@@ -7,9 +7,9 @@
 
 int cf_reader_open(cf_request *request, cf_handle *handle);
 /* Opens the view of a column or table node at the node's version. -ESTALE if that has gone. */
-int cf_reader_view(cf_request *request, cf_node *node, cf_place *place, cf_view **out);
+int cf_reader_view(cf_request *request, cf_node *node, cf_resolved *resolved, cf_view **out);
 /* Renders a column or table node from its view. */
-int cf_reader_render(cf_request *request, const cf_place *place, const cf_facts *facts,
+int cf_reader_render(cf_request *request, const cf_resolved *resolved, const cf_attrs *attrs,
                      cf_view *view, cf_render **out);
 /* Copies the bytes of a column or table node into a new spool, and finishes it. */
 int cf_reader_copy(cf_request *request, cf_node *node, cf_spool **out);

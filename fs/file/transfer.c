@@ -5,28 +5,28 @@
 
 #define COPY_BYTES (1U << 20)
 
-int cf_read_filled(cf_request *request, const cf_read *read, cf_fill_fn fill, void *source)
+int cf_read_through(cf_request *request, const cf_read *read, cf_pread_fn reader, void *source)
 {
     struct iovec part = {.iov_base = malloc(CF_MAX(read->len, 1))};
 
     if (!part.iov_base)
         return cf_check(&request->err, -ENOMEM);
-    int rc = fill(request, source, read->offset, part.iov_base, read->len, &part.iov_len);
+    int rc = reader(request, source, read->offset, part.iov_base, read->len, &part.iov_len);
     if (rc == 0)
         read->take(read->context, &part, 1);
     free(part.iov_base);
     return rc;
 }
 
-int cf_spool_fill(cf_request *request, cf_spool *spool, uint64_t size, cf_fill_fn fill,
-                  void *source)
+int cf_spool_copy_in(cf_request *request, cf_spool *spool, uint64_t size, cf_pread_fn reader,
+                     void *source)
 {
     cf_buf chunk = {0};
     int rc = size ? cf_check(&request->err, cf_buf_reserve(&chunk, CF_MIN(size, COPY_BYTES))) : 0;
 
     for (uint64_t at = 0; rc == 0 && at < size; at += chunk.len) {
         size_t wanted = CF_MIN(size - at, COPY_BYTES);
-        rc = fill(request, source, at, chunk.data, wanted, &chunk.len);
+        rc = reader(request, source, at, chunk.data, wanted, &chunk.len);
         if (rc == 0 && chunk.len < wanted)
             rc = cf_fail(&request->err, -EIO, "the file is shorter than its recorded size");
         if (rc == 0)
@@ -36,14 +36,14 @@ int cf_spool_fill(cf_request *request, cf_spool *spool, uint64_t size, cf_fill_f
     return rc;
 }
 
-int cf_fill_from_spool(cf_request *request, void *spool, uint64_t offset, void *buf, size_t len,
-                       size_t *got)
+int cf_pread_spool(cf_request *request, void *spool, uint64_t offset, void *buf, size_t len,
+                   size_t *got)
 {
     return cf_spool_peek(spool, offset, buf, len, got, &request->err);
 }
 
-int cf_fill_from_render(cf_request *request, void *render, uint64_t offset, void *buf, size_t len,
-                        size_t *got)
+int cf_pread_render(cf_request *request, void *render, uint64_t offset, void *buf, size_t len,
+                    size_t *got)
 {
     return cf_render_read(render, offset, buf, len, got, &request->err);
 }

@@ -13,16 +13,16 @@ typedef struct cf_read {
 } cf_read;
 
 /* Copies bytes out of a source: *got < len only at its end. */
-typedef int (*cf_fill_fn)(cf_request *request, void *source, uint64_t offset, void *buf, size_t len,
-                          size_t *got);
+typedef int (*cf_pread_fn)(cf_request *request, void *source, uint64_t offset, void *buf,
+                           size_t len, size_t *got);
 
-int cf_read_filled(cf_request *request, const cf_read *read, cf_fill_fn fill, void *source);
-/* Appends the first `size` bytes that `fill` gives to an empty spool. */
-int cf_spool_fill(cf_request *request, cf_spool *spool, uint64_t size, cf_fill_fn fill,
-                  void *source);
+int cf_read_through(cf_request *request, const cf_read *read, cf_pread_fn reader, void *source);
+/* Appends the first `size` bytes that `reader` gives to an empty spool. */
+int cf_spool_copy_in(cf_request *request, cf_spool *spool, uint64_t size, cf_pread_fn reader,
+                     void *source);
 
-int cf_fill_from_spool(cf_request *request, void *spool, uint64_t offset, void *buf, size_t len,
-                       size_t *got);
-int cf_fill_from_render(cf_request *request, void *render, uint64_t offset, void *buf, size_t len,
-                        size_t *got);
+int cf_pread_spool(cf_request *request, void *spool, uint64_t offset, void *buf, size_t len,
+                   size_t *got);
+int cf_pread_render(cf_request *request, void *render, uint64_t offset, void *buf, size_t len,
+                    size_t *got);
 #endif

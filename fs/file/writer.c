@@ -11,70 +11,70 @@
 #include "fs/fuse/dropped.h"
 #include "fs/tree/refuse.h"
 
-static void set_pending(cf_fs *fs, draft *file, bool pending)
+static void set_pending(cf_fs *fs, writer *file, bool pending)
 {
     uint64_t size = file->kept + written_size(file);
 
     pthread_mutex_lock(&fs->lock);
-    file->node->facts.size = size;
+    file->node->attrs.size = size;
     file->node->pending = pending;
     file->node->unborn &= pending || !(file->refused || file->discarded);
     pthread_mutex_unlock(&fs->lock);
 }
 
-static int refuse(cf_request *request, draft *file, int rc)
+static int refuse(cf_request *request, writer *file, int rc)
 {
     if (rc >= 0)
         return rc;
     stop_parser(file);
     cf_refuse(request, file->node, NULL, rc, written_size(file) ? file->written->bytes : NULL);
-    cf_draft_put_back(request->fs, file);
+    cf_writer_put_back(request->fs, file);
     file->refused = rc;
     set_pending(request->fs, file, false);
     return rc;
 }
 
-static int refuse_again(cf_request *request, const draft *file)
+static int refuse_again(cf_request *request, const writer *file)
 {
     request->noted = true;
     return file->refused;
 }
 
-static int fill_from_draft(cf_request *request, void *source, uint64_t offset, void *buf,
-                           size_t len, size_t *got)
+static int pread_writer(cf_request *request, void *source, uint64_t offset, void *buf, size_t len,
+                        size_t *got)
 {
-    const draft *file = source;
+    const writer *file = source;
     size_t old = offset < file->kept ? CF_MIN(len, file->kept - offset) : 0, more = 0;
 
     *got = 0;
-    int rc = old && file->old ? cf_fill_from_render(request, file->old, offset, buf, old, got) : 0;
+    int rc = old && file->old ? cf_pread_render(request, file->old, offset, buf, old, got) : 0;
     if (rc == 0 && *got == old && old < len)
-        rc = cf_fill_from_spool(request, file->written->bytes, offset + old - file->kept,
-                                (char *)buf + old, len - old, &more);
+        rc = cf_pread_spool(request, file->written->bytes, offset + old - file->kept,
+                            (char *)buf + old, len - old, &more);
     *got += more;
     return rc;
 }
 
-static int read_draft(cf_request *request, cf_handle *handle, const cf_read *read)
+static int read_writer(cf_request *request, cf_handle *handle, const cf_read *read)
 {
     pthread_mutex_lock(&handle->node->lock);
-    int rc = cf_read_filled(request, read, fill_from_draft, handle->node->open);
+    int rc = cf_read_through(request, read, pread_writer, handle->node->open);
     pthread_mutex_unlock(&handle->node->lock);
     return rc;
 }
 
 /* Brings the first bytes of the old file into the spool, where they can be changed. */
-static int take_over(cf_request *request, draft *file, uint64_t size)
+static int take_over(cf_request *request, writer *file, uint64_t size)
 {
     size = CF_MIN(size, file->kept);
     file->kept = 0;
-    return cf_spool_fill(request, file->written->bytes, size, cf_fill_from_render, file->old);
+    return cf_spool_copy_in(request, file->written->bytes, size, cf_pread_render, file->old);
 }
 
-static int write_draft(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
-                       size_t len)
+static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
+                        size_t len)
 {
-    draft *file = handle->node->open;
+    writer *file = handle->node->open;
     int rc = 0;
 
     if (file->refused)
@@ -86,13 +86,13 @@ static int write_draft(cf_request *request, cf_handle *handle, uint64_t offset, 
     if (rc == 0)
         rc = cf_spool_write(file->written->bytes, offset, bytes, len, &request->err);
     if (rc == 0 && !file->discarded)
-        rc = cf_draft_judge(request, file, offset, bytes, len);
+        rc = cf_writer_judge(request, file, offset, bytes, len);
     if (rc == 0)
         set_pending(request->fs, file, !file->discarded);
     return refuse(request, file, rc);
 }
 
-static int truncate_draft(cf_request *request, draft *file, uint64_t size)
+static int truncate_writer(cf_request *request, writer *file, uint64_t size)
 {
     bool appends = file->mode == APPENDS || file->mode == CANNOT_APPEND;
     int rc = 0;
@@ -108,8 +108,8 @@ static int truncate_draft(cf_request *request, draft *file, uint64_t size)
     } else if (!appends && file->kept) {
         rc = take_over(request, file, size);
     }
-    if (size != file->trial.size)
-        file->trial = (cf_trial){0};
+    if (size != file->precheck.size)
+        file->precheck = (cf_precheck){0};
     if (rc == 0)
         rc = cf_spool_truncate(file->written->bytes, size - file->kept, &request->err);
     /* Truncating alone is no change to commit. */
@@ -118,14 +118,14 @@ static int truncate_draft(cf_request *request, draft *file, uint64_t size)
     return refuse(request, file, rc);
 }
 
-static int change_draft(cf_request *request, cf_handle *handle, const cf_change *change)
+static int change_writer(cf_request *request, cf_handle *handle, const cf_setattr *change)
 {
-    return change->size ? truncate_draft(request, handle->node->open, *change->size) : 0;
+    return change->size ? truncate_writer(request, handle->node->open, *change->size) : 0;
 }
 
-static int sync_draft(cf_request *request, cf_handle *handle)
+static int sync_writer(cf_request *request, cf_handle *handle)
 {
-    draft *file = handle->node->open;
+    writer *file = handle->node->open;
 
     file->durable = true;
     if (file->refused)
@@ -133,10 +133,10 @@ static int sync_draft(cf_request *request, cf_handle *handle)
     return cf_store_sync(request->fs->store, &request->err);
 }
 
-static int commit_draft(cf_request *request, cf_handle *handle)
+static int commit_writer(cf_request *request, cf_handle *handle)
 {
     cf_node *node = handle->node;
-    draft *file = node->open;
+    writer *file = node->open;
     int rc = 0;
 
     if (file->refused)
@@ -144,41 +144,41 @@ static int commit_draft(cf_request *request, cf_handle *handle)
     if (cf_node_flag(request->fs, &node->pending) &&
         (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)) &&
         (rc = cf_dropped_check(file->dropped, &request->err)) == 0)
-        rc = cf_draft_store(request, file);
+        rc = cf_writer_store(request, file);
     set_pending(request->fs, file, false);
     cf_node_set_flag(request->fs, &node->unborn, false);
     return refuse(request, file, rc);
 }
 
-static void abandon_draft(cf_request *request, cf_handle *handle)
+static void abandon_writer(cf_request *request, cf_handle *handle)
 {
-    draft *file = handle->node->open;
+    writer *file = handle->node->open;
 
     request->noted = written_size(file) == 0;
     if (!file->refused && !file->discarded)
         refuse(request, file, request->err.code);
 }
 
-static void free_draft(draft *file)
+static void free_writer(writer *file)
 {
     stop_parser(file);
-    cf_written_release(file->written);
+    cf_shared_spool_release(file->written);
     cf_render_close(file->old);
     free(file);
 }
 
-static void close_draft(cf_request *request, cf_handle *handle)
+static void close_writer(cf_request *request, cf_handle *handle)
 {
     cf_node *node = handle->node;
-    draft *file = node->open;
+    writer *file = node->open;
 
     if (--file->handles > 0)
         return;
-    free_draft(file);
+    free_writer(file);
     node->open = NULL;
     /* Its size and pages are now those of no version, so it cannot be opened again. */
     pthread_mutex_lock(&request->fs->lock);
-    node->facts.dataset = 0;
+    node->attrs.dataset = 0;
     node->unborn = false;
     pthread_mutex_unlock(&request->fs->lock);
 }
@@ -186,18 +186,18 @@ static void close_draft(cf_request *request, cf_handle *handle)
 static int start(cf_request *request, cf_handle *handle)
 {
     cf_node *node = handle->node;
-    draft *file = calloc(1, sizeof *file);
+    writer *file = calloc(1, sizeof *file);
 
     if (!file)
         return cf_check(&request->err, -ENOMEM);
     file->node = node;
     file->dropped = cf_dropped_count();
     file->process = cf_process_of(request->thread);
-    int rc = cf_written_new(request, &file->written);
+    int rc = cf_shared_spool_new(request, &file->written);
     if (rc == 0)
-        rc = cf_draft_begin(request, file, handle);
+        rc = cf_writer_begin(request, file, handle);
     if (rc < 0) {
-        free_draft(file);
+        free_writer(file);
         return rc;
     }
     node->open = file;
@@ -205,16 +205,16 @@ static int start(cf_request *request, cf_handle *handle)
     return 0;
 }
 
-int cf_draft_open(cf_request *request, cf_handle *handle)
+int cf_writer_open(cf_request *request, cf_handle *handle)
 {
     static const cf_handle_ops ops = {
-        .read = read_draft,
-        .write = write_draft,
-        .change = change_draft,
-        .sync = sync_draft,
-        .commit = commit_draft,
-        .abandon = abandon_draft,
-        .close = close_draft,
+        .read = read_writer,
+        .write = write_writer,
+        .change = change_writer,
+        .sync = sync_writer,
+        .commit = commit_writer,
+        .abandon = abandon_writer,
+        .close = close_writer,
     };
     cf_node *node = handle->node;
     uint64_t key = cf_reader_key(request->fs, node);
@@ -229,26 +229,26 @@ int cf_draft_open(cf_request *request, cf_handle *handle)
         cf_intent_end(request, key);
         rc = start(request, handle);
     } else if (handle->flags & O_TRUNC) {
-        rc = truncate_draft(request, node->open, 0);
+        rc = truncate_writer(request, node->open, 0);
     }
     if (rc == 0)
-        ((draft *)node->open)->handles++;
+        ((writer *)node->open)->handles++;
     handle->ops = &ops;
     return rc;
 }
 
-int cf_draft_change(cf_request *request, cf_node *node, const cf_change *change)
+int cf_writer_change(cf_request *request, cf_node *node, const cf_setattr *change)
 {
     pthread_mutex_lock(&node->lock);
-    int rc = node->open && change->size ? truncate_draft(request, node->open, *change->size) : 0;
+    int rc = node->open && change->size ? truncate_writer(request, node->open, *change->size) : 0;
     pthread_mutex_unlock(&node->lock);
     return rc;
 }
 
-void cf_draft_discard(cf_request *request, cf_node *node)
+void cf_writer_discard(cf_request *request, cf_node *node)
 {
     pthread_mutex_lock(&node->lock);
-    draft *file = node->open;
+    writer *file = node->open;
     if (file) {
         stop_parser(file);
         file->discarded = true;
@@ -257,15 +257,15 @@ void cf_draft_discard(cf_request *request, cf_node *node)
     pthread_mutex_unlock(&node->lock);
 }
 
-int cf_draft_rename(cf_request *request, cf_node *node, cf_node *parent, const char *name,
-                    bool replaces)
+int cf_writer_rename(cf_request *request, cf_node *node, cf_node *parent, const char *name,
+                     bool replaces)
 {
     char *copy = strdup(name);
 
     if (!copy)
         return cf_check(&request->err, -ENOMEM);
     pthread_mutex_lock(&node->lock);
-    draft *file = node->open;
+    writer *file = node->open;
     bool moves = file && cf_node_flag(request->fs, &node->unborn);
     if (moves) {
         stop_parser(file);

@@ -8,47 +8,47 @@
 #include "fs/file/writer_state.h"
 #include "fs/tree/columns.h"
 
-static draft_mode mode_of(int flags, const cf_place *place, const cf_snapshot *snapshot)
+static writer_mode mode_of(int flags, const cf_resolved *resolved, const cf_snapshot *snapshot)
 {
     if (flags & O_TRUNC)
         return REPLACES;
     if (!(flags & O_APPEND))
         return EDITS;
-    if (!place->column[0] || cf_other_columns(snapshot, place->column) == 0)
+    if (!resolved->column[0] || cf_other_columns(snapshot, resolved->column) == 0)
         return APPENDS;
     bool adds_paths = cf_schema_has_blobs(cf_snapshot_schema(snapshot)) &&
-                      strcmp(place->column, CF_PATH_COLUMN) == 0;
+                      strcmp(resolved->column, CF_PATH_COLUMN) == 0;
     return adds_paths ? EDITS : CANNOT_APPEND;
 }
 
-static int start_on_old(cf_request *request, draft *file, int flags, cf_place *place)
+static int start_on_old(cf_request *request, writer *file, int flags, cf_resolved *resolved)
 {
-    cf_facts facts = cf_node_facts(request->fs, file->node);
+    cf_attrs attrs = cf_node_attrs(request->fs, file->node);
     cf_view *view;
 
-    int rc = cf_reader_view(request, file->node, place, &view);
+    int rc = cf_reader_view(request, file->node, resolved, &view);
     if (rc < 0)
         return rc;
-    file->dataset = facts.dataset;
-    file->opened = facts.version;
-    file->mode = mode_of(flags, place, cf_view_snapshot(view));
-    file->kept = file->mode == REPLACES ? 0 : facts.size;
+    file->dataset = attrs.dataset;
+    file->opened = attrs.version;
+    file->mode = mode_of(flags, resolved, cf_view_snapshot(view));
+    file->kept = file->mode == REPLACES ? 0 : attrs.size;
     if (file->mode == EDITS || (file->kept && (flags & O_ACCMODE) == O_RDWR))
-        rc = cf_reader_render(request, place, &facts, view, &file->old);
+        rc = cf_reader_render(request, resolved, &attrs, view, &file->old);
     if (rc == 0 && file->old && cf_render_size(file->old) != file->kept)
         rc = -ESTALE;
-    if (file->mode == REPLACES && place->column[0])
-        cf_trial_start(&file->trial, cf_view_snapshot(view), place->column);
+    if (file->mode == REPLACES && resolved->column[0])
+        cf_precheck_start(&file->precheck, cf_view_snapshot(view), resolved->column);
     cf_view_close(view);
     return rc;
 }
 
-static int start_on_nothing(cf_request *request, draft *file, int flags, cf_place *place)
+static int start_on_nothing(cf_request *request, writer *file, int flags, cf_resolved *resolved)
 {
     uint64_t key = cf_reader_key(request->fs, file->node);
     cf_snapshot *snapshot;
 
-    int rc = cf_place_of(request, file->node, place);
+    int rc = cf_resolve(request, file->node, resolved);
     if (rc < 0)
         return rc;
     if (file->node->kind == CF_NODE_TABLE) {
@@ -57,30 +57,30 @@ static int start_on_nothing(cf_request *request, draft *file, int flags, cf_plac
         cf_hidden_end(request->fs, key);
         return 0;
     }
-    if ((rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err)) <
-        0)
+    if ((rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot,
+                               &request->err)) < 0)
         return rc;
     file->dataset = cf_snapshot_version(snapshot)->dataset;
-    if (mode_of(flags, place, snapshot) == APPENDS) {
+    if (mode_of(flags, resolved, snapshot) == APPENDS) {
         /* Another appender may have made the column since the lookup, or may yet make it first. */
         file->mode = APPENDS;
         file->is_new = cf_snapshot_schema(snapshot)->count == 0;
     } else {
         file->opened = cf_columns_basis(snapshot);
         file->is_new = true;
-        cf_trial_start(&file->trial, snapshot, place->column);
+        cf_precheck_start(&file->precheck, snapshot, resolved->column);
     }
     cf_snapshot_close(snapshot);
     return 0;
 }
 
-int cf_draft_begin(cf_request *request, draft *file, cf_handle *handle)
+int cf_writer_begin(cf_request *request, writer *file, cf_handle *handle)
 {
     bool unborn = cf_node_flag(request->fs, &file->node->unborn);
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = (unborn ? start_on_nothing : start_on_old)(request, file, handle->flags, &place);
+    int rc = (unborn ? start_on_nothing : start_on_old)(request, file, handle->flags, &resolved);
     if (rc == 0)
-        memcpy(handle->dataset, place.dataset, sizeof handle->dataset);
+        memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);
     return rc;
 }

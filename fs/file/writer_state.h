@@ -1,4 +1,4 @@
-/* What the parts of fs/draft share. A draft belongs to its node's lock. */
+/* What the parts of fs/writer share. A writer belongs to its node's lock. */
 #ifndef CF_FS_WRITER_STATE_H
 #define CF_FS_WRITER_STATE_H
 #include "fs/compat/precheck.h"
@@ -6,21 +6,21 @@
 #include "fs/file/handle.h"
 #include "fs/file/parser.h"
 
-typedef enum draft_mode {
+typedef enum writer_mode {
     REPLACES,
     EDITS, /* it began as the old file */
     APPENDS,
     CANNOT_APPEND /* to one column among several */
-} draft_mode;
+} writer_mode;
 
 /* The file is the first `kept` bytes of `old`, then what was written. */
-typedef struct draft {
+typedef struct writer {
     cf_node *node;
     unsigned handles;
-    draft_mode mode;
+    writer_mode mode;
     cf_render *old;
     uint64_t kept;
-    cf_written *written;
+    cf_shared_spool *written;
     int64_t dataset; /* its id, or 0 for a new table */
     int64_t opened;  /* the version, or 0 if any rows will do */
     pid_t process;
@@ -28,25 +28,25 @@ typedef struct draft {
     int refused;
     unsigned dropped; /* cf_dropped_count at the open */
     cf_parser *parser;
-    cf_trial trial;
-} draft;
+    cf_precheck precheck;
+} writer;
 
-static inline uint64_t written_size(const draft *file)
+static inline uint64_t written_size(const writer *file)
 {
     return cf_spool_size(file->written->bytes);
 }
 
-static inline void stop_parser(draft *file)
+static inline void stop_parser(writer *file)
 {
     cf_parser_free(file->parser);
     file->parser = NULL;
 }
 
-int cf_draft_begin(cf_request *request, draft *file, cf_handle *handle);
+int cf_writer_begin(cf_request *request, writer *file, cf_handle *handle);
 /* Fails if the bytes just written show that the commit would. */
-int cf_draft_judge(cf_request *request, draft *file, uint64_t offset, const void *bytes,
-                   size_t len);
-int cf_draft_store(cf_request *request, draft *file);
+int cf_writer_judge(cf_request *request, writer *file, uint64_t offset, const void *bytes,
+                    size_t len);
+int cf_writer_store(cf_request *request, writer *file);
 /* After a refusal, brings back the column that the writer removed to make way for this one. */
-void cf_draft_put_back(cf_fs *fs, const draft *file);
+void cf_writer_put_back(cf_fs *fs, const writer *file);
 #endif

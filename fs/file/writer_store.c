@@ -1,4 +1,4 @@
-/* Hands a draft's bytes to the engine: as they arrive, and at the commit. */
+/* Hands a writer's bytes to the engine: as they arrive, and at the commit. */
 #include <errno.h>
 
 #include "fs/file/reader.h"
@@ -9,31 +9,31 @@
 #define EAGER_BYTES (1U << 20)
 
 /* The name that tells a parser the format: NULL for a column. */
-static const char *format_name(cf_fs *fs, const draft *file, char name[PATH_MAX])
+static const char *format_name(cf_fs *fs, const writer *file, char name[PATH_MAX])
 {
     cf_node_release(fs, cf_node_whereabouts(fs, file->node, name));
     return file->node->kind == CF_NODE_TABLE ? name : NULL;
 }
 
-static int make_parser(cf_request *request, draft *file)
+static int make_parser(cf_request *request, writer *file)
 {
     char name[PATH_MAX];
-    cf_place place;
+    cf_resolved resolved;
 
     if (file->parser)
         return 0;
-    int rc = cf_place_of(request, file->node, &place);
+    int rc = cf_resolve(request, file->node, &resolved);
     if (rc < 0)
         return rc;
-    return cf_parser_new(request, place.dataset, format_name(request->fs, file, name),
+    return cf_parser_new(request, resolved.dataset, format_name(request->fs, file, name),
                          file->mode == APPENDS ? CF_WRITE_APPEND : CF_WRITE_REPLACE,
                          file->written->bytes, &file->parser);
 }
 
-static int check_rows(cf_request *request, const draft *file, const char *dataset)
+static int check_rows(cf_request *request, const writer *file, const char *dataset)
 {
     cf_version head;
-    int rc = cf_place_head(request, dataset, &head);
+    int rc = cf_resolved_head(request, dataset, &head);
 
     if (rc < 0 || !file->opened ||
         (head.dataset == file->dataset && head.rows_changed <= file->opened))
@@ -43,36 +43,37 @@ static int check_rows(cf_request *request, const draft *file, const char *datase
                    dataset);
 }
 
-static int judge_first(cf_request *request, draft *file, const void *bytes, size_t len)
+static int judge_first(cf_request *request, writer *file, const void *bytes, size_t len)
 {
     char name[PATH_MAX];
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = cf_place_of(request, file->node, &place);
+    int rc = cf_resolve(request, file->node, &resolved);
     if (rc < 0)
         return rc;
     if (file->mode == CANNOT_APPEND)
         return cf_fail(&request->err, -EINVAL,
                        "%s: column %s cannot grow alone; append whole rows with >> %s.csv",
-                       place.dataset, place.column, place.dataset);
+                       resolved.dataset, resolved.column, resolved.dataset);
     if (file->mode == APPENDS)
-        return cf_trial_append(request, place.dataset, format_name(request->fs, file, name), bytes,
-                               len);
-    return place.column[0] ? check_rows(request, file, place.dataset) : 0;
+        return cf_precheck_append(request, resolved.dataset, format_name(request->fs, file, name),
+                                  bytes, len);
+    return resolved.column[0] ? check_rows(request, file, resolved.dataset) : 0;
 }
 
-static int judge_lines(cf_request *request, draft *file, uint64_t offset, const void *bytes,
+static int judge_lines(cf_request *request, writer *file, uint64_t offset, const void *bytes,
                        size_t len)
 {
-    int rc = cf_trial_column(request, &file->trial, file->written->bytes, offset, bytes, len);
-    cf_place place;
+    int rc = cf_precheck_column(request, &file->precheck, file->written->bytes, offset, bytes, len);
+    cf_resolved resolved;
 
-    if (rc < 0 && cf_place_of(request, file->node, &place) == 0)
-        cf_fail_in(&request->err, rc, "%s: column %s", place.dataset, place.column);
+    if (rc < 0 && cf_resolve(request, file->node, &resolved) == 0)
+        cf_fail_in(&request->err, rc, "%s: column %s", resolved.dataset, resolved.column);
     return rc;
 }
 
-int cf_draft_judge(cf_request *request, draft *file, uint64_t offset, const void *bytes, size_t len)
+int cf_writer_judge(cf_request *request, writer *file, uint64_t offset, const void *bytes,
+                    size_t len)
 {
     int rc = offset == 0 ? judge_first(request, file, bytes, len) : 0;
 
@@ -84,31 +85,32 @@ int cf_draft_judge(cf_request *request, draft *file, uint64_t offset, const void
     return rc < 0 ? rc : cf_parser_poll(request, file->parser);
 }
 
-static bool find_former(cf_fs *fs, const draft *file, cf_former *out)
+static bool find_former(cf_fs *fs, const writer *file, cf_former *out)
 {
     return file->is_new && cf_former_find(fs, file->process, cf_reader_key(fs, file->node), out);
 }
 
 /* mv, install and tar remove their target before they write it. If this fails too, the refusal is
  * still what to report, and `colfs restore` has the column. */
-void cf_draft_put_back(cf_fs *fs, const draft *file)
+void cf_writer_put_back(cf_fs *fs, const writer *file)
 {
     cf_request request = {.fs = fs};
     cf_former former;
-    cf_place place;
+    cf_resolved resolved;
 
     if (find_former(fs, file, &former) && former.removed_from &&
-        cf_place_of(&request, file->node, &place) == 0)
-        cf_columns_put_back(&request, place.dataset, &former);
+        cf_resolve(&request, file->node, &resolved) == 0)
+        cf_columns_put_back(&request, resolved.dataset, &former);
 }
 
-static int commit_column(cf_request *request, draft *file, const cf_place *place, unsigned flags)
+static int commit_column(cf_request *request, writer *file, const cf_resolved *resolved,
+                         unsigned flags)
 {
     cf_former former;
     bool regains = find_former(request->fs, file, &former);
     cf_column_write write = {
-        .dataset = place->dataset,
-        .column = place->column,
+        .dataset = resolved->dataset,
+        .column = resolved->column,
         .text = file->written->bytes,
         .flags = flags,
         .opened = file->opened,
@@ -122,54 +124,56 @@ static int commit_column(cf_request *request, draft *file, const cf_place *place
 }
 
 /* Should more bytes come after all, those that were appended must not be appended again. */
-static void renew(draft *file, cf_written *next)
+static void renew(writer *file, cf_shared_spool *next)
 {
     file->kept += written_size(file);
-    cf_written_release(file->written);
+    cf_shared_spool_release(file->written);
     file->written = next;
     file->is_new = false;
 }
 
 /* An append names no columns, so it must find the table or the column that it was opened on. */
-static int check_target(cf_request *request, const draft *file, const cf_place *place)
+static int check_target(cf_request *request, const writer *file, const cf_resolved *resolved)
 {
     cf_snapshot *snapshot = NULL;
 
     if (!file->dataset)
         return 0;
-    int rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err);
+    int rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot, &request->err);
     if (rc < 0 && rc != -ENOENT)
         return rc;
     bool same = rc == 0 && cf_snapshot_version(snapshot)->dataset == file->dataset;
-    if (same && place->column[0])
+    if (same && resolved->column[0])
         same = cf_snapshot_schema(snapshot)->count == 1 &&
-               cf_other_columns(snapshot, place->column) == 0;
+               cf_other_columns(snapshot, resolved->column) == 0;
     cf_snapshot_close(snapshot);
     if (same)
         return 0;
     return cf_fail(&request->err, -ESTALE, "%s: %s after the file was opened; append it again",
-                   place->dataset,
-                   place->column[0] ? "the columns changed" : "the dataset was renamed or dropped");
+                   resolved->dataset,
+                   resolved->column[0] ? "the columns changed"
+                                       : "the dataset was renamed or dropped");
 }
 
-static int check_basis(cf_request *request, const draft *file, const cf_place *place)
+static int check_basis(cf_request *request, const writer *file, const cf_resolved *resolved)
 {
     if (file->mode == APPENDS)
-        return check_target(request, file, place);
-    return file->mode == EDITS ? check_rows(request, file, place->dataset) : 0;
+        return check_target(request, file, resolved);
+    return file->mode == EDITS ? check_rows(request, file, resolved->dataset) : 0;
 }
 
 /* The first check keeps a stale write from passing for bad content. The second one decides. */
-static int commit_parsed(cf_request *request, draft *file, const cf_place *place, unsigned flags)
+static int commit_parsed(cf_request *request, writer *file, const cf_resolved *resolved,
+                         unsigned flags)
 {
-    int rc = check_basis(request, file, place);
+    int rc = check_basis(request, file, resolved);
 
     if (rc < 0 || written_size(file) == 0)
         return rc;
     if ((rc = make_parser(request, file)) == 0)
         rc = cf_parser_finish(request, file->parser);
     int lock = rc < 0 ? rc : cf_store_lock(request->fs->store, &request->err);
-    if ((rc = CF_MIN(lock, 0)) == 0 && (rc = check_basis(request, file, place)) == 0)
+    if ((rc = CF_MIN(lock, 0)) == 0 && (rc = check_basis(request, file, resolved)) == 0)
         rc = cf_parser_commit(request, file->parser, flags);
     cf_store_unlock(lock);
     stop_parser(file);
@@ -177,49 +181,49 @@ static int commit_parsed(cf_request *request, draft *file, const cf_place *place
 }
 
 /* Returns 1 if the column has yet to be made, as of a version that it notes; else 0 or -errno. */
-static int is_missing(cf_request *request, draft *file, const cf_place *place)
+static int is_missing(cf_request *request, writer *file, const cf_resolved *resolved)
 {
     cf_snapshot *snapshot;
 
-    int rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err);
+    int rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot, &request->err);
     if (rc < 0)
         return rc;
     file->opened = cf_snapshot_version(snapshot)->number;
     rc = cf_snapshot_version(snapshot)->dataset == file->dataset &&
-         !cf_schema_find(cf_snapshot_schema(snapshot), place->column);
+         !cf_schema_find(cf_snapshot_schema(snapshot), resolved->column);
     cf_snapshot_close(snapshot);
     return rc;
 }
 
-static int append(cf_request *request, draft *file, const cf_place *place, unsigned flags)
+static int append(cf_request *request, writer *file, const cf_resolved *resolved, unsigned flags)
 {
     int rc = 0;
 
     /* Of several that append to a new column, the first makes it. */
-    while (file->is_new && (rc = is_missing(request, file, place)) == 1)
-        if ((rc = commit_column(request, file, place, flags)) != -ESTALE)
+    while (file->is_new && (rc = is_missing(request, file, resolved)) == 1)
+        if ((rc = commit_column(request, file, resolved, flags)) != -ESTALE)
             return rc;
-    return rc < 0 ? rc : commit_parsed(request, file, place, flags);
+    return rc < 0 ? rc : commit_parsed(request, file, resolved, flags);
 }
 
-int cf_draft_store(cf_request *request, draft *file)
+int cf_writer_store(cf_request *request, writer *file)
 {
     unsigned flags = file->durable ? CF_TXN_DURABLE : 0;
-    cf_written *next = NULL;
-    cf_place place;
+    cf_shared_spool *next = NULL;
+    cf_resolved resolved;
 
-    int rc = cf_place_of(request, file->node, &place);
+    int rc = cf_resolve(request, file->node, &resolved);
     if (rc < 0)
         return rc;
     if (file->mode == APPENDS) {
-        if ((rc = cf_written_new(request, &next)) == 0 &&
-            (rc = append(request, file, &place, flags)) == 0)
+        if ((rc = cf_shared_spool_new(request, &next)) == 0 &&
+            (rc = append(request, file, &resolved, flags)) == 0)
             renew(file, next);
         else
-            cf_written_release(next);
+            cf_shared_spool_release(next);
         return rc;
     }
     if (file->node->kind == CF_NODE_COLUMN)
-        return commit_column(request, file, &place, flags);
-    return commit_parsed(request, file, &place, flags);
+        return commit_column(request, file, &resolved, flags);
+    return commit_parsed(request, file, &resolved, flags);
 }

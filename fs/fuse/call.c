@@ -38,23 +38,23 @@ void cf_reply_status(cf_fuse_call *c, int rc)
 /* Returns how long the kernel may keep the attributes. */
 static double describe(cf_fs *fs, const cf_node *node, struct stat *out)
 {
-    cf_facts facts = cf_node_facts(fs, node);
-    struct timespec time = cf_timespec_of(facts.mtime);
+    cf_attrs attrs = cf_node_attrs(fs, node);
+    struct timespec time = cf_timespec_of(attrs.mtime);
 
     *out = (struct stat){
         .st_ino = node->number,
-        .st_mode = facts.mode,
+        .st_mode = attrs.mode,
         .st_nlink = 1,
         .st_uid = fs->user,
         .st_gid = fs->group,
-        .st_size = (off_t)facts.size,
-        .st_blksize = facts.size ? BLOCK_BYTES : NEW_BLOCK_BYTES,
-        .st_blocks = (blkcnt_t)((facts.size + 511) / 512),
+        .st_size = (off_t)attrs.size,
+        .st_blksize = attrs.size ? BLOCK_BYTES : NEW_BLOCK_BYTES,
+        .st_blocks = (blkcnt_t)((attrs.size + 511) / 512),
         .st_atim = time,
         .st_mtim = time,
         .st_ctim = time,
     };
-    return S_ISDIR(facts.mode) || node->private || node->kind == CF_NODE_SCRATCH ? 0 : FOR_EVER;
+    return S_ISDIR(attrs.mode) || node->private || node->kind == CF_NODE_SCRATCH ? 0 : FOR_EVER;
 }
 
 struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node)
@@ -91,7 +91,7 @@ void cf_reply_attributes(cf_fuse_call *c, int rc)
 
 int cf_fuse_refresh(cf_fuse_call *c)
 {
-    bool is_directory = S_ISDIR(cf_node_facts(c->request.fs, c->node).mode);
+    bool is_directory = S_ISDIR(cf_node_attrs(c->request.fs, c->node).mode);
 
     return is_directory ? cf_lookup_again(&c->request, c->node) : 0;
 }

@@ -48,7 +48,7 @@ static void on_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 static void on_access(fuse_req_t req, fuse_ino_t id, int wanted)
 {
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
-    uint32_t mode = cf_node_facts(c.request.fs, c.node).mode;
+    uint32_t mode = cf_node_attrs(c.request.fs, c.node).mode;
     int rc = cf_fuse_refresh(&c);
 
     if (rc == 0 && (wanted & W_OK) && c.node->read_only)
@@ -73,7 +73,7 @@ static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *status, int s
     uint64_t size = (uint64_t)status->st_size;
     uint32_t mode = status->st_mode & ALLPERMS;
     int64_t mtime = set & FUSE_SET_ATTR_MTIME_NOW ? cf_now() : nanoseconds_of(status->st_mtim);
-    cf_change change = {
+    cf_setattr change = {
         .size = set & FUSE_SET_ATTR_SIZE ? &size : NULL,
         .mode = set & FUSE_SET_ATTR_MODE ? &mode : NULL,
         .mtime = set & FUSE_SET_ATTR_MTIME ? &mtime : NULL,

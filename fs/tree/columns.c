@@ -10,13 +10,13 @@
 
 /* A change that is made has succeeded, even if the version after it cannot be read. */
 static void note(cf_request *request, const char *dataset, const cf_version *before,
-                 const char *column, const char *other, cf_written *written)
+                 const char *column, const char *other, cf_shared_spool *written)
 {
     cf_version after;
 
-    if (cf_place_head(request, dataset, &after) < 0)
+    if (cf_resolved_head(request, dataset, &after) < 0)
         after = *before;
-    cf_originals_note(request->fs, before, &after, column, other, written);
+    cf_written_texts_note(request->fs, before, &after, column, other, written);
 }
 
 int64_t cf_columns_basis(const cf_snapshot *snapshot)
@@ -24,11 +24,11 @@ int64_t cf_columns_basis(const cf_snapshot *snapshot)
     return cf_snapshot_schema(snapshot)->count ? cf_snapshot_version(snapshot)->number : 0;
 }
 
-int cf_columns_write(cf_request *request, const cf_column_write *write, cf_written *written)
+int cf_columns_write(cf_request *request, const cf_column_write *write, cf_shared_spool *written)
 {
     cf_version before;
 
-    int rc = cf_place_head(request, write->dataset, &before);
+    int rc = cf_resolved_head(request, write->dataset, &before);
     if (rc < 0)
         return rc;
     cf_spool_finish(write->text);
@@ -39,16 +39,17 @@ int cf_columns_write(cf_request *request, const cf_column_write *write, cf_writt
     return rc;
 }
 
-static int describe(cf_request *request, const cf_place *place, cf_version *head, cf_former *former)
+static int describe(cf_request *request, const cf_resolved *resolved, cf_version *head,
+                    cf_former *former)
 {
     cf_snapshot *snapshot;
     const cf_field *field;
 
-    int rc = cf_snapshot_open(request->fs->store, place->dataset, 0, &snapshot, &request->err);
+    int rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot, &request->err);
     if (rc < 0)
         return rc;
     *head = *cf_snapshot_version(snapshot);
-    rc = cf_snapshot_field(snapshot, place->column, &field, &request->err);
+    rc = cf_snapshot_field(snapshot, resolved->column, &field, &request->err);
     if (rc == 0)
         *former = (cf_former){.field = *field,
                               .position = (size_t)(field - cf_snapshot_schema(snapshot)->fields)};
@@ -67,13 +68,14 @@ int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_
 {
     cf_version head;
     cf_former was;
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = cf_place_of_child(request, dataset, CF_NODE_COLUMN, name, &place);
-    if (rc < 0 || (rc = describe(request, &place, &head, &was)) < 0 ||
-        (rc = cf_edit_drop_column(request->fs->store, place.dataset, name, 0, &request->err)) < 0)
+    int rc = cf_resolve_child(request, dataset, CF_NODE_COLUMN, name, &resolved);
+    if (rc < 0 || (rc = describe(request, &resolved, &head, &was)) < 0 ||
+        (rc = cf_edit_drop_column(request->fs->store, resolved.dataset, name, 0, &request->err)) <
+            0)
         return rc;
-    note(request, place.dataset, &head, name, NULL, NULL);
+    note(request, resolved.dataset, &head, name, NULL, NULL);
     if (former)
         *former = was;
     else
@@ -92,7 +94,7 @@ int cf_columns_put_back(cf_request *request, const char *dataset, const cf_forme
     int rc = cf_txn_begin(store, dataset, 0, &txn, err);
     if (rc < 0)
         return rc;
-    rc = cf_place_head(request, dataset, &head);
+    rc = cf_resolved_head(request, dataset, &head);
     if (rc == 0 && head.op == CF_OP_DROP_COLUMN && head.number == former->removed_from + 1)
         rc = cf_catalog_version(cf_store_manifest(store), head.dataset, former->removed_from,
                                 &before, err);
@@ -106,7 +108,7 @@ int cf_columns_put_back(cf_request *request, const char *dataset, const cf_forme
 }
 
 /* Writes a column's text under another name, which parses it as that column's type. */
-static int rewrite(cf_request *request, cf_node *column, cf_written *original,
+static int rewrite(cf_request *request, cf_node *column, cf_shared_spool *original,
                    cf_column_write *write)
 {
     cf_spool *copy = NULL;
@@ -125,19 +127,19 @@ int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, co
     cf_fs *fs = request->fs;
     cf_former was, target;
     cf_version head;
-    cf_place place;
+    cf_resolved resolved;
 
-    int rc = cf_place_of_child(request, dataset, CF_NODE_COLUMN, from, &place);
-    if (rc < 0 || (rc = describe(request, &place, &head, &was)) < 0)
+    int rc = cf_resolve_child(request, dataset, CF_NODE_COLUMN, from, &resolved);
+    if (rc < 0 || (rc = describe(request, &resolved, &head, &was)) < 0)
         return rc;
     bool regains =
         !replaces && column->kind == CF_NODE_COLUMN &&
         cf_former_find(fs, cf_process_of(request->thread), cf_node_key(dataset, to), &target) &&
         target.field.id != was.field.id;
-    cf_written *original = cf_originals_find(fs, &head, from);
+    cf_shared_spool *original = cf_written_texts_find(fs, &head, from);
     if (regains || (replaces && original)) {
         cf_column_write write = {
-            .dataset = place.dataset,
+            .dataset = resolved.dataset,
             .column = to,
             .opened = head.number,
             .dataset_id = head.dataset,
@@ -146,11 +148,11 @@ int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, co
             .former_position = regains ? target.position : 0,
         };
         rc = rewrite(request, column, original, &write);
-    } else if ((rc = cf_edit_rename_column(fs->store, place.dataset, from, to, 0, &request->err)) ==
-               0) {
-        note(request, place.dataset, &head, to, from, original);
+    } else if ((rc = cf_edit_rename_column(fs->store, resolved.dataset, from, to, 0,
+                                           &request->err)) == 0) {
+        note(request, resolved.dataset, &head, to, from, original);
     }
-    cf_written_release(original);
+    cf_shared_spool_release(original);
     if (rc == 0)
         remember(request, dataset, &was);
     return rc;

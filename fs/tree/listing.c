@@ -13,7 +13,7 @@
 
 typedef struct listing {
     cf_request *request;
-    cf_place place;
+    cf_resolved resolved;
     cf_view *view;
     cf_buf *out;
     size_t unborn; /* bytes of `out` that may hold a name which the store has too */
@@ -61,8 +61,8 @@ static int add_entry(void *context, const char *name, const cf_entry *entry, cf_
     int rc = !has_name(list->out, list->unborn, name);
 
     if (rc && cf_view_is_filtered(list->view)) {
-        snprintf(path, sizeof path, "%s%s%s", list->place.path, list->place.path[0] ? "/" : "",
-                 name);
+        snprintf(path, sizeof path, "%s%s%s", list->resolved.path,
+                 list->resolved.path[0] ? "/" : "", name);
         rc = cf_view_has_path(list->view, path, S_ISDIR(entry->mode), err);
     }
     return rc > 0 ? add(list, IFTODT(entry->mode), name) : rc;
@@ -71,11 +71,11 @@ static int add_entry(void *context, const char *name, const cf_entry *entry, cf_
 static int list_scratch(listing *list, const cf_node *directory)
 {
     cf_buf names = {0};
-    cf_shelf shelf;
+    cf_scratch_store scratch;
 
-    int rc = cf_shelf_of(list->request, directory, &shelf);
+    int rc = cf_scratch_store_of(list->request, directory, &scratch);
     if (rc == 0)
-        rc = cf_shelf_list(&shelf, &names);
+        rc = cf_scratch_store_list(&scratch, &names);
     for (size_t at = 0; rc == 0 && at < names.len; at += strlen((char *)names.data + at) + 1)
         rc = add_once(list, DT_REG, (char *)names.data + at);
     cf_buf_free(&names);
@@ -100,13 +100,13 @@ static int list_unborn(listing *list, const cf_node *directory)
 
 static int list_columns(listing *list)
 {
-    const cf_schema *schema = cf_place_schema(&list->place, list->view);
+    const cf_schema *schema = cf_resolved_schema(&list->resolved, list->view);
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < schema->count; i++) {
         const cf_field *field = &schema->fields[i];
         uint8_t type = field->type.kind == CF_BLOB ? DT_DIR : DT_REG;
-        rc = (list->place.selection ? add_once : add)(list, type, field->name);
+        rc = (list->resolved.selection ? add_once : add)(list, type, field->name);
     }
     return rc;
 }
@@ -121,7 +121,7 @@ static int list_stored(listing *list, const cf_node *directory)
         int rc = add(list, DT_REG, ".errors");
         return rc < 0 ? rc : cf_catalog_datasets(manifest, add_dataset, list, err);
     }
-    int rc = cf_place_view(list->request, &list->place, &list->view);
+    int rc = cf_resolved_view(list->request, &list->resolved, &list->view);
     if (rc < 0 || directory->kind == CF_NODE_FILTERS || directory->kind == CF_NODE_SELECTIONS)
         return rc;
     cf_snapshot *snapshot = cf_view_snapshot(list->view);
@@ -130,17 +130,17 @@ static int list_stored(listing *list, const cf_node *directory)
         return cf_catalog_versions(manifest, head->dataset, head->number, add_version, list, err);
     if (directory->kind != CF_NODE_FOLDER)
         return list_columns(list);
-    const cf_field *field = cf_schema_find(cf_view_schema(list->view), list->place.column);
-    return cf_tree_list(snapshot, field->id, list->place.path, NULL, add_entry, list, err);
+    const cf_field *field = cf_schema_find(cf_view_schema(list->view), list->resolved.column);
+    return cf_entry_list(snapshot, field->id, list->resolved.path, NULL, add_entry, list, err);
 }
 
 static int list_all(cf_request *request, cf_node *directory, bool settle, cf_buf *out)
 {
     listing list = {.request = request, .out = out};
 
-    int rc = cf_place_of(request, directory, &list.place);
+    int rc = cf_resolve(request, directory, &list.resolved);
     if (rc == 0 && settle)
-        cf_handles_settle(request->fs, list.place.dataset[0] ? list.place.dataset : NULL);
+        cf_handles_settle(request->fs, list.resolved.dataset[0] ? list.resolved.dataset : NULL);
     if (rc == 0 && directory->kind == CF_NODE_FOLDER)
         rc = list_unborn(&list, directory);
     if (rc == 0)

@@ -24,7 +24,7 @@ typedef struct search {
     cf_request *request;
     cf_node *parent;
     const char *name;
-    cf_place place; /* the parent's, and then the name's */
+    cf_resolved resolved; /* the parent's, and then the name's */
     cf_found *found;
 } search;
 
@@ -74,7 +74,7 @@ static cf_output output_of(const char *name)
 
 static void describe(search *s, cf_node_kind kind, uint32_t mode, const cf_version *version)
 {
-    s->found->facts = (cf_facts){
+    s->found->attrs = (cf_attrs){
         .kind = kind,
         .mode = s->parent->read_only ? mode & ~WRITABLE : mode,
         .mtime = version->time,
@@ -86,24 +86,24 @@ static void describe(search *s, cf_node_kind kind, uint32_t mode, const cf_versi
 /* Enters the name and opens its view. */
 static int open_view(search *s, cf_node_kind kind, uint32_t mode)
 {
-    int rc = cf_place_enter(s->request, &s->place, kind, s->name);
+    int rc = cf_resolved_enter(s->request, &s->resolved, kind, s->name);
 
-    if (rc == 0 && (rc = cf_place_view(s->request, &s->place, &s->found->view)) == 0)
+    if (rc == 0 && (rc = cf_resolved_view(s->request, &s->resolved, &s->found->view)) == 0)
         describe(s, kind, mode, cf_snapshot_version(cf_view_snapshot(s->found->view)));
     return rc;
 }
 
 static bool size_is_known(search *s)
 {
-    cf_facts *facts = &s->found->facts;
+    cf_attrs *attrs = &s->found->attrs;
     cf_node *node = cf_node_find(s->request->fs, s->parent, s->name);
-    cf_facts known = node ? cf_node_facts(s->request->fs, node) : (cf_facts){0};
+    cf_attrs known = node ? cf_node_attrs(s->request->fs, node) : (cf_attrs){0};
 
     cf_node_release(s->request->fs, node);
-    if (known.kind != facts->kind || known.dataset != facts->dataset ||
-        known.version != facts->version)
+    if (known.kind != attrs->kind || known.dataset != attrs->dataset ||
+        known.version != attrs->version)
         return false;
-    facts->size = known.size;
+    attrs->size = known.size;
     return known.size > 0;
 }
 
@@ -111,31 +111,31 @@ static int measure(search *s, cf_output output)
 {
     cf_render *render;
 
-    s->found->facts.output = output;
+    s->found->attrs.output = output;
     if (size_is_known(s))
         return 0;
-    int rc = cf_reader_render(s->request, &s->place, &s->found->facts, s->found->view, &render);
+    int rc = cf_reader_render(s->request, &s->resolved, &s->found->attrs, s->found->view, &render);
     if (rc == 0) {
-        s->found->facts.size = cf_render_size(render);
+        s->found->attrs.size = cf_render_size(render);
         cf_render_close(render);
     }
     /* A damaged file cannot be opened for reading, but it can be replaced or removed. */
-    return rc == -EIO && (s->found->facts.mode & WRITABLE) ? 0 : rc;
+    return rc == -EIO && (s->found->attrs.mode & WRITABLE) ? 0 : rc;
 }
 
 static int finish_text(search *s, int rc)
 {
-    s->found->facts.size = s->found->text.len;
-    s->found->facts.content = XXH3_64bits(s->found->text.data, s->found->text.len);
+    s->found->attrs.size = s->found->text.len;
+    s->found->attrs.content = XXH3_64bits(s->found->text.data, s->found->text.len);
     return rc;
 }
 
 static int find_scratch(search *s)
 {
-    cf_shelf shelf;
-    int rc = s->parent->read_only ? -ENOENT : cf_shelf_of(s->request, s->parent, &shelf);
+    cf_scratch_store scratch;
+    int rc = s->parent->read_only ? -ENOENT : cf_scratch_store_of(s->request, s->parent, &scratch);
 
-    return rc < 0 ? rc : cf_shelf_find(&shelf, s->name, &s->found->facts);
+    return rc < 0 ? rc : cf_scratch_store_find(&scratch, s->name, &s->found->attrs);
 }
 
 static int find_root_text(search *s)
@@ -147,7 +147,7 @@ static int find_root_text(search *s)
     describe(s, CF_NODE_TEXT, FILE_MODE & ~WRITABLE, &now);
     if (strcmp(s->name, ".errors") == 0)
         return finish_text(s, cf_refusals_list(s->request->fs->store, text, err));
-    s->found->facts.mtime = cf_node_facts(s->request->fs, s->parent).mtime;
+    s->found->attrs.mtime = cf_node_attrs(s->request->fs, s->parent).mtime;
     return finish_text(s, cf_check(err, cf_buf_add(text, cf_fs_help, strlen(cf_fs_help))));
 }
 
@@ -158,7 +158,7 @@ static int find_in_root(search *s)
 
     if (cf_is_reserved_name(s->parent, s->name))
         return find_root_text(s);
-    int rc = cf_place_head(s->request, s->name, &head);
+    int rc = cf_resolved_head(s->request, s->name, &head);
     if (rc == 0)
         describe(s, CF_NODE_DATASET, DIRECTORY_MODE, &head);
     if (rc == -ENOENT && output != CF_OUTPUT_TEXT && s->name[0] != '.' &&
@@ -171,7 +171,7 @@ static int find_in_root(search *s)
 /* A table leaves blob columns out, but its schema has them. */
 static int print_schema(search *s)
 {
-    const cf_schema *all = cf_place_schema(&s->place, s->found->view);
+    const cf_schema *all = cf_resolved_schema(&s->resolved, s->found->view);
     cf_error *err = &s->request->err;
     cf_view *view = NULL;
 
@@ -188,7 +188,7 @@ static int find_reserved(search *s, cf_node_kind kind)
     cf_found *found = s->found;
     cf_error *err = &s->request->err;
 
-    if (kind == CF_NODE_VERSIONS && s->place.version)
+    if (kind == CF_NODE_VERSIONS && s->resolved.version)
         return -ENOENT;
     int rc = open_view(s, kind, (is_file ? FILE_MODE : DIRECTORY_MODE) & ~WRITABLE);
     if (rc < 0 || !is_file)
@@ -197,27 +197,27 @@ static int find_reserved(search *s, cf_node_kind kind)
         return measure(s, output_of(s->name));
     if (strcmp(s->name, ".schema") == 0)
         return finish_text(s, print_schema(s));
-    return finish_text(s, cf_log_print(s->request->fs->store, s->place.dataset,
-                                       found->facts.version, false, &found->text, err));
+    return finish_text(s, cf_log_print(s->request->fs->store, s->resolved.dataset,
+                                       found->attrs.version, false, &found->text, err));
 }
 
 /* Finds the place's path in the blob column of the view that is open. */
 static int find_entry(search *s)
 {
     cf_view *view = s->found->view;
-    const cf_field *field = cf_schema_find(cf_view_schema(view), s->place.column);
-    cf_facts *facts = &s->found->facts;
+    const cf_field *field = cf_schema_find(cf_view_schema(view), s->resolved.column);
+    cf_attrs *attrs = &s->found->attrs;
     cf_error *err = &s->request->err;
     cf_entry entry;
 
     if (field->type.kind != CF_BLOB)
         return -ENOENT;
-    int rc = cf_tree_find(cf_view_snapshot(view), field->id, s->place.path, &entry, err);
-    if (rc > 0 && s->place.path[0] && cf_view_is_filtered(view))
-        rc = cf_view_has_path(view, s->place.path, S_ISDIR(entry.mode), err);
+    int rc = cf_entry_find(cf_view_snapshot(view), field->id, s->resolved.path, &entry, err);
+    if (rc > 0 && s->resolved.path[0] && cf_view_is_filtered(view))
+        rc = cf_view_has_path(view, s->resolved.path, S_ISDIR(entry.mode), err);
     if (rc <= 0)
         return rc < 0 ? rc : -ENOENT;
-    *facts = cf_blob_facts(&entry, facts->dataset, facts->version);
+    *attrs = cf_blob_attrs(&entry, attrs->dataset, attrs->version);
     return 0;
 }
 
@@ -227,15 +227,15 @@ static int find_view(search *s, cf_node_kind kind)
     cf_view *outer = NULL;
     int rc = 0;
 
-    if (kind == CF_NODE_SELECTION && s->place.selection)
-        rc = cf_place_view(s->request, &s->place, &outer);
+    if (kind == CF_NODE_SELECTION && s->resolved.selection)
+        rc = cf_resolved_view(s->request, &s->resolved, &outer);
     if (rc == 0)
         rc = open_view(s, kind, DIRECTORY_MODE);
     const cf_schema *chosen = rc == 0 && outer ? cf_view_schema(s->found->view) : NULL;
     for (size_t i = 0; chosen && rc == 0 && i < chosen->count; i++)
         if (!cf_schema_find(cf_view_schema(outer), chosen->fields[i].name))
             rc = cf_fail(&s->request->err, -ENOENT, "%s: column %s is not in the outer selection",
-                         s->place.dataset, chosen->fields[i].name);
+                         s->resolved.dataset, chosen->fields[i].name);
     cf_view_close(outer);
     /* Shells and file managers probe for dot files wherever they go. */
     if (rc == -ENOENT && s->name[0] != '.' && kind != CF_NODE_VERSION)
@@ -272,7 +272,7 @@ static int find_in_table(search *s)
     }
     if (rc != -ENOENT)
         return rc;
-    s->place.column[0] = '\0';
+    s->resolved.column[0] = '\0';
     return s->parent->kind == CF_NODE_FILTER ? find_view(s, CF_NODE_FILTER) : find_scratch(s);
 }
 
@@ -299,12 +299,12 @@ static int dispatch(search *s)
 
 static int resolve_once(search *s)
 {
-    int rc = cf_place_of(s->request, s->parent, &s->place);
+    int rc = cf_resolve(s->request, s->parent, &s->resolved);
 
     if (rc < 0)
         return rc;
-    if (s->place.dataset[0])
-        cf_handles_settle(s->request->fs, s->place.dataset);
+    if (s->resolved.dataset[0])
+        cf_handles_settle(s->request->fs, s->resolved.dataset);
     return dispatch(s);
 }
 
@@ -329,7 +329,7 @@ static int resolve(cf_request *request, cf_node *parent, const char *name, cf_fo
 }
 
 /* A new column or table exists only for those who hold it open, until it commits. */
-static int find_unborn_draft(cf_request *request, cf_node *parent, const char *name, cf_node **out)
+static int find_unborn_writer(cf_request *request, cf_node *parent, const char *name, cf_node **out)
 {
     cf_buf unborn = {0};
     int rc = cf_unborn_list(request, parent, name, &unborn);
@@ -349,7 +349,7 @@ static int find_uncommitted(cf_request *request, cf_node *parent, const char *na
     if (parent->kind == CF_NODE_ROOT)
         cf_handles_settle(request->fs, name[0] == '.' ? NULL : name);
     if (parent->kind == CF_NODE_ROOT || parent->kind == CF_NODE_DATASET)
-        return find_unborn_draft(request, parent, name, out);
+        return find_unborn_writer(request, parent, name, out);
     cf_node *node = parent->kind == CF_NODE_FOLDER ? cf_node_find(request->fs, parent, name) : NULL;
     if (node && cf_node_flag(request->fs, &node->pending))
         *out = node;
@@ -370,7 +370,7 @@ int cf_lookup(cf_request *request, cf_node *parent, const char *name, cf_node **
     if (rc < 0 || *out)
         return rc;
     rc = resolve(request, parent, name, &found);
-    cf_node_kind kind = found.facts.kind;
+    cf_node_kind kind = found.attrs.kind;
     bool has_versions = kind == CF_NODE_COLUMN || kind == CF_NODE_TABLE || kind == CF_NODE_BLOB;
     if (rc == 0 && intent && has_versions)
         rc = cf_node_private(request, parent, name, &found, intent == CF_INTENT_NEW_FILE, out);
@@ -391,10 +391,10 @@ int cf_lookup_again(cf_request *request, cf_node *directory)
         return 0;
     cf_node *parent = cf_node_whereabouts(request->fs, directory, name);
     int rc = resolve(request, parent, name, &found);
-    if (rc == 0 && found.facts.kind != directory->kind)
+    if (rc == 0 && found.attrs.kind != directory->kind)
         rc = -ESTALE;
     if (rc == 0)
-        cf_node_update(request->fs, directory, &found.facts);
+        cf_node_update(request->fs, directory, &found.attrs);
     cf_found_free(&found);
     cf_node_release(request->fs, parent);
     return rc;

@@ -5,7 +5,8 @@
 
 /* Gives the node, with a reference. */
 int cf_lookup(cf_request *request, cf_node *parent, const char *name, cf_node **out);
-/* Brings a directory's facts up to date. -ENOENT if it has gone, -ESTALE if it is now a file. */
+/* Brings a directory's attributes up to date. -ENOENT if it has gone, -ESTALE if it is now a file.
+ */
 int cf_lookup_again(cf_request *request, cf_node *directory);
 /* Whether the mount keeps a name in the root or in a dataset for itself. */
 bool cf_is_reserved_name(const cf_node *parent, const char *name);

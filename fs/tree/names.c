@@ -23,7 +23,7 @@
 /* Refuses a name that no table of the root, or no column of a dataset, can have. */
 static int check_file_name(cf_request *request, const cf_node *parent, const char *name)
 {
-    cf_place place;
+    cf_resolved resolved;
 
     if (parent->kind != CF_NODE_ROOT)
         return cf_name_check("column", name, &request->err);
@@ -33,8 +33,8 @@ static int check_file_name(cf_request *request, const cf_node *parent, const cha
                        "files go in a blob column (mkdir -p DATASET/COLUMN)");
     int rc = cf_source_check_name(name, &request->err);
     if (rc == 0)
-        rc = cf_place_of_child(request, parent, CF_NODE_TABLE, name, &place);
-    return rc < 0 ? rc : cf_name_check("dataset", place.dataset, &request->err);
+        rc = cf_resolve_child(request, parent, CF_NODE_TABLE, name, &resolved);
+    return rc < 0 ? rc : cf_name_check("dataset", resolved.dataset, &request->err);
 }
 
 static int check_dataset_name(cf_request *request, const char *name)
@@ -55,7 +55,7 @@ int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int fla
                  uint32_t umask, cf_node **out)
 {
     bool at_root = parent->kind == CF_NODE_ROOT;
-    cf_found found = {.facts = {.kind = at_root ? CF_NODE_TABLE : CF_NODE_COLUMN,
+    cf_found found = {.attrs = {.kind = at_root ? CF_NODE_TABLE : CF_NODE_COLUMN,
                                 .mode = S_IFREG | 0644,
                                 .mtime = cf_now()}};
 
@@ -77,7 +77,7 @@ int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int fla
 int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t mode,
                 cf_node **out)
 {
-    cf_place place;
+    cf_resolved resolved;
     int rc;
 
     if (parent->read_only)
@@ -88,8 +88,8 @@ int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t
         if ((rc = check_dataset_name(request, name)) == 0)
             rc = cf_edit_create(request->fs->store, name, 0, &request->err);
     } else if ((rc = cf_name_check("column", name, &request->err)) == 0 &&
-               (rc = cf_place_of_child(request, parent, CF_NODE_FOLDER, name, &place)) == 0) {
-        cf_tree tree = cf_place_tree(request, &place, 0);
+               (rc = cf_resolve_child(request, parent, CF_NODE_FOLDER, name, &resolved)) == 0) {
+        cf_tree tree = cf_resolved_tree(request, &resolved, 0);
         rc = cf_tree_create(&tree, mode, &request->err);
     }
     return rc < 0 ? rc : cf_lookup(request, parent, name, out);
@@ -128,16 +128,16 @@ static int drop_directory(cf_request *request, cf_node *parent, cf_node *node, c
 
 static int hide_table(cf_request *request, const cf_node *root, const char *name)
 {
-    cf_place place;
-    int rc = cf_place_of_child(request, root, CF_NODE_TABLE, name, &place);
+    cf_resolved resolved;
+    int rc = cf_resolve_child(request, root, CF_NODE_TABLE, name, &resolved);
 
-    return rc < 0 ? rc : cf_hidden_add(request, cf_node_key(root, name), place.dataset);
+    return rc < 0 ? rc : cf_hidden_add(request, cf_node_key(root, name), resolved.dataset);
 }
 
 static int remove_node(cf_request *request, cf_node *parent, cf_node *node, const char *name)
 {
     if (cf_node_flag(request->fs, &node->unborn)) {
-        cf_draft_discard(request, node);
+        cf_writer_discard(request, node);
         return 0;
     }
     switch (node->kind) {
@@ -223,7 +223,7 @@ static int move_directory(cf_request *request, const move *m)
 static int move_to_scratch(cf_request *request, const move *m)
 {
     cf_former former;
-    cf_place place;
+    cf_resolved resolved;
     int rc = cf_scratch_copy(request, m->parent, m->node, m->to);
 
     if (rc == 0 && m->node->kind == CF_NODE_TABLE)
@@ -234,21 +234,21 @@ static int move_to_scratch(cf_request *request, const move *m)
     cf_request aside = {.fs = request->fs};
     if (rc < 0 && !m->target)
         cf_scratch_remove(&aside, m->parent, m->to);
-    if (rc == 0 && cf_place_of(&aside, m->parent, &place) == 0 && place.dataset[0])
-        cf_scratch_note_basis(&aside, place.dataset, cf_node_key(m->parent, m->to));
+    if (rc == 0 && cf_resolve(&aside, m->parent, &resolved) == 0 && resolved.dataset[0])
+        cf_scratch_note_basis(&aside, resolved.dataset, cf_node_key(m->parent, m->to));
     return rc;
 }
 
 /* The rows go over as they are typed, not as text that would be inferred again. Writers wait, since
  * what they added to the source would be dropped with it. */
-static int move_rows(cf_request *request, const cf_place *from, const char *to)
+static int move_rows(cf_request *request, const cf_resolved *from, const char *to)
 {
     cf_store *store = request->fs->store;
     cf_reader *rows = NULL;
     cf_view *view = NULL;
 
     int lock = cf_store_lock(store, &request->err);
-    int rc = lock < 0 ? lock : cf_place_view(request, from, &view);
+    int rc = lock < 0 ? lock : cf_resolved_view(request, from, &view);
     if (rc == 0 && cf_schema_has_blobs(cf_snapshot_schema(cf_view_snapshot(view))))
         rc = cf_fail(&request->err, -EINVAL,
                      "%s has files, which its table leaves out; copy the table, or rename the "
@@ -266,10 +266,10 @@ static int move_rows(cf_request *request, const cf_place *from, const char *to)
 
 static int move_table(cf_request *request, const move *m)
 {
-    cf_place from, to;
+    cf_resolved from, to;
 
-    int rc = cf_place_of_child(request, m->parent, CF_NODE_TABLE, m->from, &from);
-    if (rc < 0 || (rc = cf_place_of_child(request, m->parent, CF_NODE_TABLE, m->to, &to)) < 0)
+    int rc = cf_resolve_child(request, m->parent, CF_NODE_TABLE, m->from, &from);
+    if (rc < 0 || (rc = cf_resolve_child(request, m->parent, CF_NODE_TABLE, m->to, &to)) < 0)
         return rc;
     if (strcmp(from.dataset, to.dataset) == 0)
         rc = hide_table(request, m->parent, m->from);
@@ -292,7 +292,7 @@ static int move_file(cf_request *request, const move *m)
         return cf_scratch_rename(request, m->parent, m->node, m->from, m->to);
     if (cf_node_flag(request->fs, &m->node->unborn))
         return to_scratch ? cf_fail(&request->err, -EBUSY, "close the file before this rename")
-                          : cf_draft_rename(request, m->node, m->parent, m->to, replaces);
+                          : cf_writer_rename(request, m->node, m->parent, m->to, replaces);
     if (to_scratch)
         return move_to_scratch(request, m);
     if (m->node->kind == CF_NODE_TABLE)
@@ -303,11 +303,11 @@ static int move_file(cf_request *request, const move *m)
 /* A file of mkstemp's would otherwise lie hidden behind the column that took its name. */
 static int remove_replaced(cf_request *request, const move *m)
 {
-    cf_shelf shelf;
-    int rc = cf_shelf_of(request, m->parent, &shelf);
+    cf_scratch_store scratch;
+    int rc = cf_scratch_store_of(request, m->parent, &scratch);
 
     cf_node_detach(request->fs, m->target);
-    return rc < 0 ? rc : cf_shelf_remove(&shelf, m->to);
+    return rc < 0 ? rc : cf_scratch_store_remove(&scratch, m->to);
 }
 
 static int check_move(const move *m, bool exclusive)
@@ -353,7 +353,7 @@ int cf_fs_rename(cf_request *request, cf_node *parent, const char *name, cf_node
     return rc;
 }
 
-int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf_change *change)
+int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf_setattr *change)
 {
     if (node->read_only)
         return -EROFS;
@@ -364,5 +364,5 @@ int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf
     if (node->kind == CF_NODE_SCRATCH)
         return cf_scratch_change(request, node, change);
     /* Columns, tables and datasets have no mode or time of their own, but cp -a must succeed. */
-    return node->private ? cf_draft_change(request, node, change) : 0;
+    return node->private ? cf_writer_change(request, node, change) : 0;
 }

@@ -15,5 +15,5 @@ int cf_fs_remove(cf_request *request, cf_node *parent, const char *name, bool di
 int cf_fs_rename(cf_request *request, cf_node *parent, const char *name, cf_node *new_parent,
                  const char *new_name, bool exclusive);
 /* setattr. `handle` may be NULL. */
-int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf_change *change);
+int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf_setattr *change);
 #endif

@@ -68,14 +68,14 @@ static void destroy(cf_node *node)
     free(node);
 }
 
-static cf_node *make(cf_fs *fs, cf_node *parent, const char *name, const cf_facts *facts)
+static cf_node *make(cf_fs *fs, cf_node *parent, const char *name, const cf_attrs *attrs)
 {
     cf_node *node = calloc(1, sizeof *node);
 
     if (!node)
         return NULL;
     pthread_mutex_init(&node->lock, NULL);
-    node->kind = facts->kind;
+    node->kind = attrs->kind;
     node->number = parent ? cf_node_key(parent, name) : 1;
     node->name = strdup(name);
     if (!node->name || (can_move(node) && claim_number(fs, node) < 0)) {
@@ -84,9 +84,9 @@ static cf_node *make(cf_fs *fs, cf_node *parent, const char *name, const cf_fact
     }
     node->read_only = (parent && parent->read_only) ||
                       (node->kind != CF_NODE_BLOB && node->kind != CF_NODE_FOLDER &&
-                       node->kind != CF_NODE_SCRATCH && !(facts->mode & S_IWUSR));
+                       node->kind != CF_NODE_SCRATCH && !(attrs->mode & S_IWUSR));
     node->parent = parent;
-    node->facts = *facts;
+    node->attrs = *attrs;
     node->refs = 1;
     if (parent)
         parent->refs++;
@@ -125,9 +125,9 @@ static int attach(cf_fs *fs, cf_node *node)
 
 int cf_nodes_start(cf_fs *fs)
 {
-    cf_facts facts = {.kind = CF_NODE_ROOT, .mode = S_IFDIR | 0755, .mtime = cf_now()};
+    cf_attrs attrs = {.kind = CF_NODE_ROOT, .mode = S_IFDIR | 0755, .mtime = cf_now()};
 
-    fs->root = make(fs, NULL, "", &facts);
+    fs->root = make(fs, NULL, "", &attrs);
     return fs->root ? 0 : -ENOMEM;
 }
 
@@ -147,9 +147,9 @@ void cf_nodes_end(cf_fs *fs)
 }
 
 /* Whether a node stands for what a lookup found. If so, it learns what is newer. */
-static bool absorb(cf_node *node, const cf_facts *found)
+static bool absorb(cf_node *node, const cf_attrs *found)
 {
-    cf_facts *known = &node->facts;
+    cf_attrs *known = &node->attrs;
 
     if (node->kind != found->kind || (known->mode & S_IFMT) != (found->mode & S_IFMT))
         return false;
@@ -184,13 +184,13 @@ int cf_node_intern(cf_request *request, cf_node *parent, const char *name, cf_fo
 
     pthread_mutex_lock(&fs->lock);
     *out = find(fs, parent, name);
-    if (*out && absorb(*out, &found->facts)) {
+    if (*out && absorb(*out, &found->attrs)) {
         (*out)->refs++;
         return finish_making(request, 0, out);
     }
     if (*out)
         (*out)->outdated = true;
-    *out = make(fs, parent, name, &found->facts);
+    *out = make(fs, parent, name, &found->attrs);
     if (*out) {
         (*out)->text = found->text;
         found->text = (cf_buf){0};
@@ -198,11 +198,11 @@ int cf_node_intern(cf_request *request, cf_node *parent, const char *name, cf_fo
     return finish_making(request, *out ? attach(fs, *out) : -ENOMEM, out);
 }
 
-int cf_node_create(cf_request *request, cf_node *parent, const char *name, const cf_facts *facts,
+int cf_node_create(cf_request *request, cf_node *parent, const char *name, const cf_attrs *attrs,
                    cf_node **out)
 {
     pthread_mutex_lock(&request->fs->lock);
-    *out = make(request->fs, parent, name, facts);
+    *out = make(request->fs, parent, name, attrs);
     return finish_making(request, *out ? attach(request->fs, *out) : -ENOMEM, out);
 }
 
@@ -210,7 +210,7 @@ int cf_node_private(cf_request *request, cf_node *parent, const char *name, cf_f
                     bool distinct, cf_node **out)
 {
     pthread_mutex_lock(&request->fs->lock);
-    cf_node *node = *out = make(request->fs, parent, name, &found->facts);
+    cf_node *node = *out = make(request->fs, parent, name, &found->attrs);
     if (node) {
         node->private = node->outdated = true;
         node->view = found->view;
@@ -294,18 +294,18 @@ void cf_node_move(cf_fs *fs, cf_node *node, cf_node *parent, char *name, bool at
     cf_node_release(fs, left);
 }
 
-cf_facts cf_node_facts(cf_fs *fs, const cf_node *node)
+cf_attrs cf_node_attrs(cf_fs *fs, const cf_node *node)
 {
     pthread_mutex_lock(&fs->lock);
-    cf_facts facts = node->facts;
+    cf_attrs attrs = node->attrs;
     pthread_mutex_unlock(&fs->lock);
-    return facts;
+    return attrs;
 }
 
-void cf_node_update(cf_fs *fs, cf_node *node, const cf_facts *facts)
+void cf_node_update(cf_fs *fs, cf_node *node, const cf_attrs *attrs)
 {
     pthread_mutex_lock(&fs->lock);
-    node->facts = *facts;
+    node->attrs = *attrs;
     pthread_mutex_unlock(&fs->lock);
 }
 

@@ -28,15 +28,15 @@ typedef enum cf_node_kind {
     CF_NODE_SCRATCH
 } cf_node_kind;
 
-typedef struct cf_facts {
+typedef struct cf_attrs {
     cf_node_kind kind;
     uint32_t mode;
     int64_t mtime;
     uint64_t size;
-    int64_t dataset, version; /* at which these facts were true */
+    int64_t dataset, version; /* at which these attributes were true */
     uint64_t content;         /* a blob's content, a text's hash or a scratch file's inode */
     cf_output output;
-} cf_facts;
+} cf_attrs;
 
 struct cf_node {
     /* These never change. */
@@ -49,7 +49,7 @@ struct cf_node {
     char *name;
     bool attached; /* its name still leads to it */
     bool outdated; /* its name leads to a newer node, but the file was not removed */
-    cf_facts facts;
+    cf_attrs attrs;
     uint64_t refs;    /* the kernel's lookups, children, handles and requests */
     unsigned writers; /* opens for writing that some process still holds */
     bool pending;     /* it has changes to commit */
@@ -64,7 +64,7 @@ struct cf_node {
 
 /* What a lookup found. Zeroed, it is empty. */
 typedef struct cf_found {
-    cf_facts facts;
+    cf_attrs attrs;
     cf_buf text;
     cf_view *view;
 } cf_found;
@@ -80,7 +80,7 @@ void cf_nodes_end(cf_fs *fs);
 int cf_node_intern(cf_request *request, cf_node *parent, const char *name, cf_found *found,
                    cf_node **out);
 /* A new node, which takes the name from any other. */
-int cf_node_create(cf_request *request, cf_node *parent, const char *name, const cf_facts *facts,
+int cf_node_create(cf_request *request, cf_node *parent, const char *name, const cf_attrs *attrs,
                    cf_node **out);
 /* A node that no lookup finds. Unless `distinct`, it has the inode number of its name. */
 int cf_node_private(cf_request *request, cf_node *parent, const char *name, cf_found *found,
@@ -96,8 +96,8 @@ void cf_node_detach(cf_fs *fs, cf_node *node);
  * from malloc. Unless `attach`, the name does not lead to the node. */
 void cf_node_move(cf_fs *fs, cf_node *node, cf_node *parent, char *name, bool attach);
 
-cf_facts cf_node_facts(cf_fs *fs, const cf_node *node);
-void cf_node_update(cf_fs *fs, cf_node *node, const cf_facts *facts);
+cf_attrs cf_node_attrs(cf_fs *fs, const cf_node *node);
+void cf_node_update(cf_fs *fs, cf_node *node, const cf_attrs *attrs);
 /* Whether a blob that is written through this node has a name to be stored under. */
 bool cf_node_has_name(cf_fs *fs, const cf_node *node);
 /* Reads or sets one of a node's flags under the mount's lock. */

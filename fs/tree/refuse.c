@@ -16,7 +16,7 @@ int cf_refuse(cf_request *request, const cf_node *node, const char *name, int co
     request->noted = true;
     if (code == -ENOSPC || code == -EDQUOT) {
         bytes = NULL;
-        cf_originals_clear(request->fs);
+        cf_written_texts_clear(request->fs);
     }
     bool named = cf_node_path(request->fs, node, name, &path) == 0;
     /* If this fails too, the caller still gets the number. */

@@ -24,111 +24,112 @@ static int set_name(cf_request *request, char to[CF_NAME_MAX + 1], const char *n
     return 0;
 }
 
-static int add_word(cf_request *request, cf_place *place, const char *word, const char **out)
+static int add_word(cf_request *request, cf_resolved *resolved, const char *word, const char **out)
 {
     size_t size = strlen(word) + 1;
 
-    if (size > sizeof place->words - place->words_len)
+    if (size > sizeof resolved->words - resolved->words_len)
         return cf_fail(&request->err, -ENAMETOOLONG, "a view's path may have %zu bytes",
-                       sizeof place->words);
-    *out = memcpy(place->words + place->words_len, word, size);
-    place->words_len += size;
+                       sizeof resolved->words);
+    *out = memcpy(resolved->words + resolved->words_len, word, size);
+    resolved->words_len += size;
     return 0;
 }
 
-static int add_to_path(cf_request *request, cf_place *place, const char *name)
+static int add_to_path(cf_request *request, cf_resolved *resolved, const char *name)
 {
-    size_t len = strlen(name), slash = place->path_len > 0;
+    size_t len = strlen(name), slash = resolved->path_len > 0;
 
-    if (len > CF_NAME_MAX || place->path_len + slash + len > CF_PATH_MAX)
+    if (len > CF_NAME_MAX || resolved->path_len + slash + len > CF_PATH_MAX)
         return cf_fail(&request->err, -ENAMETOOLONG,
                        "a name may have %d bytes, and a path in a blob column %d", CF_NAME_MAX,
                        CF_PATH_MAX);
-    place->path[place->path_len] = '/';
-    memcpy(place->path + place->path_len + slash, name, len + 1);
-    place->path_len += slash + len;
+    resolved->path[resolved->path_len] = '/';
+    memcpy(resolved->path + resolved->path_len + slash, name, len + 1);
+    resolved->path_len += slash + len;
     return 0;
 }
 
-static int set_version(cf_request *request, cf_place *place, const char *name)
+static int set_version(cf_request *request, cf_resolved *resolved, const char *name)
 {
     size_t digits = strspn(name, "0123456789");
 
     if (name[digits] || name[0] == '0' || digits > 18)
         return cf_fail(&request->err, -ENOENT, "a version is a number from 1");
-    place->version = strtoll(name, NULL, 10);
+    resolved->version = strtoll(name, NULL, 10);
     return 0;
 }
 
-int cf_place_enter(cf_request *request, cf_place *place, cf_node_kind kind, const char *name)
+int cf_resolved_enter(cf_request *request, cf_resolved *resolved, cf_node_kind kind,
+                      const char *name)
 {
     cf_source_name parts;
 
     switch (kind) {
     case CF_NODE_DATASET:
-        return set_name(request, place->dataset, name, strlen(name));
+        return set_name(request, resolved->dataset, name, strlen(name));
     case CF_NODE_TABLE:
-        if (place->dataset[0] || !cf_source_classify(name, &parts))
+        if (resolved->dataset[0] || !cf_source_classify(name, &parts))
             return 0;
-        return set_name(request, place->dataset, name, parts.stem);
+        return set_name(request, resolved->dataset, name, parts.stem);
     case CF_NODE_VERSION:
-        return set_version(request, place, name);
+        return set_version(request, resolved, name);
     case CF_NODE_FILTER:
-        if (place->where_count == CF_PLACE_PREDICATES)
+        if (resolved->where_count == CF_RESOLVED_PREDICATES)
             return cf_fail(&request->err, -ENAMETOOLONG, "a path may have %d predicates",
-                           CF_PLACE_PREDICATES);
-        return add_word(request, place, name, &place->where[place->where_count++]);
+                           CF_RESOLVED_PREDICATES);
+        return add_word(request, resolved, name, &resolved->where[resolved->where_count++]);
     case CF_NODE_SELECTION:
-        return add_word(request, place, name, &place->selection);
+        return add_word(request, resolved, name, &resolved->selection);
     case CF_NODE_FOLDER:
     case CF_NODE_BLOB:
     case CF_NODE_COLUMN:
-        if (place->column[0])
-            return add_to_path(request, place, name);
-        return set_name(request, place->column, name, strlen(name));
+        if (resolved->column[0])
+            return add_to_path(request, resolved, name);
+        return set_name(request, resolved->column, name, strlen(name));
     default:
         return 0;
     }
 }
 
-static int descend(cf_request *request, const cf_node *node, cf_place *place)
+static int descend(cf_request *request, const cf_node *node, cf_resolved *resolved)
 {
     if (!node->parent)
         return 0;
-    if (S_ISDIR(node->facts.mode) && !node->attached)
+    if (S_ISDIR(node->attrs.mode) && !node->attached)
         return cf_fail(&request->err, -ENOENT, "the directory %s has been removed", node->name);
-    int rc = descend(request, node->parent, place);
-    return rc < 0 ? rc : cf_place_enter(request, place, node->kind, node->name);
+    int rc = descend(request, node->parent, resolved);
+    return rc < 0 ? rc : cf_resolved_enter(request, resolved, node->kind, node->name);
 }
 
-int cf_place_of(cf_request *request, const cf_node *node, cf_place *out)
+int cf_resolve(cf_request *request, const cf_node *node, cf_resolved *out)
 {
-    memset(out, 0, offsetof(cf_place, path) + 1);
+    memset(out, 0, offsetof(cf_resolved, path) + 1);
     pthread_mutex_lock(&request->fs->lock);
     int rc = descend(request, node, out);
     pthread_mutex_unlock(&request->fs->lock);
     return rc;
 }
 
-int cf_place_of_child(cf_request *request, const cf_node *parent, cf_node_kind kind,
-                      const char *name, cf_place *out)
+int cf_resolve_child(cf_request *request, const cf_node *parent, cf_node_kind kind,
+                     const char *name, cf_resolved *out)
 {
-    int rc = cf_place_of(request, parent, out);
+    int rc = cf_resolve(request, parent, out);
 
-    return rc < 0 ? rc : cf_place_enter(request, out, kind, name);
+    return rc < 0 ? rc : cf_resolved_enter(request, out, kind, name);
 }
 
-int cf_place_view(cf_request *request, const cf_place *place, cf_view **out)
+int cf_resolved_view(cf_request *request, const cf_resolved *resolved, cf_view **out)
 {
-    cf_view_spec spec = {.where = place->where, .where_count = place->where_count};
-    const char *column = place->column;
-    char text[sizeof place->words];
+    cf_view_spec spec = {.where = resolved->where, .where_count = resolved->where_count};
+    const char *column = resolved->column;
+    char text[sizeof resolved->words];
     cf_buf names = {0};
     int rc = 0;
 
     *out = NULL;
-    if (place->selection) {
-        memcpy(text, place->selection, strlen(place->selection) + 1);
+    if (resolved->selection) {
+        memcpy(text, resolved->selection, strlen(resolved->selection) + 1);
         rc = cf_check(&request->err, cf_column_list_split(text, &names));
         spec.columns = (const char *const *)names.data;
         spec.column_count = names.len / sizeof *spec.columns;
@@ -137,7 +138,7 @@ int cf_place_view(cf_request *request, const cf_place *place, cf_view **out)
         spec.column_count = 1;
     }
     if (rc == 0)
-        rc = cf_view_open(request->fs->store, place->dataset, place->version, &spec, out,
+        rc = cf_view_open(request->fs->store, resolved->dataset, resolved->version, &spec, out,
                           &request->err);
     cf_buf_free(&names);
     if (rc < 0 || !column[0] || cf_schema_find(cf_view_schema(*out), column))
@@ -147,12 +148,12 @@ int cf_place_view(cf_request *request, const cf_place *place, cf_view **out)
     return cf_fail(&request->err, -ENOENT, "column %s is not selected", column);
 }
 
-const cf_schema *cf_place_schema(const cf_place *place, const cf_view *view)
+const cf_schema *cf_resolved_schema(const cf_resolved *resolved, const cf_view *view)
 {
-    return place->selection ? cf_view_schema(view) : cf_snapshot_schema(cf_view_snapshot(view));
+    return resolved->selection ? cf_view_schema(view) : cf_snapshot_schema(cf_view_snapshot(view));
 }
 
-int cf_place_head(cf_request *request, const char *dataset, cf_version *out)
+int cf_resolved_head(cf_request *request, const char *dataset, cf_version *out)
 {
     int rc = cf_catalog_head(cf_store_manifest(request->fs->store), dataset, out, &request->err);
 
@@ -161,7 +162,7 @@ int cf_place_head(cf_request *request, const char *dataset, cf_version *out)
     return CF_MIN(rc, 0);
 }
 
-cf_tree cf_place_tree(const cf_request *request, const cf_place *place, unsigned flags)
+cf_tree cf_resolved_tree(const cf_request *request, const cf_resolved *resolved, unsigned flags)
 {
-    return (cf_tree){request->fs->store, place->dataset, place->column, flags};
+    return (cf_tree){request->fs->store, resolved->dataset, resolved->column, flags};
 }

@@ -5,34 +5,35 @@
 #include "src/dataset/files.h"
 #include "src/query/view.h"
 
-#define CF_PLACE_PREDICATES 64
+#define CF_RESOLVED_PREDICATES 64
 
-typedef struct cf_place {
+typedef struct cf_resolved {
     char dataset[CF_NAME_MAX + 1]; /* empty at the root */
     char column[CF_NAME_MAX + 1];  /* empty above columns */
     int64_t version;               /* 0 for the newest */
-    const char *where[CF_PLACE_PREDICATES];
+    const char *where[CF_RESOLVED_PREDICATES];
     size_t where_count;
     const char *selection; /* as it is spelled in the path, or NULL */
     size_t path_len, words_len;
     char path[CF_PATH_MAX + 1]; /* within a blob column */
     char words[2 * PATH_MAX];   /* holds the predicates and selections */
-} cf_place;
+} cf_resolved;
 
 /* Fails with -ENOENT if a directory on the way has been removed. */
-int cf_place_of(cf_request *request, const cf_node *node, cf_place *out);
+int cf_resolve(cf_request *request, const cf_node *node, cf_resolved *out);
 /* Goes on to a child of that kind. */
-int cf_place_enter(cf_request *request, cf_place *place, cf_node_kind kind, const char *name);
-int cf_place_of_child(cf_request *request, const cf_node *parent, cf_node_kind kind,
-                      const char *name, cf_place *out);
+int cf_resolved_enter(cf_request *request, cf_resolved *resolved, cf_node_kind kind,
+                      const char *name);
+int cf_resolve_child(cf_request *request, const cf_node *parent, cf_node_kind kind,
+                     const char *name, cf_resolved *out);
 
 /* Opens the place's view. If the place has a column, so has the view. */
-int cf_place_view(cf_request *request, const cf_place *place, cf_view **out);
+int cf_resolved_view(cf_request *request, const cf_resolved *resolved, cf_view **out);
 /* The columns that the view's directory shows. */
-const cf_schema *cf_place_schema(const cf_place *place, const cf_view *view);
+const cf_schema *cf_resolved_schema(const cf_resolved *resolved, const cf_view *view);
 /* The newest version of a dataset that is not dropped, or -ENOENT. */
-int cf_place_head(cf_request *request, const char *dataset, cf_version *out);
-cf_tree cf_place_tree(const cf_request *request, const cf_place *place, unsigned flags);
+int cf_resolved_head(cf_request *request, const char *dataset, cf_version *out);
+cf_tree cf_resolved_tree(const cf_request *request, const cf_resolved *resolved, unsigned flags);
 
 /* Whether a file of the root has the name of a table, one of a foreign format too. */
 bool cf_is_table_name(const char *name);

@@ -24,7 +24,7 @@ int cf_fs_new(cf_store *store, cf_fs **out, cf_error *err)
     pthread_rwlockattr_destroy(&fair);
     pthread_mutex_init(&fs->lock, NULL);
     pthread_cond_init(&fs->released, NULL);
-    if (cf_nodes_start(fs) == 0 && cf_memory_start(fs) == 0 && cf_originals_start(fs) == 0)
+    if (cf_nodes_start(fs) == 0 && cf_hints_start(fs) == 0 && cf_written_texts_start(fs) == 0)
         return 0;
     cf_fs_free(fs);
     *out = NULL;
@@ -35,8 +35,8 @@ void cf_fs_free(cf_fs *fs)
 {
     if (!fs)
         return;
-    cf_originals_end(fs);
-    cf_memory_end(fs);
+    cf_written_texts_end(fs);
+    cf_hints_end(fs);
     cf_nodes_end(fs);
     pthread_cond_destroy(&fs->released);
     pthread_mutex_destroy(&fs->lock);

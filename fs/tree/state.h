@@ -36,8 +36,8 @@ typedef struct cf_fs {
     pthread_cond_t released; /* a handle has gone */
     atomic_uint unsettled;   /* handles whose commit may be under way after their close */
     uint64_t serial;
-    struct cf_memory *memory;
-    struct cf_originals *originals;
+    struct cf_hints *hints;
+    struct cf_written_texts *written_texts;
 } cf_fs;
 
 typedef struct cf_request {

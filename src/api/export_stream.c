@@ -1,6 +1,6 @@
-/* A stream lends each batch to its consumer. A released loan goes back on the stream's shelf, and
- * the reader then decodes into the same buffers. The shelf takes no lock, so that a release is safe
- * on any thread and across a fork. */
+/* A stream lends each batch to its consumer. A released loan goes back on the stream's free list,
+ * and the reader then decodes into the same buffers. The free list takes no lock, so that a release
+ * is safe on any thread and across a fork. */
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "src/api/export.h"
 #include "src/format/arrow/type.h"
 
-#define SHELF_SLOTS 8
+#define FREE_SLOTS 8
 
 typedef struct lent_column {
     struct ArrowArray array;
@@ -17,7 +17,7 @@ typedef struct lent_column {
 } lent_column;
 
 typedef struct loan {
-    struct shelf *shelf;
+    struct free_list *free_list;
     atomic_size_t holders; /* the struct array, and each child, which a consumer may move out */
     cf_batch batch;
     const void *no_validity;
@@ -26,16 +26,16 @@ typedef struct loan {
     lent_column columns[];
 } loan;
 
-typedef struct shelf {
+typedef struct free_list {
     atomic_size_t holders; /* the stream, and each loan that is out */
     atomic_bool closed;
-    _Atomic(loan *) slots[SHELF_SLOTS];
-} shelf;
+    _Atomic(loan *) slots[FREE_SLOTS];
+} free_list;
 
 typedef struct stream {
     cf_reader *reader;
     cf_export_owner owner;
-    shelf *shelf;
+    free_list *free_list;
     int state; /* the reader's last result */
     cf_error err;
 } stream;
@@ -48,13 +48,13 @@ static void free_loan(loan *loan)
     free(loan);
 }
 
-static loan *new_loan(shelf *shelf, size_t count)
+static loan *new_loan(free_list *free_list, size_t count)
 {
     loan *made = calloc(1, sizeof *made + count * (sizeof(lent_column) + sizeof(void *)));
 
     if (!made)
         return NULL;
-    made->shelf = shelf;
+    made->free_list = free_list;
     made->count = count;
     made->children = (struct ArrowArray **)(made->columns + count);
     for (size_t i = 0; i < count; i++)
@@ -62,44 +62,44 @@ static loan *new_loan(shelf *shelf, size_t count)
     return made;
 }
 
-static loan *take_spare(shelf *shelf)
+static loan *take_spare(free_list *free_list)
 {
     loan *spare = NULL;
 
-    for (size_t i = 0; !spare && i < SHELF_SLOTS; i++)
-        spare = atomic_exchange(&shelf->slots[i], NULL);
+    for (size_t i = 0; !spare && i < FREE_SLOTS; i++)
+        spare = atomic_exchange(&free_list->slots[i], NULL);
     return spare;
 }
 
 static void shelve(loan *spare)
 {
-    shelf *shelf = spare->shelf;
+    free_list *free_list = spare->free_list;
 
-    for (size_t i = 0; spare && i < SHELF_SLOTS && !shelf->closed; i++)
-        spare = atomic_exchange(&shelf->slots[i], spare);
+    for (size_t i = 0; spare && i < FREE_SLOTS && !free_list->closed; i++)
+        spare = atomic_exchange(&free_list->slots[i], spare);
     if (spare)
         free_loan(spare);
 }
 
-static void close_shelf(shelf *shelf)
+static void close_free_list(free_list *free_list)
 {
-    shelf->closed = true;
-    for (loan *spare; (spare = take_spare(shelf));)
+    free_list->closed = true;
+    for (loan *spare; (spare = take_spare(free_list));)
         free_loan(spare);
 }
 
-static void leave_shelf(shelf *shelf)
+static void leave_shelf(free_list *free_list)
 {
-    if (atomic_fetch_sub(&shelf->holders, 1) > 1)
+    if (atomic_fetch_sub(&free_list->holders, 1) > 1)
         return;
-    close_shelf(shelf);
-    free(shelf);
+    close_free_list(free_list);
+    free(free_list);
 }
 
 static void release_array(struct ArrowArray *array)
 {
     loan *loan = array->private_data;
-    shelf *shelf = loan->shelf;
+    free_list *free_list = loan->free_list;
 
     for (int64_t i = 0; i < array->n_children; i++)
         if (array->children[i]->release)
@@ -108,7 +108,7 @@ static void release_array(struct ArrowArray *array)
     if (atomic_fetch_sub(&loan->holders, 1) > 1)
         return;
     shelve(loan);
-    leave_shelf(shelf);
+    leave_shelf(free_list);
 }
 
 static int lend_column(loan *loan, cf_vector *vector, lent_column *out)
@@ -143,7 +143,7 @@ static int lend(loan *loan, struct ArrowArray *out, cf_error *err)
         if (lend_column(loan, &loan->batch.columns[i], &loan->columns[i]) < 0)
             return cf_check(err, -ENOMEM);
     loan->holders = loan->count + 1;
-    loan->shelf->holders++;
+    loan->free_list->holders++;
     *out = (struct ArrowArray){.length = loan->batch.rows,
                                .n_buffers = 1,
                                .n_children = (int64_t)loan->count,
@@ -156,16 +156,16 @@ static int lend(loan *loan, struct ArrowArray *out, cf_error *err)
 
 static int lend_next(stream *stream, struct ArrowArray *out)
 {
-    loan *loan = take_spare(stream->shelf);
+    loan *loan = take_spare(stream->free_list);
 
-    if (!loan && !(loan = new_loan(stream->shelf, stream->reader->schema->count)))
+    if (!loan && !(loan = new_loan(stream->free_list, stream->reader->schema->count)))
         return cf_check(&stream->err, -ENOMEM);
     int rc = stream->reader->next(stream->reader, &loan->batch, &stream->err);
     if (rc == CF_READ_BATCH)
         rc = lend(loan, out, &stream->err);
     if (rc != CF_READ_BATCH) {
         free_loan(loan);
-        close_shelf(stream->shelf);
+        close_free_list(stream->free_list);
     }
     return rc;
 }
@@ -200,8 +200,8 @@ static void release_stream(struct ArrowArrayStream *self)
 
     cf_reader_close(stream->reader);
     stream->owner.close(stream->owner.handle);
-    close_shelf(stream->shelf);
-    leave_shelf(stream->shelf);
+    close_free_list(stream->free_list);
+    leave_shelf(stream->free_list);
     free(stream);
     self->release = NULL;
 }
@@ -210,7 +210,7 @@ int cf_export_stream(cf_reader *reader, cf_export_owner owner, struct ArrowArray
                      cf_error *err)
 {
     stream *made = malloc(sizeof *made);
-    shelf *spares = calloc(1, sizeof *spares);
+    free_list *spares = calloc(1, sizeof *spares);
 
     if (!made || !spares) {
         cf_reader_close(reader);
@@ -220,7 +220,7 @@ int cf_export_stream(cf_reader *reader, cf_export_owner owner, struct ArrowArray
         return cf_check(err, -ENOMEM);
     }
     spares->holders = 1;
-    *made = (stream){.reader = reader, .owner = owner, .shelf = spares, .state = CF_READ_BATCH};
+    *made = (stream){.reader = reader, .owner = owner, .free_list = spares, .state = CF_READ_BATCH};
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, made};
     return 0;
 }

@@ -78,7 +78,7 @@ int cf_cells_stored(cf_snapshot *snapshot, uint32_t column, uint64_t *bytes, cf_
 
     int rc = cf_tally_new(cf_snapshot_store(snapshot), &tally, err);
     if (rc == 0)
-        rc = cf_tree_walk(snapshot, column, "", tally_entry, tally, err);
+        rc = cf_entry_walk(snapshot, column, "", tally_entry, tally, err);
     if (rc == 0)
         *bytes = cf_tally_bytes(tally);
     cf_tally_free(tally);

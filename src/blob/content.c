@@ -1,6 +1,7 @@
 /* Writes content. Preparing cuts the bytes into pieces, finds what is stored already, and writes
  * the rest to a pack, only reading the manifest. Committing enters the rows. If vacuum took a piece
- * that the draft leans on in between, the draft is prepared again under the lock. */
+ * that the prepared content leans on in between, the prepared content is prepared again under the
+ * lock. */
 #include "src/blob/content.h"
 
 #include <errno.h>
@@ -10,7 +11,7 @@
 
 #include "src/blob/piece.h"
 
-#define WINDOW_BYTES (4 * CF_CUT_MAX)
+#define WINDOW_BYTES (4 * CF_CDC_MAX)
 /* A larger file is compressed for speed, and synced before the lock is taken. */
 #define BULK_BYTES ((uint64_t)16 << 20)
 #define TWIN_SLOTS_MAX ((size_t)1 << 20)
@@ -23,7 +24,7 @@ typedef struct part {
     cf_sketch sketch;
 } part;
 
-struct cf_content_draft {
+struct cf_content_prepared {
     cf_store *store;
     cf_spool *spool;
     cf_content_hints hints;
@@ -32,22 +33,22 @@ struct cf_content_draft {
 };
 
 /* What only preparing needs. */
-typedef struct cutter {
-    cf_content_draft *draft;
+typedef struct tokenizer {
+    cf_content_prepared *prepared;
     uint64_t size;
     size_t *twins; /* the last new part with each hash, counted from 1 */
     size_t twin_slots;
     cf_buf window, delta, scratch;
-} cutter;
+} tokenizer;
 
-static part *parts_of(const cf_content_draft *draft)
+static part *parts_of(const cf_content_prepared *prepared)
 {
-    return (part *)draft->parts.data;
+    return (part *)prepared->parts.data;
 }
 
-static size_t part_count(const cf_content_draft *draft)
+static size_t part_count(const cf_content_prepared *prepared)
 {
-    return draft->parts.len / sizeof(part);
+    return prepared->parts.len / sizeof(part);
 }
 
 static int append_input(cf_spool *spool, uint64_t offset, size_t len, cf_buf *out, cf_error *err)
@@ -82,38 +83,39 @@ static int piece_near(cf_store *store, uint64_t content, uint64_t offset, uint64
     return 0;
 }
 
-static int find_twin(cutter *c, cf_bytes bytes, part *p, cf_error *err)
+static int find_twin(tokenizer *c, cf_bytes bytes, part *p, cf_error *err)
 {
     size_t number = c->twins[p->piece.hash % c->twin_slots];
-    const part *earlier = number ? &parts_of(c->draft)[number - 1] : NULL;
+    const part *earlier = number ? &parts_of(c->prepared)[number - 1] : NULL;
 
     if (!earlier || earlier->piece.hash != p->piece.hash || earlier->piece.size != bytes.left)
         return 0;
     cf_buf_clear(&c->scratch);
-    int rc = append_input(c->draft->spool, earlier->offset, bytes.left, &c->scratch, err);
+    int rc = append_input(c->prepared->spool, earlier->offset, bytes.left, &c->scratch, err);
     if (rc == 0 && memcmp(c->scratch.data, bytes.at, bytes.left) == 0)
         p->twin = number;
     return rc;
 }
 
-static int place_payload(cutter *c, cf_bytes payload, part *p, cf_error *err)
+static int place_payload(tokenizer *c, cf_bytes payload, part *p, cf_error *err)
 {
-    cf_content_draft *draft = c->draft;
+    cf_content_prepared *prepared = c->prepared;
 
     p->piece.length = payload.left;
-    if (payload.left >= CF_PAYLOAD_LARGE || draft->packer.bytes > 0 ||
-        draft->loose.len >= CF_PAYLOAD_LARGE)
-        return cf_packer_add(&draft->packer, payload, &p->piece, err);
+    if (payload.left >= CF_PAYLOAD_LARGE || prepared->packer.bytes > 0 ||
+        prepared->loose.len >= CF_PAYLOAD_LARGE)
+        return cf_packer_add(&prepared->packer, payload, &p->piece, err);
     int rc = cf_squeeze(payload, CF_SQUEEZE_QUICK, &c->scratch);
-    p->loose_at = draft->loose.len;
+    p->loose_at = prepared->loose.len;
     p->loose_len = c->scratch.len;
-    return cf_check(err, rc < 0 ? rc : cf_buf_add(&draft->loose, c->scratch.data, c->scratch.len));
+    return cf_check(err,
+                    rc < 0 ? rc : cf_buf_add(&prepared->loose, c->scratch.data, c->scratch.len));
 }
 
-static int encode_part(cutter *c, cf_bytes bytes, part *p, cf_error *err)
+static int encode_part(tokenizer *c, cf_bytes bytes, part *p, cf_error *err)
 {
-    const cf_content_hints *hints = &c->draft->hints;
-    cf_store *store = c->draft->store;
+    const cf_content_hints *hints = &c->prepared->hints;
+    cf_store *store = c->prepared->store;
     uint64_t middle = p->offset + bytes.left / 2;
     cf_kin kin = {.depth = hints->depth};
 
@@ -126,25 +128,25 @@ static int encode_part(cutter *c, cf_bytes bytes, part *p, cf_error *err)
         rc = cf_piece_relate(store, bytes, &kin, &p->piece, &c->delta, err);
     if (rc < 0)
         return rc;
-    c->twins[p->piece.hash % c->twin_slots] = part_count(c->draft) + 1;
+    c->twins[p->piece.hash % c->twin_slots] = part_count(c->prepared) + 1;
     return place_payload(c, p->piece.base ? cf_bytes_of(c->delta.data, c->delta.len) : bytes, p,
                          err);
 }
 
-static int add_part(cutter *c, uint64_t offset, cf_bytes bytes, cf_error *err)
+static int add_part(tokenizer *c, uint64_t offset, cf_bytes bytes, cf_error *err)
 {
     part p = {.offset = offset};
 
     p.piece = (cf_piece){.size = bytes.left, .hash = XXH3_64bits(bytes.at, bytes.left)};
     int rc = find_twin(c, bytes, &p, err);
     if (rc == 0 && !p.twin)
-        rc = cf_piece_match(c->draft->store, bytes, &p.piece, err);
+        rc = cf_piece_match(c->prepared->store, bytes, &p.piece, err);
     if (rc == 0 && !p.twin && !p.piece.id)
         rc = encode_part(c, bytes, &p, err);
-    return rc < 0 ? rc : cf_check(err, cf_buf_add(&c->draft->parts, &p, sizeof p));
+    return rc < 0 ? rc : cf_check(err, cf_buf_add(&c->prepared->parts, &p, sizeof p));
 }
 
-static int cut_all(cutter *c, cf_error *err)
+static int cut_all(tokenizer *c, cf_error *err)
 {
     cf_buf *window = &c->window;
     size_t at = 0;
@@ -152,16 +154,16 @@ static int cut_all(cutter *c, cf_error *err)
 
     for (uint64_t offset = 0; rc == 0 && offset < c->size;) {
         size_t have = window->len - at;
-        if (have < CF_MIN(CF_CUT_MAX, c->size - offset)) {
+        if (have < CF_MIN(CF_CDC_MAX, c->size - offset)) {
             if (have > 0)
                 memmove(window->data, window->data + at, have);
             window->len = have;
             at = 0;
-            rc = append_input(c->draft->spool, offset + have,
+            rc = append_input(c->prepared->spool, offset + have,
                               CF_MIN(WINDOW_BYTES, c->size - offset) - have, window, err);
             continue;
         }
-        size_t len = c->size <= CF_CUT_MAX ? have : cf_cut(window->data + at, have);
+        size_t len = c->size <= CF_CDC_MAX ? have : cf_cdc_next(window->data + at, have);
         rc = add_part(c, offset, cf_bytes_of(window->data + at, len), err);
         at += len;
         offset += len;
@@ -169,27 +171,27 @@ static int cut_all(cutter *c, cf_error *err)
     return rc;
 }
 
-static void clear(cf_content_draft *draft)
+static void clear(cf_content_prepared *prepared)
 {
-    cf_packer_free(&draft->packer, false);
-    cf_buf_free(&draft->parts);
-    cf_buf_free(&draft->loose);
+    cf_packer_free(&prepared->packer, false);
+    cf_buf_free(&prepared->parts);
+    cf_buf_free(&prepared->loose);
 }
 
-static int fill(cf_content_draft *draft, cf_error *err)
+static int fill(cf_content_prepared *prepared, cf_error *err)
 {
-    cutter c = {.draft = draft, .size = cf_spool_size(draft->spool)};
+    tokenizer c = {.prepared = prepared, .size = cf_spool_size(prepared->spool)};
     bool bulk = c.size > BULK_BYTES;
 
-    draft->packer =
-        (cf_packer){.store = draft->store, .level = bulk ? CF_SQUEEZE_BULK : CF_SQUEEZE_TIGHT};
-    c.twin_slots = CF_MIN(1 + 64 * (c.size / CF_CUT_MEAN), TWIN_SLOTS_MAX);
+    prepared->packer =
+        (cf_packer){.store = prepared->store, .level = bulk ? CF_SQUEEZE_BULK : CF_SQUEEZE_TIGHT};
+    c.twin_slots = CF_MIN(1 + 64 * (c.size / CF_CDC_MEAN), TWIN_SLOTS_MAX);
     c.twins = calloc(c.twin_slots, sizeof *c.twins);
     int rc = c.twins ? cut_all(&c, err) : cf_check(err, -ENOMEM);
     if (rc == 0)
-        rc = cf_packer_flush(&draft->packer, err);
-    if (rc == 0 && bulk && draft->packer.file)
-        rc = cf_datafile_sync(draft->packer.file, err);
+        rc = cf_packer_flush(&prepared->packer, err);
+    if (rc == 0 && bulk && prepared->packer.file)
+        rc = cf_datafile_sync(prepared->packer.file, err);
     free(c.twins);
     cf_buf_free(&c.window);
     cf_buf_free(&c.delta);
@@ -198,62 +200,63 @@ static int fill(cf_content_draft *draft, cf_error *err)
 }
 
 int cf_content_prepare(cf_store *store, cf_spool *bytes, const cf_content_hints *hints,
-                       cf_content_draft **out, cf_error *err)
+                       cf_content_prepared **out, cf_error *err)
 {
-    cf_content_draft *draft = malloc(sizeof *draft);
+    cf_content_prepared *prepared = malloc(sizeof *prepared);
 
     *out = NULL;
-    if (!draft)
+    if (!prepared)
         return cf_check(err, -ENOMEM);
-    *draft = (cf_content_draft){.store = store, .spool = bytes, .hints = *hints};
-    int rc = fill(draft, err);
+    *prepared = (cf_content_prepared){.store = store, .spool = bytes, .hints = *hints};
+    int rc = fill(prepared, err);
     if (rc < 0)
-        cf_content_draft_free(draft);
+        cf_content_prepared_free(prepared);
     else
-        *out = draft;
+        *out = prepared;
     return rc;
 }
 
-void cf_content_draft_free(cf_content_draft *draft)
+void cf_content_prepared_free(cf_content_prepared *prepared)
 {
-    if (!draft)
+    if (!prepared)
         return;
-    clear(draft);
-    free(draft);
+    clear(prepared);
+    free(prepared);
 }
 
-/* Returns 1 if every stored piece that the draft names is still there, else 0 or -errno. */
-static int still_stands(const cf_content_draft *draft, cf_error *err)
+/* Returns 1 if every stored piece that the prepared content names is still there, else 0 or -errno.
+ */
+static int still_stands(const cf_content_prepared *prepared, cf_error *err)
 {
     int rc = 1;
 
-    for (size_t i = 0; rc == 1 && i < part_count(draft); i++) {
-        const cf_piece *piece = &parts_of(draft)[i].piece;
+    for (size_t i = 0; rc == 1 && i < part_count(prepared); i++) {
+        const cf_piece *piece = &parts_of(prepared)[i].piece;
         uint64_t needed = piece->id ? piece->id : piece->base;
         if (needed)
-            rc = cf_piece_find(cf_store_manifest(draft->store), needed, &(cf_piece){0}, err);
+            rc = cf_piece_find(cf_store_manifest(prepared->store), needed, &(cf_piece){0}, err);
     }
     return rc;
 }
 
-static int record_part(cf_content_draft *draft, cf_txn *txn, part *p, cf_error *err)
+static int record_part(cf_content_prepared *prepared, cf_txn *txn, part *p, cf_error *err)
 {
-    cf_manifest *manifest = cf_store_manifest(draft->store);
+    cf_manifest *manifest = cf_store_manifest(prepared->store);
     cf_piece *piece = &p->piece;
 
     if (p->twin)
-        piece->id = parts_of(draft)[p->twin - 1].piece.id;
+        piece->id = parts_of(prepared)[p->twin - 1].piece.id;
     if (piece->id)
         return 0;
     if (p->loose_len == 0)
-        piece->bundle.id = cf_packer_bundle(&draft->packer, piece->bundle.id);
+        piece->bundle.id = cf_packer_bundle(&prepared->packer, piece->bundle.id);
     int rc = cf_piece_insert(manifest, piece, err);
     if (rc == 0)
         rc = cf_hint_put(manifest, CF_HINT_EQUAL, piece->hash, piece->id, err);
     for (unsigned i = 0; rc == 0 && i < p->sketch.count; i++)
         rc = cf_hint_put(manifest, CF_HINT_SIMILAR, p->sketch.hashes[i], piece->id, err);
     if (rc == 0 && p->loose_len > 0)
-        rc = cf_pack_hold(txn, piece, cf_bytes_of(draft->loose.data + p->loose_at, p->loose_len),
+        rc = cf_pack_hold(txn, piece, cf_bytes_of(prepared->loose.data + p->loose_at, p->loose_len),
                           err);
     return rc;
 }
@@ -275,10 +278,10 @@ static int intern_recipe(cf_manifest *manifest, cf_bytes recipe, uint64_t *id, c
     return rc < 0 ? rc : cf_hint_put(manifest, CF_HINT_RECIPE, hash, *id, err);
 }
 
-static int name_content(const cf_content_draft *draft, uint64_t *id, cf_error *err)
+static int name_content(const cf_content_prepared *prepared, uint64_t *id, cf_error *err)
 {
-    const part *parts = parts_of(draft);
-    size_t count = part_count(draft);
+    const part *parts = parts_of(prepared);
+    size_t count = part_count(prepared);
     cf_buf recipe = {0};
     uint64_t row = 0;
     int rc = 0;
@@ -291,29 +294,29 @@ static int name_content(const cf_content_draft *draft, uint64_t *id, cf_error *e
         rc = cf_check(err, cf_recipe_append(&recipe, i ? parts[i - 1].piece.id : 0,
                                             parts[i].piece.id, parts[i].piece.size));
     if (rc == 0)
-        rc = intern_recipe(cf_store_manifest(draft->store), cf_bytes_of(recipe.data, recipe.len),
+        rc = intern_recipe(cf_store_manifest(prepared->store), cf_bytes_of(recipe.data, recipe.len),
                            &row, err);
     *id = CF_CONTENT_OF_RECIPE(row);
     cf_buf_free(&recipe);
     return rc;
 }
 
-static int record(cf_content_draft *draft, cf_txn *txn, uint64_t *id, cf_error *err)
+static int record(cf_content_prepared *prepared, cf_txn *txn, uint64_t *id, cf_error *err)
 {
-    int rc = cf_packer_hand_over(&draft->packer, txn, err);
+    int rc = cf_packer_hand_over(&prepared->packer, txn, err);
 
-    for (size_t i = 0; rc == 0 && i < part_count(draft); i++)
-        rc = record_part(draft, txn, &parts_of(draft)[i], err);
-    return rc < 0 ? rc : name_content(draft, id, err);
+    for (size_t i = 0; rc == 0 && i < part_count(prepared); i++)
+        rc = record_part(prepared, txn, &parts_of(prepared)[i], err);
+    return rc < 0 ? rc : name_content(prepared, id, err);
 }
 
-int cf_content_commit(cf_content_draft *draft, cf_txn *txn, uint64_t *id, cf_error *err)
+int cf_content_commit(cf_content_prepared *prepared, cf_txn *txn, uint64_t *id, cf_error *err)
 {
-    int rc = still_stands(draft, err);
+    int rc = still_stands(prepared, err);
 
     if (rc == 0) {
-        clear(draft);
-        rc = fill(draft, err);
+        clear(prepared);
+        rc = fill(prepared, err);
     }
-    return rc < 0 ? rc : record(draft, txn, id, err);
+    return rc < 0 ? rc : record(prepared, txn, id, err);
 }

@@ -18,14 +18,15 @@ typedef struct cf_content_hints {
 } cf_content_hints;
 
 /* Stores what a spool holds now in two steps, of which the slow one takes no lock, so that a large
- * file keeps no other writer waiting. The spool must stay, unchanged, until the draft is freed. */
-typedef struct cf_content_draft cf_content_draft;
+ * file keeps no other writer waiting. The spool must stay, unchanged, until the prepared content is
+ * freed. */
+typedef struct cf_content_prepared cf_content_prepared;
 
 int cf_content_prepare(cf_store *store, cf_spool *bytes, const cf_content_hints *hints,
-                       cf_content_draft **out, cf_error *err);
-/* At most once for a draft. */
-int cf_content_commit(cf_content_draft *draft, cf_txn *txn, uint64_t *id, cf_error *err);
-void cf_content_draft_free(cf_content_draft *draft); /* Accepts NULL. */
+                       cf_content_prepared **out, cf_error *err);
+/* At most once for a prepared content. */
+int cf_content_commit(cf_content_prepared *prepared, cf_txn *txn, uint64_t *id, cf_error *err);
+void cf_content_prepared_free(cf_content_prepared *prepared); /* Accepts NULL. */
 
 /* Thread-safe, and decodes only the pieces that the range touches. *got < len only at the end.
  * Damage is -EIO; the caller adds the dataset and path. */

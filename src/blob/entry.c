@@ -52,7 +52,7 @@ const char *cf_path_fault(cf_bytes path)
     return fault;
 }
 
-int cf_tree_check_path(const char *path, cf_error *err)
+int cf_entry_check_path(const char *path, cf_error *err)
 {
     size_t len = strlen(path);
     const char *fault = cf_path_fault(cf_bytes_of(path, len));
@@ -179,8 +179,8 @@ static int take_first(void *out, const char *name, const cf_entry *entry, cf_err
     return 1;
 }
 
-int cf_tree_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
-                 cf_error *err)
+int cf_entry_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
+                  cf_error *err)
 {
     cf_items items = cf_snapshot_items(snapshot, CF_ITEM_ENTRY, column);
     listing list = {take_first, out, 0};
@@ -193,7 +193,7 @@ int cf_tree_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_en
 int cf_entry_find_file(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
                        cf_error *err)
 {
-    int rc = cf_tree_find(snapshot, column, path, out, err);
+    int rc = cf_entry_find(snapshot, column, path, out, err);
 
     return rc <= 0 ? rc : !S_ISDIR(out->mode);
 }
@@ -205,8 +205,8 @@ static void range_of_names(const char *directory, const char *after, entry_key *
     key_join(to, directory, strlen(directory), '\1', "");
 }
 
-int cf_tree_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
-                 cf_entry_fn visit, void *context, cf_error *err)
+int cf_entry_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
+                  cf_entry_fn visit, void *context, cf_error *err)
 {
     listing list = {visit, context, *directory ? strlen(directory) + 1 : 0};
     entry_key from, to;
@@ -220,7 +220,7 @@ int cf_entry_has_children(cf_snapshot *snapshot, uint32_t column, const char *di
 {
     cf_entry first = {0};
 
-    int rc = cf_tree_list(snapshot, column, directory, NULL, take_first, &first, err);
+    int rc = cf_entry_list(snapshot, column, directory, NULL, take_first, &first, err);
     return rc < 0 ? rc : first.mode != 0;
 }
 
@@ -274,8 +274,8 @@ static int walk_range(cf_snapshot *snapshot, uint32_t column, entry_key *from, c
     return rc;
 }
 
-int cf_tree_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
-                 void *context, cf_error *err)
+int cf_entry_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
+                  void *context, cf_error *err)
 {
     listing list = {visit, context, 0};
     size_t len = strlen(directory);
@@ -326,7 +326,7 @@ int cf_entry_touch_parent(cf_snapshot *draft, uint32_t column, const char *path,
 
     memcpy(parent.text, path, len);
     parent.text[len] = '\0';
-    int rc = cf_tree_find(draft, column, parent.text, &entry, err);
+    int rc = cf_entry_find(draft, column, parent.text, &entry, err);
     if (rc < 0)
         return rc;
     if (!S_ISDIR(entry.mode))

@@ -24,15 +24,15 @@ typedef struct cf_entry {
 typedef int (*cf_entry_fn)(void *context, const char *name, const cf_entry *entry, cf_error *err);
 
 /* `column` is a blob field's id. Returns 1, 0 if there is no such entry, or -errno. */
-int cf_tree_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
-                 cf_error *err);
+int cf_entry_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
+                  cf_error *err);
 /* Visits a directory's names in byte order: those beyond `after`, or all if that is NULL. */
-int cf_tree_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
-                 cf_entry_fn visit, void *context, cf_error *err);
+int cf_entry_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
+                  cf_entry_fn visit, void *context, cf_error *err);
 /* Visits everything below a directory by its whole path, each directory before what it holds.
  * In a draft, the visitor may end its entry, and change what lies outside the directory. */
-int cf_tree_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
-                 void *context, cf_error *err);
+int cf_entry_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
+                  void *context, cf_error *err);
 /* Parses the value of a CF_ITEM_ENTRY, leaving `version` 0. Returns 0 or -EBADMSG. */
 int cf_entry_parse(cf_bytes value, cf_entry *out);
 
@@ -43,13 +43,13 @@ typedef struct cf_path {
 /* Copies a cell that can be an entry's path. Returns false for any other, and for null. */
 bool cf_path_of_cell(const cf_vector *paths, uint32_t row, cf_path *out);
 /* Refuses what can never be an entry's path, so that `create` can fail before any bytes come. */
-int cf_tree_check_path(const char *path, cf_error *err);
+int cf_entry_check_path(const char *path, cf_error *err);
 /* Why some bytes cannot be an entry's path, or NULL if they can. */
 const char *cf_path_fault(cf_bytes path);
 /* The length of the path of the directory that holds this one. */
 size_t cf_path_parent_len(const char *path);
 
-/* As cf_tree_find, but passing over a directory. */
+/* As cf_entry_find, but passing over a directory. */
 int cf_entry_find_file(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
                        cf_error *err);
 /* Returns 1 if a directory holds anything, else 0 or -errno. */

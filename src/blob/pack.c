@@ -10,7 +10,7 @@
 
 #include "codec/delta/cdc.h"
 
-#define BUNDLE_MAX (CF_BUNDLE_BYTES + CF_CUT_MAX)
+#define BUNDLE_MAX (CF_BUNDLE_BYTES + CF_CDC_MAX)
 /* The manifest keeps the room that loose payloads took, so their stored bytes weigh more. */
 #define STORED_WEIGHT 3
 #define ROW_WEIGHT 64
@@ -111,7 +111,7 @@ static int read_in_place(cf_store *store, const cf_piece *piece, uint64_t epoch,
     const cf_bundle *bundle = &piece->bundle;
     int rc;
 
-    if (piece->length == 0 || piece->length > CF_CUT_MAX)
+    if (piece->length == 0 || piece->length > CF_CDC_MAX)
         return cf_payload_damaged(piece, err);
     if (bundle->id == 0) {
         rc = cf_loose_find(cf_store_manifest(store), piece->id, out, err);

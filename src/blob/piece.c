@@ -19,7 +19,7 @@ int cf_piece_get(cf_store *store, uint64_t id, cf_piece *out, cf_error *err)
 
     if (found < 0)
         return found;
-    if (!found || out->size == 0 || out->size > CF_CUT_MAX || out->depth > CF_DEPTH_MAX ||
+    if (!found || out->size == 0 || out->size > CF_CDC_MAX || out->depth > CF_DEPTH_MAX ||
         out->base >= id || (out->base == 0) != (out->depth == 0))
         return damaged("piece", id, err);
     return 0;
@@ -108,7 +108,7 @@ int cf_recipe_parse(cf_bytes stored, cf_recipe **out)
         return -ENOMEM;
     recipe->count = varints / 2;
     for (size_t i = 0; i < recipe->count; i++) {
-        uint64_t step = cf_bytes_varint(&stored), size = cf_bytes_bounded(&stored, CF_CUT_MAX);
+        uint64_t step = cf_bytes_varint(&stored), size = cf_bytes_bounded(&stored, CF_CDC_MAX);
         piece = step & 1 ? piece - (step >> 1) : piece + (step >> 1);
         end += size;
         stored.failed |= size == 0;

@@ -132,7 +132,7 @@ static int fill_rows(writer *w, cf_reader *values, cf_error *err)
 {
     padded all = {{values->schema, next_padded, NULL}, values, w->nulls, 0};
 
-    return cf_column_fill(w->txn, w->id, &all.reader, err);
+    return cf_column_set_values(w->txn, w->id, &all.reader, err);
 }
 
 static int store_values(writer *w, cf_error *err)

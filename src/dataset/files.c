@@ -1,4 +1,5 @@
-/* The changes to a blob column's files. Reading them is in entry.c, and their rows in roster.c. */
+/* The changes to a blob column's files. Reading them is in entry.c, and their rows in set of file
+ * rows.c. */
 #include "src/dataset/files.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ typedef struct change {
     const cf_tree *tree;
     cf_txn *txn;
     cf_snapshot *draft;
-    cf_roster roster;
+    cf_file_rows file_rows;
     uint32_t column;
     bool idle; /* nothing changed, so no version is made */
     cf_error *err;
@@ -47,7 +48,7 @@ static int begin_txn(change *c, unsigned flags)
     if (rc < 0)
         return rc;
     c->draft = cf_txn_snapshot(c->txn);
-    c->roster = cf_roster_of(c->txn);
+    c->file_rows = cf_file_rows_of(c->txn);
     return 0;
 }
 
@@ -55,7 +56,7 @@ static int begin(change *c, const char *path, unsigned flags)
 {
     const cf_field *field = NULL;
 
-    int rc = *path ? cf_tree_check_path(path, c->err) : 0;
+    int rc = *path ? cf_entry_check_path(path, c->err) : 0;
     if (rc == 0)
         rc = begin_txn(c, flags);
     if (rc == 0)
@@ -73,10 +74,10 @@ static int finish(change *c, int rc, cf_op op, const char *path, const char *to)
     snprintf(detail, sizeof detail, "%s/%s%s%s", c->tree->column, path, to ? " to " : "",
              to ? to : "");
     if (rc == 0)
-        rc = cf_roster_flush(&c->roster, c->err);
+        rc = cf_file_rows_flush(&c->file_rows, c->err);
     if (rc == 0 && !c->idle)
         rc = cf_txn_commit(c->txn, op, detail, c->err);
-    cf_roster_free(&c->roster);
+    cf_file_rows_free(&c->file_rows);
     cf_txn_end(c->txn);
     return rc;
 }
@@ -84,7 +85,7 @@ static int finish(change *c, int rc, cf_op op, const char *path, const char *to)
 /* Leaves the mode 0 if there is no such entry. */
 static int look(const change *c, const char *path, cf_entry *out)
 {
-    int rc = cf_tree_find(c->draft, c->column, path, out, c->err);
+    int rc = cf_entry_find(c->draft, c->column, path, out, c->err);
 
     return rc < 0 ? rc : 0;
 }
@@ -130,7 +131,7 @@ static int add_column(change *c, uint32_t mode)
     if (cf_schema_find(schema, name))
         return cf_fail(c->err, -EEXIST, "there is a column %s already", name);
     snprintf(field.name, sizeof field.name, "%s", name);
-    int rc = cf_roster_need_paths(&c->roster, c->err);
+    int rc = cf_file_rows_need_paths(&c->file_rows, c->err);
     if (rc == 0)
         rc = cf_column_add(c->txn, &field, SIZE_MAX, &c->column, c->err);
     if (rc == 0)
@@ -162,13 +163,13 @@ static int find_neighbour(cf_snapshot *snapshot, uint32_t column, cf_entry *out,
         return 0;
     int rc = cf_rows_get(snapshot, paths, version->end - 1, &cell, err);
     if (rc == 0 && cf_path_of_cell(&cell, 0, &path))
-        rc = cf_tree_find(snapshot, column, path.text, out, err);
+        rc = cf_entry_find(snapshot, column, path.text, out, err);
     cf_vector_free(&cell);
     return rc;
 }
 
 /* Compresses a file before the lock is taken, so that other writers need not wait for it. */
-static int prepare(const cf_tree *tree, const cf_file_write *write, cf_content_draft **out,
+static int prepare(const cf_tree *tree, const cf_file_write *write, cf_content_prepared **out,
                    cf_error *err)
 {
     cf_entry previous = {0}, neighbour = {0};
@@ -179,7 +180,7 @@ static int prepare(const cf_tree *tree, const cf_file_write *write, cf_content_d
     if (rc == 0)
         rc = find_column(snapshot, tree->column, &field, err);
     if (rc == 0)
-        rc = cf_tree_find(snapshot, field->id, write->path, &previous, err);
+        rc = cf_entry_find(snapshot, field->id, write->path, &previous, err);
     if (rc == 0 && field->delta_depth > 0)
         rc = find_neighbour(snapshot, field->id, &neighbour, err);
     if (rc >= 0) {
@@ -190,7 +191,8 @@ static int prepare(const cf_tree *tree, const cf_file_write *write, cf_content_d
     return rc;
 }
 
-static int put_file(change *c, const cf_file_write *write, cf_content_draft *content, cf_entry *out)
+static int put_file(change *c, const cf_file_write *write, cf_content_prepared *content,
+                    cf_entry *out)
 {
     cf_entry old,
         entry = {
@@ -209,20 +211,20 @@ static int put_file(change *c, const cf_file_write *write, cf_content_draft *con
     if (rc == 0 && !old.mode)
         rc = touch_parent(c, write->path);
     if (rc == 0 && !old.mode)
-        rc = cf_roster_need_paths(&c->roster, c->err);
+        rc = cf_file_rows_need_paths(&c->file_rows, c->err);
     if (rc == 0 && content)
         rc = cf_content_commit(content, c->txn, &entry.content, c->err);
     if (rc == 0)
         rc = put(c, write->path, &entry, out);
     if (rc == 0 && !old.mode)
-        rc = cf_roster_enter(&c->roster, write->path, write->former, c->err);
+        rc = cf_file_rows_enter(&c->file_rows, write->path, write->former, c->err);
     return rc;
 }
 
 int cf_tree_put(const cf_tree *tree, const cf_file_write *write, cf_entry *out, cf_error *err)
 {
     change c = {.tree = tree, .err = err};
-    cf_content_draft *content = NULL;
+    cf_content_prepared *content = NULL;
     bool has_bytes = write->bytes && cf_spool_size(write->bytes) > 0;
 
     int rc = has_bytes ? prepare(tree, write, &content, err) : 0;
@@ -231,7 +233,7 @@ int cf_tree_put(const cf_tree *tree, const cf_file_write *write, cf_entry *out, 
     if (rc == 0)
         rc = put_file(&c, write, content, out);
     rc = finish(&c, rc, CF_OP_WRITE_FILE, write->path, NULL);
-    cf_content_draft_free(content);
+    cf_content_prepared_free(content);
     return rc;
 }
 
@@ -314,7 +316,7 @@ int cf_tree_remove(const cf_tree *tree, const char *path, bool directory, cf_for
     if (rc == 0)
         rc = touch_parent(&c, path);
     if (rc == 0 && !directory)
-        rc = cf_roster_leave(&c.roster, path, out, err);
+        rc = cf_file_rows_leave(&c.file_rows, path, out, err);
     if (rc == 0 && !directory)
         rc = settle_paths(&c, path);
     return finish(&c, rc, CF_OP_REMOVE_FILE, path, NULL);
@@ -327,7 +329,7 @@ static int move_entry(change *c, const cf_file_rename *rename, cf_entry entry, c
     if (rc == 0)
         rc = put(c, rename->to, &entry, NULL);
     if (rc == 0 && !S_ISDIR(entry.mode))
-        rc = cf_roster_move(&c->roster, rename, out, c->err);
+        rc = cf_file_rows_move(&c->file_rows, rename, out, c->err);
     return rc;
 }
 
@@ -342,7 +344,7 @@ static int move_descendant(void *context, const char *path, const cf_entry *entr
     char to[2 * CF_PATH_MAX + 1];
 
     snprintf(to, sizeof to, "%s%s", move->rename->to, path + strlen(move->rename->from));
-    int rc = cf_tree_check_path(to, err);
+    int rc = cf_entry_check_path(to, err);
     if (rc < 0)
         return rc;
     return move_entry(move->change, &(cf_file_rename){.from = path, .to = to}, *entry, NULL);
@@ -353,7 +355,7 @@ static int check_rename(change *c, const cf_file_rename *rename, const cf_entry 
     size_t len = strlen(rename->from);
     cf_entry old = {0};
 
-    int rc = cf_tree_check_path(rename->to, c->err);
+    int rc = cf_entry_check_path(rename->to, c->err);
     if (rc == 0)
         rc = look(c, rename->to, &old);
     if (rc < 0)
@@ -382,7 +384,7 @@ static int rename_entry(change *c, const cf_file_rename *rename, cf_former_row *
     if (rc == 0)
         rc = move_entry(c, rename, entry, out);
     if (rc == 0 && S_ISDIR(entry.mode))
-        rc = cf_tree_walk(c->draft, c->column, rename->from, move_descendant, &move, c->err);
+        rc = cf_entry_walk(c->draft, c->column, rename->from, move_descendant, &move, c->err);
     return rc;
 }
 

@@ -125,8 +125,8 @@ static int saved_through_a_copy(cf_store *store, const char *dataset, run *r, cf
     if (rc < 0)
         return rc == -ENOENT ? 0 : rc;
     const cf_field *column = cf_schema_find(cf_snapshot_schema(before), r->last);
-    if (column && (rc = cf_tree_find(before, column->id, to, &entry, err)) == 1) {
-        rc = cf_tree_find(before, column->id, from, &entry, err);
+    if (column && (rc = cf_entry_find(before, column->id, to, &entry, err)) == 1) {
+        rc = cf_entry_find(before, column->id, from, &entry, err);
         rc = rc < 0 ? rc : !rc;
     }
     cf_snapshot_close(before);

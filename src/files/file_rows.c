@@ -16,12 +16,12 @@ static cf_bytes bytes_of(const char *path)
     return cf_bytes_of(path, strlen(path));
 }
 
-cf_roster cf_roster_of(cf_txn *txn)
+cf_file_rows cf_file_rows_of(cf_txn *txn)
 {
     cf_snapshot *draft = cf_txn_snapshot(txn);
     cf_store *store = cf_snapshot_store(draft);
 
-    return (cf_roster){
+    return (cf_file_rows){
         .txn = txn,
         .draft = draft,
         .index = {cf_store_manifest(store), cf_snapshot_version(draft)->dataset},
@@ -29,10 +29,10 @@ cf_roster cf_roster_of(cf_txn *txn)
     };
 }
 
-void cf_roster_free(cf_roster *roster)
+void cf_file_rows_free(cf_file_rows *file_rows)
 {
-    cf_sorter_free(&roster->moved);
-    cf_vector_free(&roster->cell);
+    cf_sorter_free(&file_rows->moved);
+    cf_vector_free(&file_rows->cell);
 }
 
 const cf_field *cf_path_field(const cf_snapshot *snapshot)
@@ -40,246 +40,247 @@ const cf_field *cf_path_field(const cf_snapshot *snapshot)
     return cf_schema_find(cf_snapshot_schema(snapshot), CF_PATH_COLUMN);
 }
 
-static int add_path_column(cf_roster *roster, cf_error *err)
+static int add_path_column(cf_file_rows *file_rows, cf_error *err)
 {
-    const cf_schema *schema = cf_txn_schema(roster->txn);
+    const cf_schema *schema = cf_txn_schema(file_rows->txn);
     cf_field field = {.name = CF_PATH_COLUMN, .type = string_type};
     size_t at = 0;
     uint32_t id;
 
     while (at < schema->count && schema->fields[at].type.kind != CF_BLOB)
         at++;
-    int rc = cf_path_index_clear(roster->index, err);
-    return rc < 0 ? rc : cf_column_add(roster->txn, &field, at, &id, err);
+    int rc = cf_path_index_clear(file_rows->index, err);
+    return rc < 0 ? rc : cf_column_add(file_rows->txn, &field, at, &id, err);
 }
 
-int cf_roster_need_paths(cf_roster *roster, cf_error *err)
+int cf_file_rows_need_paths(cf_file_rows *file_rows, cf_error *err)
 {
-    cf_field *field = cf_schema_find(cf_txn_schema(roster->txn), CF_PATH_COLUMN);
+    cf_field *field = cf_schema_find(cf_txn_schema(file_rows->txn), CF_PATH_COLUMN);
 
     if (!field)
-        return add_path_column(roster, err);
+        return add_path_column(file_rows, err);
     field->leaving = false;
     return 0;
 }
 
-int cf_roster_refuse(const cf_roster *roster, const char *unit, uint64_t number, cf_bytes path,
-                     cf_error *err)
+int cf_file_rows_refuse(const cf_file_rows *file_rows, const char *unit, uint64_t number,
+                        cf_bytes path, cf_error *err)
 {
     const char *fault = cf_path_fault(path);
 
     return cf_fail(err, -EINVAL, "%s: column path, %s %" PRIu64 ": \"%s\" %s",
-                   cf_snapshot_name(roster->draft), unit, number,
+                   cf_snapshot_name(file_rows->draft), unit, number,
                    cf_excerpt_of(path.at, path.left).text,
                    fault ? fault : "is a duplicate; a path may have only one row");
 }
 
-int cf_roster_has_file(cf_roster *roster, const char *path, cf_error *err)
+int cf_file_rows_has_file(cf_file_rows *file_rows, const char *path, cf_error *err)
 {
-    const cf_schema *schema = cf_snapshot_schema(roster->draft);
+    const cf_schema *schema = cf_snapshot_schema(file_rows->draft);
     cf_entry entry;
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < schema->count; i++)
         if (schema->fields[i].type.kind == CF_BLOB)
-            rc = cf_entry_find_file(roster->draft, schema->fields[i].id, path, &entry, err);
+            rc = cf_entry_find_file(file_rows->draft, schema->fields[i].id, path, &entry, err);
     return rc;
 }
 
 /* Whether a row has a value besides its path and files. Returns 1, 0 or -errno. */
-static int has_values(cf_roster *roster, uint64_t row, cf_error *err)
+static int has_values(cf_file_rows *file_rows, uint64_t row, cf_error *err)
 {
-    const cf_schema *schema = cf_snapshot_schema(roster->draft);
-    const cf_field *path = cf_path_field(roster->draft);
+    const cf_schema *schema = cf_snapshot_schema(file_rows->draft);
+    const cf_field *path = cf_path_field(file_rows->draft);
 
     for (const cf_field *field = schema->fields; field < schema->fields + schema->count; field++) {
         if (field == path || field->type.kind == CF_BLOB)
             continue;
-        int rc = cf_rows_get(roster->draft, field, row, &roster->cell, err);
-        if (rc < 0 || !cf_vector_is_null(&roster->cell, 0))
+        int rc = cf_rows_get(file_rows->draft, field, row, &file_rows->cell, err);
+        if (rc < 0 || !cf_vector_is_null(&file_rows->cell, 0))
             return rc < 0 ? rc : 1;
     }
     return 0;
 }
 
-static int find_row(cf_roster *roster, const char *path, uint64_t *row, cf_error *err)
+static int find_row(cf_file_rows *file_rows, const char *path, uint64_t *row, cf_error *err)
 {
-    return cf_path_index_get(roster->index, bytes_of(path), row, err);
+    return cf_path_index_get(file_rows->index, bytes_of(path), row, err);
 }
 
-static int row_of_file(cf_roster *roster, const char *path, uint64_t *row, cf_error *err)
+static int row_of_file(cf_file_rows *file_rows, const char *path, uint64_t *row, cf_error *err)
 {
-    int rc = find_row(roster, path, row, err);
+    int rc = find_row(file_rows, path, row, err);
 
     if (rc == 0)
         return cf_fail(err, -EIO, "the path index is damaged: it lacks \"%s\"", path);
     return rc < 0 ? rc : 0;
 }
 
-static int index_row(cf_roster *roster, const char *path, uint64_t row, cf_error *err)
+static int index_row(cf_file_rows *file_rows, const char *path, uint64_t row, cf_error *err)
 {
-    int rc = cf_path_index_add(roster->index, bytes_of(path), row, err);
+    int rc = cf_path_index_add(file_rows->index, bytes_of(path), row, err);
 
     return rc < 0 ? rc : 0;
 }
 
-static int append_row(cf_roster *roster, const char *path, cf_error *err)
+static int append_row(cf_file_rows *file_rows, const char *path, cf_error *err)
 {
-    uint32_t column = cf_path_field(roster->draft)->id;
-    cf_batch batch = {.columns = &roster->cell, .count = 1, .cap = 1, .rows = 1};
+    uint32_t column = cf_path_field(file_rows->draft)->id;
+    cf_batch batch = {.columns = &file_rows->cell, .count = 1, .cap = 1, .rows = 1};
 
-    cf_vector_reset(&roster->cell, string_type);
-    int rc = cf_check(err, cf_vector_push(&roster->cell, path, strlen(path)));
+    cf_vector_reset(&file_rows->cell, string_type);
+    int rc = cf_check(err, cf_vector_push(&file_rows->cell, path, strlen(path)));
     if (rc == 0)
-        rc = index_row(roster, path, cf_snapshot_version(roster->draft)->end, err);
-    return rc < 0 ? rc : cf_rows_append(roster->txn, &column, &batch, err);
+        rc = index_row(file_rows, path, cf_snapshot_version(file_rows->draft)->end, err);
+    return rc < 0 ? rc : cf_rows_append(file_rows->txn, &column, &batch, err);
 }
 
-static int give_path(cf_roster *roster, uint64_t row, const char *path, cf_error *err)
+static int give_path(cf_file_rows *file_rows, uint64_t row, const char *path, cf_error *err)
 {
-    int rc = index_row(roster, path, row, err);
+    int rc = index_row(file_rows, path, row, err);
 
-    return rc < 0 ? rc : cf_sorter_add(&roster->moved, row, bytes_of(path), err);
+    return rc < 0 ? rc : cf_sorter_add(&file_rows->moved, row, bytes_of(path), err);
 }
 
 static int write_paths(void *context, const cf_sorted *group, cf_error *err)
 {
-    cf_roster *roster = context;
+    cf_file_rows *file_rows = context;
     int rc = 0;
 
-    cf_vector_reset(&roster->cell, string_type);
+    cf_vector_reset(&file_rows->cell, string_type);
     for (uint32_t i = 0; rc == 0 && i < group->count; i++)
-        rc = cf_vector_push(&roster->cell, group->records[i].at, group->records[i].left);
+        rc = cf_vector_push(&file_rows->cell, group->records[i].at, group->records[i].left);
     if (rc < 0)
         return cf_check(err, rc);
-    return cf_rows_update(roster->txn, cf_path_field(roster->draft)->id, group->addresses,
-                          &roster->cell, err);
+    return cf_rows_update(file_rows->txn, cf_path_field(file_rows->draft)->id, group->addresses,
+                          &file_rows->cell, err);
 }
 
-int cf_roster_flush(cf_roster *roster, cf_error *err)
+int cf_file_rows_flush(cf_file_rows *file_rows, cf_error *err)
 {
-    return cf_sorter_drain(&roster->moved, write_paths, roster, err);
+    return cf_sorter_drain(&file_rows->moved, write_paths, file_rows, err);
 }
 
 /* The check is a hash of the path that the row was left with, so a compaction or a later move
  * that puts another row at the address is noticed. */
-static cf_former_row remember(const cf_roster *roster, uint64_t row, const char *path)
+static cf_former_row remember(const cf_file_rows *file_rows, uint64_t row, const char *path)
 {
-    uint64_t seed = (uint64_t)roster->index.dataset;
+    uint64_t seed = (uint64_t)file_rows->index.dataset;
 
     return (cf_former_row){row, XXH3_64bits_withSeed(path, strlen(path), seed) | 1};
 }
 
 /* Gives the path that a former row has now. Returns 1, 0 if it is out of date, or -errno. */
-static int recall(cf_roster *roster, cf_former_row former, cf_path *path, cf_error *err)
+static int recall(cf_file_rows *file_rows, cf_former_row former, cf_path *path, cf_error *err)
 {
-    if (!former.check || former.row >= cf_snapshot_version(roster->draft)->end)
+    if (!former.check || former.row >= cf_snapshot_version(file_rows->draft)->end)
         return 0;
-    int rc =
-        cf_rows_get(roster->draft, cf_path_field(roster->draft), former.row, &roster->cell, err);
+    int rc = cf_rows_get(file_rows->draft, cf_path_field(file_rows->draft), former.row,
+                         &file_rows->cell, err);
     if (rc < 0)
         return rc;
-    return cf_path_of_cell(&roster->cell, 0, path) &&
-           remember(roster, former.row, path->text).check == former.check;
+    return cf_path_of_cell(&file_rows->cell, 0, path) &&
+           remember(file_rows, former.row, path->text).check == former.check;
 }
 
 /* Takes a live row from the path that has it. A file there gets a new row. */
-static int take_row_from(cf_roster *roster, const char *holder, cf_error *err)
+static int take_row_from(cf_file_rows *file_rows, const char *holder, cf_error *err)
 {
-    int rc = cf_path_index_remove(roster->index, bytes_of(holder), err);
+    int rc = cf_path_index_remove(file_rows->index, bytes_of(holder), err);
 
     if (rc == 0)
-        rc = cf_roster_has_file(roster, holder, err);
-    return rc == 1 ? append_row(roster, holder, err) : rc;
+        rc = cf_file_rows_has_file(file_rows, holder, err);
+    return rc == 1 ? append_row(file_rows, holder, err) : rc;
 }
 
 /* A deleted row that has values was deleted on purpose. Returns 1 if it is back, 0 or -errno. */
-static int revive(cf_roster *roster, uint64_t row, cf_error *err)
+static int revive(cf_file_rows *file_rows, uint64_t row, cf_error *err)
 {
-    int rc = has_values(roster, row, err);
+    int rc = has_values(file_rows, row, err);
 
-    return rc == 0 ? cf_rows_revive(roster->txn, row, err) : CF_MIN(rc, 0);
+    return rc == 0 ? cf_rows_revive(file_rows->txn, row, err) : CF_MIN(rc, 0);
 }
 
 /* Returns 1 if the path has its former row again, else 0 or -errno. */
-static int regain(cf_roster *roster, const char *path, cf_former_row former, cf_error *err)
+static int regain(cf_file_rows *file_rows, const char *path, cf_former_row former, cf_error *err)
 {
     uint64_t row = 0;
     cf_path holder;
 
-    int rc = recall(roster, former, &holder, err);
-    if (rc <= 0 || (rc = find_row(roster, holder.text, &row, err)) < 0)
+    int rc = recall(file_rows, former, &holder, err);
+    if (rc <= 0 || (rc = find_row(file_rows, holder.text, &row, err)) < 0)
         return rc;
     if (rc == 1 && row == former.row)
-        rc = take_row_from(roster, holder.text, err);
-    else if ((rc = revive(roster, former.row, err)) == 0)
+        rc = take_row_from(file_rows, holder.text, err);
+    else if ((rc = revive(file_rows, former.row, err)) == 0)
         return 0;
     if (rc >= 0)
-        rc = give_path(roster, former.row, path, err);
+        rc = give_path(file_rows, former.row, path, err);
     return rc < 0 ? rc : 1;
 }
 
-int cf_roster_enter(cf_roster *roster, const char *path, cf_former_row former, cf_error *err)
+int cf_file_rows_enter(cf_file_rows *file_rows, const char *path, cf_former_row former,
+                       cf_error *err)
 {
     uint64_t row;
 
-    int rc = find_row(roster, path, &row, err);
+    int rc = find_row(file_rows, path, &row, err);
     if (rc == 0)
-        rc = regain(roster, path, former, err);
+        rc = regain(file_rows, path, former, err);
     if (rc == 0)
-        rc = append_row(roster, path, err);
+        rc = append_row(file_rows, path, err);
     return rc < 0 ? rc : 0;
 }
 
-int cf_roster_leave(cf_roster *roster, const char *path, cf_former_row *out, cf_error *err)
+int cf_file_rows_leave(cf_file_rows *file_rows, const char *path, cf_former_row *out, cf_error *err)
 {
     uint64_t row = 0;
 
-    int rc = row_of_file(roster, path, &row, err);
+    int rc = row_of_file(file_rows, path, &row, err);
     if (rc == 0)
-        rc = cf_roster_has_file(roster, path, err);
+        rc = cf_file_rows_has_file(file_rows, path, err);
     if (rc == 0)
-        rc = has_values(roster, row, err);
+        rc = has_values(file_rows, row, err);
     if (rc != 0)
         return rc < 0 ? rc : 0;
     if (out)
-        *out = remember(roster, row, path);
-    rc = cf_path_index_remove(roster->index, bytes_of(path), err);
-    return rc < 0 ? rc : cf_rows_delete(roster->txn, &row, 1, err);
+        *out = remember(file_rows, row, path);
+    rc = cf_path_index_remove(file_rows->index, bytes_of(path), err);
+    return rc < 0 ? rc : cf_rows_delete(file_rows->txn, &row, 1, err);
 }
 
 /* Returns 1 if the new path has a row other than the old path's, else 0 or -errno. A file with
  * values of its own regains no row: renaming 2 to 3 and then 1 to 2 is not an editor's save. */
-static int finds_other_row(cf_roster *roster, const cf_file_rename *rename, uint64_t row,
+static int finds_other_row(cf_file_rows *file_rows, const cf_file_rename *rename, uint64_t row,
                            cf_error *err)
 {
     uint64_t other;
 
-    int rc = find_row(roster, rename->to, &other, err);
+    int rc = find_row(file_rows, rename->to, &other, err);
     if (rc != 0 || !rename->former.check || rename->former.row == row)
         return rc;
-    rc = has_values(roster, row, err);
+    rc = has_values(file_rows, row, err);
     if (rc != 0)
         return rc < 0 ? rc : 0;
-    return regain(roster, rename->to, rename->former, err);
+    return regain(file_rows, rename->to, rename->former, err);
 }
 
-int cf_roster_move(cf_roster *roster, const cf_file_rename *rename, cf_former_row *out,
-                   cf_error *err)
+int cf_file_rows_move(cf_file_rows *file_rows, const cf_file_rename *rename, cf_former_row *out,
+                      cf_error *err)
 {
     uint64_t row = 0;
 
-    int rc = cf_roster_has_file(roster, rename->from, err);
+    int rc = cf_file_rows_has_file(file_rows, rename->from, err);
     if (rc == 1)
-        return cf_roster_enter(roster, rename->to, rename->former, err);
+        return cf_file_rows_enter(file_rows, rename->to, rename->former, err);
     if (rc == 0)
-        rc = row_of_file(roster, rename->from, &row, err);
+        rc = row_of_file(file_rows, rename->from, &row, err);
     if (rc == 0)
-        rc = finds_other_row(roster, rename, row, err);
+        rc = finds_other_row(file_rows, rename, row, err);
     if (rc != 0)
-        return rc < 0 ? rc : cf_roster_leave(roster, rename->from, out, err);
+        return rc < 0 ? rc : cf_file_rows_leave(file_rows, rename->from, out, err);
     if (out)
-        *out = remember(roster, row, rename->to);
-    rc = cf_path_index_remove(roster->index, bytes_of(rename->from), err);
-    return rc < 0 ? rc : give_path(roster, row, rename->to, err);
+        *out = remember(file_rows, row, rename->to);
+    rc = cf_path_index_remove(file_rows->index, bytes_of(rename->from), err);
+    return rc < 0 ? rc : give_path(file_rows, row, rename->to, err);
 }

@@ -14,7 +14,7 @@
  * varint of 0 for null or the length plus 1, and the bytes. A path with no row yet takes the next
  * address past the end, so new rows come last and in the table's order. */
 typedef struct merge {
-    cf_roster roster;
+    cf_file_rows file_rows;
     cf_sorter sorter;
     const cf_schema *schema; /* the table's */
     size_t key;              /* the position of `path` in it */
@@ -30,7 +30,7 @@ static const cf_type string_type = {.kind = CF_STRING};
 
 static const char *dataset_of(const merge *m)
 {
-    return cf_snapshot_name(m->roster.draft);
+    return cf_snapshot_name(m->file_rows.draft);
 }
 
 /* Forgets the rows so far, and finds `path` among the table's columns. */
@@ -77,12 +77,12 @@ static int collect_row(merge *m, const cf_vector *paths, uint32_t row, cf_error 
     m->rows++;
     path.at = cf_vector_at(paths, row, &path.left);
     if (!cf_path_of_cell(paths, row, &name))
-        return cf_roster_refuse(&m->roster, "row", m->rows, path, err);
-    int rc = cf_path_index_get(m->roster.index, path, &address, err);
+        return cf_file_rows_refuse(&m->file_rows, "row", m->rows, path, err);
+    int rc = cf_path_index_get(m->file_rows.index, path, &address, err);
     if (rc == 0)
         address = m->end + m->added++;
     else if (rc == 1)
-        rc = cf_roster_has_file(&m->roster, name.text, err);
+        rc = cf_file_rows_has_file(&m->file_rows, name.text, err);
     if (rc == 0 && m->unmatched++ == 0)
         m->first_unmatched = cf_excerpt_of(path.at, path.left);
     if (rc >= 0)
@@ -142,7 +142,7 @@ static int match_columns(merge *m, cf_error *err)
     if (!m->columns)
         return cf_check(err, -ENOMEM);
     for (size_t i = 0; rc == 0 && i < m->schema->count; i++)
-        rc = match_column(m->roster.txn, &m->schema->fields[i], &m->columns[i], err);
+        rc = match_column(m->file_rows.txn, &m->schema->fields[i], &m->columns[i], err);
     return rc;
 }
 
@@ -171,10 +171,10 @@ static int decode_row(merge *m, const cf_sorted *group, uint32_t at, cf_error *e
     cf_bytes path = cf_bytes_sized(record);
 
     if (at > 0 && address == group->addresses[at - 1])
-        return cf_roster_refuse(&m->roster, "row", number, path, err);
-    int rc = address < m->end ? 1 : cf_path_index_add(m->roster.index, path, address, err);
+        return cf_file_rows_refuse(&m->file_rows, "row", number, path, err);
+    int rc = address < m->end ? 1 : cf_path_index_add(m->file_rows.index, path, address, err);
     if (rc <= 0)
-        return rc < 0 ? rc : cf_roster_refuse(&m->roster, "row", number, path, err);
+        return rc < 0 ? rc : cf_file_rows_refuse(&m->file_rows, "row", number, path, err);
     rc = cf_vector_push(&m->batch.columns[m->key], path.at, path.left);
     return cf_check(err, rc < 0 ? rc : decode_cells(m, record));
 }
@@ -189,7 +189,7 @@ static int decode(merge *m, const cf_sorted *group, uint32_t first, uint32_t end
     for (uint32_t at = first; rc == 0 && at < end; at++)
         rc = decode_row(m, group, at, err);
     for (size_t i = 0; rc == 0 && i < m->batch.count; i++) {
-        rc = cf_column_fit(m->roster.txn, m->columns[i], &m->batch.columns[i], &m->cast, err);
+        rc = cf_column_fit(m->file_rows.txn, m->columns[i], &m->batch.columns[i], &m->cast, err);
         cf_vector_swap(&m->batch.columns[i], &m->cast);
     }
     return rc;
@@ -201,7 +201,7 @@ static int update_rows(merge *m, const cf_sorted *group, uint32_t count, cf_erro
 
     for (size_t i = 0; rc == 0 && i < m->batch.count; i++)
         if (i != m->key)
-            rc = cf_rows_update(m->roster.txn, m->columns[i], group->addresses,
+            rc = cf_rows_update(m->file_rows.txn, m->columns[i], group->addresses,
                                 &m->batch.columns[i], err);
     return rc;
 }
@@ -217,7 +217,7 @@ static int apply_group(void *context, const cf_sorted *group, cf_error *err)
     if (rc < 0 || known == group->count)
         return rc;
     rc = decode(m, group, known, group->count, err);
-    return rc < 0 ? rc : cf_rows_append(m->roster.txn, m->columns, &m->batch, err);
+    return rc < 0 ? rc : cf_rows_append(m->file_rows.txn, m->columns, &m->batch, err);
 }
 
 static int report_unmatched(const merge *m, cf_buf *report, cf_error *err)
@@ -233,11 +233,11 @@ static int report_unmatched(const merge *m, cf_buf *report, cf_error *err)
 
 int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_error *err)
 {
-    merge m = {.roster = cf_roster_of(txn), .schema = rows->schema};
+    merge m = {.file_rows = cf_file_rows_of(txn), .schema = rows->schema};
 
-    m.sorter.store = cf_snapshot_store(m.roster.draft);
-    int rc = cf_roster_need_paths(&m.roster, err);
-    m.end = cf_snapshot_version(m.roster.draft)->end;
+    m.sorter.store = cf_snapshot_store(m.file_rows.draft);
+    int rc = cf_file_rows_need_paths(&m.file_rows, err);
+    m.end = cf_snapshot_version(m.file_rows.draft)->end;
     if (rc == 0)
         rc = collect(&m, rows, err);
     if (rc == 0)
@@ -252,6 +252,6 @@ int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_
     cf_vector_free(&m.cast);
     cf_batch_free(&m.batch);
     cf_sorter_free(&m.sorter);
-    cf_roster_free(&m.roster);
+    cf_file_rows_free(&m.file_rows);
     return rc;
 }

@@ -9,7 +9,7 @@
 
 /* A pass over the draft's rows or files. */
 typedef struct pass {
-    cf_roster roster;
+    cf_file_rows file_rows;
     const cf_field *column;    /* the blob column whose files are visited */
     uint64_t line;             /* of the row at hand, from 1 */
     const uint64_t *addresses; /* those still to delete */
@@ -32,7 +32,7 @@ static int each_row(pass *p, const char *column, uint64_t start, row_fn visit, c
     cf_batch batch = {0};
 
     p->line = 0;
-    int rc = cf_view_of(p->roster.draft, &spec, &view, err);
+    int rc = cf_view_of(p->file_rows.draft, &spec, &view, err);
     if (rc == 0)
         rc = cf_scan_open(view, &options, &scan, err);
     while (rc == 0 && (rc = scan->next(scan, &batch, err)) == CF_READ_BATCH) {
@@ -51,13 +51,13 @@ static int each_row(pass *p, const char *column, uint64_t start, row_fn visit, c
 
 static int each_entry(pass *p, cf_entry_fn visit, cf_error *err)
 {
-    const cf_schema *schema = cf_snapshot_schema(p->roster.draft);
+    const cf_schema *schema = cf_snapshot_schema(p->file_rows.draft);
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < schema->count; i++) {
         p->column = &schema->fields[i];
         if (p->column->type.kind == CF_BLOB)
-            rc = cf_tree_walk(p->roster.draft, p->column->id, "", visit, p, err);
+            rc = cf_entry_walk(p->file_rows.draft, p->column->id, "", visit, p, err);
     }
     return rc;
 }
@@ -81,8 +81,8 @@ static int index_path(pass *p, const cf_vector *paths, uint32_t row, uint64_t ad
     if (cf_vector_is_null(paths, row))
         return 0;
     path.at = cf_vector_at(paths, row, &path.left);
-    int rc = cf_path_fault(path) ? 0 : cf_path_index_add(p->roster.index, path, address, err);
-    return rc == 0 ? cf_roster_refuse(&p->roster, "line", p->line, path, err) : CF_MIN(rc, 0);
+    int rc = cf_path_fault(path) ? 0 : cf_path_index_add(p->file_rows.index, path, address, err);
+    return rc == 0 ? cf_file_rows_refuse(&p->file_rows, "line", p->line, path, err) : CF_MIN(rc, 0);
 }
 
 static int check_has_row(void *context, const char *path, const cf_entry *entry, cf_error *err)
@@ -92,20 +92,20 @@ static int check_has_row(void *context, const char *path, const cf_entry *entry,
 
     if (S_ISDIR(entry->mode))
         return 0;
-    int rc = cf_path_index_get(p->roster.index, cf_bytes_of(path, strlen(path)), &row, err);
+    int rc = cf_path_index_get(p->file_rows.index, cf_bytes_of(path, strlen(path)), &row, err);
     if (rc != 0)
         return rc < 0 ? rc : 0;
     return cf_fail(err, -EINVAL,
                    "%s: column path leaves out the file %s/%s; use mv or rm on the file itself",
-                   cf_snapshot_name(p->roster.draft), p->column->name, path);
+                   cf_snapshot_name(p->file_rows.draft), p->column->name, path);
 }
 
 int cf_paths_rebuild(cf_txn *txn, cf_error *err)
 {
-    pass p = {.roster = cf_roster_of(txn)};
-    const cf_field *paths = cf_path_field(p.roster.draft);
+    pass p = {.file_rows = cf_file_rows_of(txn)};
+    const cf_field *paths = cf_path_field(p.file_rows.draft);
 
-    int rc = cf_path_index_clear(p.roster.index, err);
+    int rc = cf_path_index_clear(p.file_rows.index, err);
     if (rc < 0 || !cf_schema_has_blobs(cf_txn_schema(txn)))
         return rc;
     if (paths && paths->type.kind != CF_STRING)
@@ -176,10 +176,10 @@ static int delete_group(void *txn, const cf_sorted *group, cf_error *err)
  * each file with nothing else. Returns 1 if that is so, else 0 or -errno. */
 static int find_surplus_rows(pass *p, uint64_t lines, cf_error *err)
 {
-    const cf_schema *schema = cf_snapshot_schema(p->roster.draft);
+    const cf_schema *schema = cf_snapshot_schema(p->file_rows.draft);
 
     int rc = each_row(p, CF_PATH_COLUMN, 0, note_surplus, err);
-    if (rc < 0 || cf_snapshot_version(p->roster.draft)->rows - p->left != lines)
+    if (rc < 0 || cf_snapshot_version(p->file_rows.draft)->rows - p->left != lines)
         return rc;
     for (size_t i = 0; rc == 0 && !p->found && i < schema->count; i++)
         if (holds_values(&schema->fields[i]))
@@ -191,8 +191,8 @@ int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, uint64_t 
                       cf_error *err)
 {
     const cf_schema *schema = cf_txn_schema(txn);
-    pass p = {.roster = cf_roster_of(txn)};
-    uint64_t rows = cf_snapshot_version(p.roster.draft)->rows;
+    pass p = {.file_rows = cf_file_rows_of(txn)};
+    uint64_t rows = cf_snapshot_version(p.file_rows.draft)->rows;
     bool is_path = strcmp(column, CF_PATH_COLUMN) == 0;
     int rc = 0;
 
@@ -203,9 +203,9 @@ int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, uint64_t 
         rc = cf_rows_clear(txn, err);
         return rc < 0 ? rc : append_null_rows(txn, lines, err);
     }
-    p.surplus.store = cf_snapshot_store(p.roster.draft);
+    p.surplus.store = cf_snapshot_store(p.file_rows.draft);
     if ((is_path || !cf_schema_find(schema, column)) && lines < rows &&
-        cf_path_field(p.roster.draft))
+        cf_path_field(p.file_rows.draft))
         rc = find_surplus_rows(&p, lines, err);
     /* The paths join the files to the labels' rows. Until they come, the files keep their own. */
     if (rc == 1 && is_path)
@@ -230,7 +230,7 @@ static int remove_file(cf_snapshot *draft, uint32_t column, const char *path, cf
 static int remove_files_of_row(pass *p, const cf_vector *paths, uint32_t row, uint64_t address,
                                cf_error *err)
 {
-    const cf_schema *schema = cf_snapshot_schema(p->roster.draft);
+    const cf_schema *schema = cf_snapshot_schema(p->file_rows.draft);
     cf_path path;
 
     if (p->left == 0 || address != *p->addresses)
@@ -239,19 +239,20 @@ static int remove_files_of_row(pass *p, const cf_vector *paths, uint32_t row, ui
     p->left--;
     if (!cf_path_of_cell(paths, row, &path))
         return 0;
-    int rc = cf_path_index_remove(p->roster.index, cf_bytes_of(path.text, strlen(path.text)), err);
+    int rc =
+        cf_path_index_remove(p->file_rows.index, cf_bytes_of(path.text, strlen(path.text)), err);
     for (size_t i = 0; rc == 0 && i < schema->count; i++)
         if (schema->fields[i].type.kind == CF_BLOB)
-            rc = remove_file(p->roster.draft, schema->fields[i].id, path.text, err);
+            rc = remove_file(p->file_rows.draft, schema->fields[i].id, path.text, err);
     return rc;
 }
 
 int cf_paths_delete_rows(cf_txn *txn, const uint64_t *addresses, size_t count, cf_error *err)
 {
-    pass p = {.roster = cf_roster_of(txn), .addresses = addresses, .left = count};
+    pass p = {.file_rows = cf_file_rows_of(txn), .addresses = addresses, .left = count};
     int rc = 0;
 
-    if (count && cf_schema_has_blobs(cf_txn_schema(txn)) && cf_path_field(p.roster.draft))
+    if (count && cf_schema_has_blobs(cf_txn_schema(txn)) && cf_path_field(p.file_rows.draft))
         rc = each_row(&p, CF_PATH_COLUMN, addresses[0], remove_files_of_row, err);
     return rc < 0 ? rc : cf_rows_delete(txn, addresses, count, err);
 }
@@ -262,14 +263,14 @@ static int release_row(void *context, const char *path, const cf_entry *entry, c
 
     if (S_ISDIR(entry->mode))
         return 0;
-    int rc = cf_entry_end(p->roster.draft, p->column->id, path, err);
-    return rc < 0 ? rc : cf_roster_leave(&p->roster, path, NULL, err);
+    int rc = cf_entry_end(p->file_rows.draft, p->column->id, path, err);
+    return rc < 0 ? rc : cf_file_rows_leave(&p->file_rows, path, NULL, err);
 }
 
 /* Removes `path`, or marks it as leaving while a file needs it. */
 static int drop_paths(pass *p, cf_error *err)
 {
-    cf_txn *txn = p->roster.txn;
+    cf_txn *txn = p->file_rows.txn;
     cf_field *paths = cf_schema_find(cf_txn_schema(txn), CF_PATH_COLUMN);
 
     int rc = cf_paths_needed(txn, err);
@@ -280,40 +281,40 @@ static int drop_paths(pass *p, cf_error *err)
     rc = cf_column_remove(txn, paths->id, err);
     if (rc == 0 && has_only_paths_and_files(cf_txn_schema(txn)))
         rc = cf_rows_clear(txn, err);
-    return rc < 0 ? rc : cf_path_index_clear(p->roster.index, err);
+    return rc < 0 ? rc : cf_path_index_clear(p->file_rows.index, err);
 }
 
 int cf_paths_settle(cf_txn *txn, cf_error *err)
 {
-    pass p = {.roster = cf_roster_of(txn)};
-    const cf_field *paths = cf_path_field(p.roster.draft);
+    pass p = {.file_rows = cf_file_rows_of(txn)};
+    const cf_field *paths = cf_path_field(p.file_rows.draft);
 
     return paths && paths->leaving ? drop_paths(&p, err) : 0;
 }
 
 static int drop_blob_column(pass *p, cf_error *err)
 {
-    cf_txn *txn = p->roster.txn;
+    cf_txn *txn = p->file_rows.txn;
     uint32_t id = p->column->id;
 
-    int rc = cf_tree_walk(p->roster.draft, id, "", release_row, p, err);
+    int rc = cf_entry_walk(p->file_rows.draft, id, "", release_row, p, err);
     if (rc == 0)
         rc = cf_column_remove(txn, id, err);
     if (rc == 0)
         rc = cf_paths_settle(txn, err);
     if (rc == 0 && !cf_schema_has_blobs(cf_txn_schema(txn)))
-        rc = cf_path_index_clear(p->roster.index, err);
+        rc = cf_path_index_clear(p->file_rows.index, err);
     return rc;
 }
 
 int cf_paths_drop_column(cf_txn *txn, uint32_t id, cf_error *err)
 {
     const cf_schema *schema = cf_txn_schema(txn);
-    pass p = {.roster = cf_roster_of(txn), .column = cf_schema_find_id(schema, id)};
+    pass p = {.file_rows = cf_file_rows_of(txn), .column = cf_schema_find_id(schema, id)};
 
     if (!p.column || !cf_schema_has_blobs(schema) || holds_values(p.column))
         return cf_column_remove(txn, id, err);
     int rc = p.column->type.kind == CF_BLOB ? drop_blob_column(&p, err) : drop_paths(&p, err);
-    cf_roster_free(&p.roster);
+    cf_file_rows_free(&p.file_rows);
     return rc;
 }

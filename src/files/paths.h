@@ -13,7 +13,8 @@
 int cf_paths_rebuild(cf_txn *txn, cf_error *err);
 /* Before `lines` values are written to a column, new or not: adds or removes rows where a copy of
  * a dataset needs it, whose files, paths and labels arrive in any order. Where no rule applies,
- * it leaves the rows for cf_column_fill to refuse the count. `nulls` are to follow the values. */
+ * it leaves the rows for cf_column_set_values to refuse the count. `nulls` are to follow the
+ * values. */
 int cf_paths_fit_rows(cf_txn *txn, const char *column, uint64_t lines, uint64_t *nulls,
                       cf_error *err);
 /* In place of cf_rows_delete, for any dataset: removes the rows, and their files with them. */

@@ -109,7 +109,8 @@ static const char *vfs_for(const cf_manifest *manifest)
 {
     const char *salvage = getenv("COLFS_SALVAGE");
 
-    return manifest->read_only && salvage && strcmp(salvage, "1") == 0 ? NULL : cf_seal_vfs();
+    return manifest->read_only && salvage && strcmp(salvage, "1") == 0 ? NULL
+                                                                       : cf_page_checksum_vfs();
 }
 
 static int connect_to(cf_manifest *manifest, cf_connection **out, cf_error *err)

@@ -32,11 +32,11 @@ int cf_manifest_create(const char *path, cf_error *err)
     const char *const scripts[] = {page_size,      preamble,          cf_catalog_tables,
                                    cf_item_tables, cf_content_tables, cf_paths_tables,
                                    closing};
-    int reserved = CF_SEAL_BYTES;
+    int reserved = CF_PAGE_CHECKSUM_BYTES;
     sqlite3 *db = NULL;
 
-    int result =
-        sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_EXRESCODE, cf_seal_vfs());
+    int result = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_EXRESCODE,
+                                 cf_page_checksum_vfs());
     if (result == SQLITE_OK)
         result = sqlite3_file_control(db, "main", SQLITE_FCNTL_RESERVE_BYTES, &reserved);
     for (size_t i = 0; result == SQLITE_OK && i < CF_COUNT(scripts); i++)

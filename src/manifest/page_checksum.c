@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 #define NAME "colfs"
-#define BODY_BYTES (CF_MANIFEST_PAGE_BYTES - CF_SEAL_BYTES)
+#define BODY_BYTES (CF_MANIFEST_PAGE_BYTES - CF_PAGE_CHECKSUM_BYTES)
 /* Places in the header of the first page. */
 #define MAGIC "SQLite format 3"
 #define CHANGE_COUNTER 24
@@ -171,7 +171,7 @@ static void register_vfs(void)
     sqlite3_vfs_register(&sealing, 0);
 }
 
-const char *cf_seal_vfs(void)
+const char *cf_page_checksum_vfs(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 

@@ -9,9 +9,9 @@
 
 #define CF_MANIFEST_PAGE_BYTES 2048
 /* What each page must reserve at its end. */
-#define CF_SEAL_BYTES 12
+#define CF_PAGE_CHECKSUM_BYTES 12
 
 /* The name of a VFS whose reads of a damaged page fail with SQLITE_IOERR_DATA. If it could not be
  * registered, opening with it fails. */
-const char *cf_seal_vfs(void);
+const char *cf_page_checksum_vfs(void);
 #endif

@@ -43,7 +43,7 @@ static int delete_rows(cf_query *query, int64_t *limit)
     return cf_query_end(query);
 }
 
-static int remove_span(cf_manifest *manifest, cf_span span, int64_t *limit, cf_error *err)
+static int remove_span(cf_manifest *manifest, cf_version_span span, int64_t *limit, cf_error *err)
 {
     cf_query query = cf_query_start(
         manifest, err,
@@ -56,7 +56,7 @@ static int remove_span(cf_manifest *manifest, cf_span span, int64_t *limit, cf_e
     return delete_rows(&query, limit);
 }
 
-int cf_past_remove_versions(cf_manifest *manifest, const cf_span *spans, size_t count,
+int cf_past_remove_versions(cf_manifest *manifest, const cf_version_span *spans, size_t count,
                             int64_t limit, cf_error *err)
 {
     int rc = 0;

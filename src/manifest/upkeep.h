@@ -4,13 +4,13 @@
 #include "src/manifest/manifest.h"
 
 /* Versions [first, last] of a dataset. */
-typedef struct cf_span {
+typedef struct cf_version_span {
     int64_t dataset, first, last;
-} cf_span;
+} cf_version_span;
 
 /* An item of any version. Valid during the callback, which returns as cf_item_fn does. */
 typedef struct cf_past_item {
-    cf_span life;
+    cf_version_span life;
     size_t key_bytes;
     cf_bytes value;
     bool damaged;
@@ -26,7 +26,7 @@ int cf_past_scan(cf_manifest *manifest, cf_item_kind kind, cf_past_item_fn visit
  * after every step. */
 
 /* Oldest first. A dataset goes with its last version. */
-int cf_past_remove_versions(cf_manifest *manifest, const cf_span *spans, size_t count,
+int cf_past_remove_versions(cf_manifest *manifest, const cf_version_span *spans, size_t count,
                             int64_t limit, cf_error *err);
 /* Items, schemas and paths that no version has, and rows that no piece or recipe does. */
 int cf_past_remove_orphans(cf_manifest *manifest, int64_t limit, cf_error *err);

@@ -84,7 +84,7 @@ static int fill_slice(const cf_cursor *cursor, uint32_t index, cf_slice *slice, 
     const cf_fragment *fragment = &cursor->fragment;
     const cf_block *block = &fragment->blocks[index];
     const cf_page_ref *chunks = (const cf_page_ref *)cursor->chunks.data;
-    uint64_t start = cf_place(fragment->index, block->start), end = start + block->rows;
+    uint64_t start = cf_position(fragment->index, block->start), end = start + block->rows;
 
     if (block->live == 0 || cf_selection_next(cursor->selection, start) >= end)
         return 0;
@@ -112,9 +112,9 @@ static bool skip_fragments(cf_cursor *cursor)
 
     if (cursor->next_fragment >= count)
         return false;
-    uint64_t place = cf_selection_next(cursor->selection, cf_place(cursor->next_fragment, 0));
-    if (cf_place_fragment(place) > cursor->next_fragment)
-        cf_cursor_seek(cursor, CF_MIN(cf_place_fragment(place), count), 0);
+    uint64_t position = cf_selection_next(cursor->selection, cf_position(cursor->next_fragment, 0));
+    if (cf_position_fragment(position) > cursor->next_fragment)
+        cf_cursor_seek(cursor, CF_MIN(cf_position_fragment(position), count), 0);
     return cursor->next_fragment < count;
 }
 

@@ -47,7 +47,7 @@ static int extend_by_zone(cf_vector *range, const cf_zone *zone)
     return rc;
 }
 
-int cf_range_extend(cf_vector *range, const cf_vector *values)
+int cf_extremes_extend(cf_vector *range, const cf_vector *values)
 {
     uint32_t least, greatest;
     cf_zone zone;
@@ -159,21 +159,21 @@ static int read_doubtful(cf_view *column, finder *self, cf_error *err)
 {
     cf_slice_source source = {next_doubtful, NULL, self};
     cf_batch batch = {0};
-    cf_feed *feed = NULL;
+    cf_prefetch *prefetch = NULL;
 
     self->pending = cf_bytes_of(self->doubtful.packed.data, self->doubtful.packed.len);
     int rc = cf_cursor_open(column, 0, 0, &self->cursor, err);
     if (rc == 0)
-        rc = cf_feed_open(cf_view_plan(column), source, &feed, err);
-    while (rc == 0 && (rc = cf_feed_next(feed, &batch, err)) > 0)
-        rc = cf_check(err, cf_range_extend(self->range, &batch.columns[0]));
-    cf_feed_close(feed);
+        rc = cf_prefetch_open(cf_view_plan(column), source, &prefetch, err);
+    while (rc == 0 && (rc = cf_prefetch_next(prefetch, &batch, err)) > 0)
+        rc = cf_check(err, cf_extremes_extend(self->range, &batch.columns[0]));
+    cf_prefetch_close(prefetch);
     cf_cursor_close(self->cursor);
     cf_batch_free(&batch);
     return rc;
 }
 
-int cf_range_of_column(cf_view *column, cf_vector *range, cf_error *err)
+int cf_extremes_of_column(cf_view *column, cf_vector *range, cf_error *err)
 {
     const cf_field *field = &cf_view_schema(column)->fields[0];
     finder self = {.snapshot = cf_view_snapshot(column),

@@ -19,7 +19,7 @@ typedef struct job {
     cf_error err;
 } job;
 
-struct cf_feed {
+struct cf_prefetch {
     cf_slice_source source;
     bool drained;
     uint64_t started, taken; /* jobs; those between are in the ring */
@@ -44,17 +44,17 @@ static void close_source(const cf_slice_source *source)
         source->close(source->context);
 }
 
-int cf_feed_open(const cf_plan *plan, cf_slice_source source, cf_feed **out, cf_error *err)
+int cf_prefetch_open(const cf_plan *plan, cf_slice_source source, cf_prefetch **out, cf_error *err)
 {
     size_t depth = depth_for(plan);
-    cf_feed *feed = *out = calloc(1, sizeof *feed + depth * sizeof(job));
+    cf_prefetch *prefetch = *out = calloc(1, sizeof *prefetch + depth * sizeof(job));
 
-    if (!feed) {
+    if (!prefetch) {
         close_source(&source);
         return cf_check(err, -ENOMEM);
     }
-    feed->source = source;
-    feed->depth = depth;
+    prefetch->source = source;
+    prefetch->depth = depth;
     return 0;
 }
 
@@ -72,28 +72,29 @@ static bool is_small(const cf_slice *slice)
     return slice->rows * pages < SMALL_JOB;
 }
 
-static void start_jobs(cf_feed *feed)
+static void start_jobs(cf_prefetch *prefetch)
 {
-    while (!feed->drained && feed->started - feed->taken < feed->depth) {
-        job *work = &feed->ring[feed->started % feed->depth];
-        int rc = work->rc = feed->source.next(feed->source.context, &work->slice, &work->err);
-        feed->drained = rc <= 0;
-        feed->started += rc != 0;
-        if (rc > 0 && (feed->depth == 1 || is_small(&work->slice)))
+    while (!prefetch->drained && prefetch->started - prefetch->taken < prefetch->depth) {
+        job *work = &prefetch->ring[prefetch->started % prefetch->depth];
+        int rc = work->rc =
+            prefetch->source.next(prefetch->source.context, &work->slice, &work->err);
+        prefetch->drained = rc <= 0;
+        prefetch->started += rc != 0;
+        if (rc > 0 && (prefetch->depth == 1 || is_small(&work->slice)))
             run_job(&work->task);
         else if (rc > 0)
             cf_task_submit(&work->task, run_job);
     }
 }
 
-int cf_feed_next(cf_feed *feed, cf_batch *batch, cf_error *err)
+int cf_prefetch_next(cf_prefetch *prefetch, cf_batch *batch, cf_error *err)
 {
-    for (start_jobs(feed); feed->taken < feed->started; start_jobs(feed)) {
-        job *work = &feed->ring[feed->taken % feed->depth];
+    for (start_jobs(prefetch); prefetch->taken < prefetch->started; start_jobs(prefetch)) {
+        job *work = &prefetch->ring[prefetch->taken % prefetch->depth];
         cf_task_wait(&work->task);
         if (work->rc < 0)
             return cf_fail(err, work->rc, "%s", work->err.message);
-        feed->taken++;
+        prefetch->taken++;
         if (work->batch.rows) {
             cf_batch_swap(batch, &work->batch);
             return 1;
@@ -102,22 +103,22 @@ int cf_feed_next(cf_feed *feed, cf_batch *batch, cf_error *err)
     return 0;
 }
 
-const cf_slice *cf_feed_slice(const cf_feed *feed)
+const cf_slice *cf_prefetch_slice(const cf_prefetch *prefetch)
 {
-    return &feed->ring[(feed->taken - 1) % feed->depth].slice;
+    return &prefetch->ring[(prefetch->taken - 1) % prefetch->depth].slice;
 }
 
-void cf_feed_close(cf_feed *feed)
+void cf_prefetch_close(cf_prefetch *prefetch)
 {
-    if (!feed)
+    if (!prefetch)
         return;
-    for (size_t i = 0; i < feed->depth; i++) {
-        cf_task_cancel(&feed->ring[i].task);
-        cf_slice_free(&feed->ring[i].slice);
-        cf_batch_free(&feed->ring[i].batch);
+    for (size_t i = 0; i < prefetch->depth; i++) {
+        cf_task_cancel(&prefetch->ring[i].task);
+        cf_slice_free(&prefetch->ring[i].slice);
+        cf_batch_free(&prefetch->ring[i].batch);
     }
-    close_source(&feed->source);
-    free(feed);
+    close_source(&prefetch->source);
+    free(prefetch);
 }
 
 /* A cursor that leaves out the rows before an address. */
@@ -165,7 +166,7 @@ static int fragment_at(cf_snapshot *snapshot, uint64_t address, uint64_t *index,
     return rc;
 }
 
-int cf_feed_of_view(cf_view *view, uint64_t start, cf_feed **out, cf_error *err)
+int cf_prefetch_of_view(cf_view *view, uint64_t start, cf_prefetch **out, cf_error *err)
 {
     view_source *source = calloc(1, sizeof *source);
     uint64_t fragment;
@@ -181,18 +182,19 @@ int cf_feed_of_view(cf_view *view, uint64_t start, cf_feed **out, cf_error *err)
         free(source);
         return rc;
     }
-    return cf_feed_open(cf_view_plan(view),
-                        (cf_slice_source){next_of_view, close_view_source, source}, out, err);
+    return cf_prefetch_open(cf_view_plan(view),
+                            (cf_slice_source){next_of_view, close_view_source, source}, out, err);
 }
 
-int cf_feed_of_column(const cf_view *view, const cf_field *field, cf_feed **out, cf_error *err)
+int cf_prefetch_of_column(const cf_view *view, const cf_field *field, cf_prefetch **out,
+                          cf_error *err)
 {
     cf_view *narrow;
     int rc = cf_view_project(view, field, field ? 1 : 0, &narrow, err);
 
     *out = NULL;
     if (rc == 0)
-        rc = cf_feed_of_view(narrow, 0, out, err);
+        rc = cf_prefetch_of_view(narrow, 0, out, err);
     cf_view_close(narrow);
     return rc;
 }

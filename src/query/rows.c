@@ -14,14 +14,14 @@ static int make_count(cf_view *view, void **object, size_t *bytes, cf_error *err
 {
     uint64_t *count = *object = calloc(1, *bytes = sizeof *count);
     cf_batch batch = {0};
-    cf_feed *feed = NULL;
+    cf_prefetch *prefetch = NULL;
 
     if (!count)
         return cf_check(err, -ENOMEM);
-    int rc = cf_feed_of_column(view, NULL, &feed, err);
-    while (rc >= 0 && (rc = cf_feed_next(feed, &batch, err)) > 0)
+    int rc = cf_prefetch_of_column(view, NULL, &prefetch, err);
+    while (rc >= 0 && (rc = cf_prefetch_next(prefetch, &batch, err)) > 0)
         *count += batch.rows;
-    cf_feed_close(feed);
+    cf_prefetch_close(prefetch);
     cf_batch_free(&batch);
     return rc;
 }
@@ -76,16 +76,16 @@ static int make_paths(cf_view *view, void **object, size_t *bytes, cf_error *err
         cf_schema_find(cf_snapshot_schema(cf_view_snapshot(view)), CF_PATH_COLUMN);
     cf_idset *ids = *object = calloc(1, sizeof *ids);
     cf_batch batch = {0};
-    cf_feed *feed = NULL;
+    cf_prefetch *prefetch = NULL;
 
     if (!ids)
         return cf_check(err, -ENOMEM);
     if (!path || path->type.kind != CF_STRING)
         return 0;
-    int rc = cf_feed_of_column(view, path, &feed, err);
-    while (rc == 0 && (rc = cf_feed_next(feed, &batch, err)) > 0)
+    int rc = cf_prefetch_of_column(view, path, &prefetch, err);
+    while (rc == 0 && (rc = cf_prefetch_next(prefetch, &batch, err)) > 0)
         rc = cf_check(err, add_paths(ids, &batch.columns[0]));
-    cf_feed_close(feed);
+    cf_prefetch_close(prefetch);
     cf_batch_free(&batch);
     *bytes = ids->cap * sizeof *ids->slots;
     return rc;

@@ -1,4 +1,4 @@
-/* Cuts a feed's blocks into the batches that a reader asked for, and fills in blob cells. */
+/* Cuts a prefetcher's blocks into the batches that a reader asked for, and fills in blob cells. */
 #include "src/query/scan.h"
 
 #include <errno.h>
@@ -11,12 +11,12 @@
 typedef struct scan {
     cf_reader reader;
     const cf_plan *plan;
-    cf_feed *feed;
+    cf_prefetch *prefetch;
     uint32_t batch_rows;
     bool has_blobs, wants_addresses;
     cf_error failure; /* the first, which stays: rows may have been lost with it */
 
-    cf_batch block; /* the feed's latest */
+    cf_batch block; /* the prefetcher's latest */
     uint32_t used;  /* of its rows */
     uint32_t kept[CF_PAGE_ROWS];
     uint64_t cell_bytes[CF_PAGE_ROWS]; /* of each row, over all blob columns */
@@ -54,12 +54,12 @@ static int refill(scan *self, cf_error *err)
 {
     if (self->used < self->block.rows)
         return 1;
-    int rc = cf_feed_next(self->feed, &self->block, err);
+    int rc = cf_prefetch_next(self->prefetch, &self->block, err);
     if (rc <= 0)
         return rc;
     self->used = 0;
     if (self->wants_addresses)
-        cf_slice_kept(cf_feed_slice(self->feed), self->kept);
+        cf_slice_kept(cf_prefetch_slice(self->prefetch), self->kept);
     return self->has_blobs && (rc = measure_cells(self, err)) < 0 ? rc : 1;
 }
 
@@ -91,7 +91,7 @@ static uint32_t rows_that_fit(const scan *self, const cf_batch *batch)
 
 static int add_addresses(scan *self, uint32_t count)
 {
-    uint64_t base = cf_feed_slice(self->feed)->address;
+    uint64_t base = cf_prefetch_slice(self->prefetch)->address;
 
     if (cf_buf_reserve(&self->addresses, count * sizeof base) < 0)
         return -ENOMEM;
@@ -166,26 +166,26 @@ static void scan_close(cf_reader *reader)
 {
     scan *self = (scan *)reader;
 
-    cf_feed_close(self->feed);
+    cf_prefetch_close(self->prefetch);
     cf_batch_free(&self->block);
     cf_vector_free(&self->cells);
     cf_buf_free(&self->addresses);
     free(self);
 }
 
-int cf_scan_of_feed(const cf_plan *plan, cf_feed *feed, uint32_t batch_rows, bool addresses,
-                    cf_reader **out, cf_error *err)
+int cf_scan_of_prefetch(const cf_plan *plan, cf_prefetch *prefetch, uint32_t batch_rows,
+                        bool addresses, cf_reader **out, cf_error *err)
 {
     scan *self = calloc(1, sizeof *self);
 
     *out = (cf_reader *)self;
     if (!self) {
-        cf_feed_close(feed);
+        cf_prefetch_close(prefetch);
         return cf_check(err, -ENOMEM);
     }
     self->reader = (cf_reader){&plan->columns, scan_next, scan_close};
     self->plan = plan;
-    self->feed = feed;
+    self->prefetch = prefetch;
     self->batch_rows = CF_MIN(batch_rows, INT32_MAX);
     self->has_blobs = cf_schema_has_blobs(&plan->columns);
     self->wants_addresses = addresses;
@@ -195,13 +195,14 @@ int cf_scan_of_feed(const cf_plan *plan, cf_feed *feed, uint32_t batch_rows, boo
 int cf_scan_open(cf_view *view, const cf_scan_options *options, cf_reader **out, cf_error *err)
 {
     cf_scan_options chosen = options ? *options : (cf_scan_options){0};
-    cf_feed *feed;
-    int rc = cf_feed_of_view(view, chosen.start, &feed, err);
+    cf_prefetch *prefetch;
+    int rc = cf_prefetch_of_view(view, chosen.start, &prefetch, err);
 
     *out = NULL;
     if (rc < 0)
         return rc;
-    return cf_scan_of_feed(cf_view_plan(view), feed, chosen.batch_rows, chosen.addresses, out, err);
+    return cf_scan_of_prefetch(cf_view_plan(view), prefetch, chosen.batch_rows, chosen.addresses,
+                               out, err);
 }
 
 const uint64_t *cf_scan_addresses(const cf_reader *reader)

@@ -9,7 +9,7 @@
 
 /* What holds for the rows from one place up to the next step's. */
 typedef struct step {
-    uint64_t place;
+    uint64_t position;
     uint64_t untested;
     bool ruled_out;
 } step;
@@ -46,9 +46,9 @@ typedef struct judge {
     cf_buf steps;
 } judge;
 
-static int add_outcome(judge *state, uint64_t place, unsigned may)
+static int add_outcome(judge *state, uint64_t position, unsigned may)
 {
-    step next = {place, may & CF_MAY_FAIL ? state->bit : 0, !(may & CF_MAY_PASS)};
+    step next = {position, may & CF_MAY_FAIL ? state->bit : 0, !(may & CF_MAY_PASS)};
 
     return add_step(&state->steps, next);
 }
@@ -58,7 +58,7 @@ static int add_unseen(judge *state)
 {
     static const cf_zone nulls = {.length = 1, .nulls = 1};
 
-    return add_outcome(state, cf_place(state->unseen, 0),
+    return add_outcome(state, cf_position(state->unseen, 0),
                        cf_predicate_judge(state->predicate, &nulls));
 }
 
@@ -69,7 +69,7 @@ static int judge_zone(void *context, const cf_zone *zone)
     if (zone->fragment > state->unseen && add_unseen(state) < 0)
         return -ENOMEM;
     state->unseen = zone->fragment + 1;
-    return add_outcome(state, cf_place(zone->fragment, zone->start),
+    return add_outcome(state, cf_position(zone->fragment, zone->start),
                        cf_predicate_judge(state->predicate, zone));
 }
 
@@ -90,14 +90,14 @@ static int intersect(cf_buf *steps, const cf_buf *more)
     cf_buf both = {0};
     int rc = 0;
 
-    for (uint64_t place = 0; rc == 0 && place != UINT64_MAX;) {
-        rc =
-            add_step(&both, (step){place, a->untested | b->untested, a->ruled_out || b->ruled_out});
-        uint64_t a_next = a + 1 < steps_end(steps) ? a[1].place : UINT64_MAX;
-        uint64_t b_next = b + 1 < steps_end(more) ? b[1].place : UINT64_MAX;
-        place = CF_MIN(a_next, b_next);
-        a += a_next == place;
-        b += b_next == place;
+    for (uint64_t position = 0; rc == 0 && position != UINT64_MAX;) {
+        rc = add_step(&both,
+                      (step){position, a->untested | b->untested, a->ruled_out || b->ruled_out});
+        uint64_t a_next = a + 1 < steps_end(steps) ? a[1].position : UINT64_MAX;
+        uint64_t b_next = b + 1 < steps_end(more) ? b[1].position : UINT64_MAX;
+        position = CF_MIN(a_next, b_next);
+        a += a_next == position;
+        b += b_next == position;
     }
     cf_buf_free(steps);
     *steps = both;
@@ -146,13 +146,13 @@ uint64_t cf_selection_serial(const cf_selection *selection)
     return selection->serial;
 }
 
-static const step *step_at(const cf_selection *selection, uint64_t place)
+static const step *step_at(const cf_selection *selection, uint64_t position)
 {
     const step *low = steps_begin(&selection->steps), *high = steps_end(&selection->steps);
 
     while (high - low > 1) {
         const step *middle = low + (high - low) / 2;
-        if (middle->place <= place)
+        if (middle->position <= position)
             low = middle;
         else
             high = middle;
@@ -160,11 +160,11 @@ static const step *step_at(const cf_selection *selection, uint64_t place)
     return low;
 }
 
-uint64_t cf_selection_next(const cf_selection *selection, uint64_t place)
+uint64_t cf_selection_next(const cf_selection *selection, uint64_t position)
 {
-    for (const step *at = step_at(selection, place); at < steps_end(&selection->steps); at++)
+    for (const step *at = step_at(selection, position); at < steps_end(&selection->steps); at++)
         if (!at->ruled_out)
-            return CF_MAX(place, at->place);
+            return CF_MAX(position, at->position);
     return UINT64_MAX;
 }
 
@@ -173,7 +173,7 @@ uint64_t cf_selection_untested(const cf_selection *selection, uint64_t start, ui
     const step *last = steps_end(&selection->steps);
     uint64_t untested = 0;
 
-    for (const step *at = step_at(selection, start); at < last && at->place < end; at++)
+    for (const step *at = step_at(selection, start); at < last && at->position < end; at++)
         untested |= at->untested;
     return untested;
 }
@@ -194,13 +194,13 @@ static void count_zone(tally *state, uint64_t start, uint64_t end)
 static void count_unseen(tally *state, uint64_t end)
 {
     for (; state->unseen < end; state->unseen++)
-        count_zone(state, cf_place(state->unseen, 0), cf_place(state->unseen + 1, 0));
+        count_zone(state, cf_position(state->unseen, 0), cf_position(state->unseen + 1, 0));
 }
 
 static int tally_zone(void *context, const cf_zone *zone)
 {
     tally *state = context;
-    uint64_t start = cf_place(zone->fragment, zone->start);
+    uint64_t start = cf_position(zone->fragment, zone->start);
 
     count_unseen(state, zone->fragment);
     count_zone(state, start, start + zone->length);

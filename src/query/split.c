@@ -277,7 +277,7 @@ int cf_split_open(cf_store *store, cf_bytes split, uint32_t batch_rows, cf_reade
                   cf_error *err)
 {
     split_source *self = calloc(1, sizeof *self);
-    cf_feed *feed;
+    cf_prefetch *prefetch;
 
     *out = NULL;
     if (!self)
@@ -288,6 +288,7 @@ int cf_split_open(cf_store *store, cf_bytes split, uint32_t batch_rows, cf_reade
         close_split(self);
         return rc;
     }
-    rc = cf_feed_open(&self->plan, (cf_slice_source){next_of_split, close_split, self}, &feed, err);
-    return rc < 0 ? rc : cf_scan_of_feed(&self->plan, feed, batch_rows, false, out, err);
+    rc = cf_prefetch_open(&self->plan, (cf_slice_source){next_of_split, close_split, self},
+                          &prefetch, err);
+    return rc < 0 ? rc : cf_scan_of_prefetch(&self->plan, prefetch, batch_rows, false, out, err);
 }

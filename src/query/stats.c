@@ -24,19 +24,19 @@ static int count_null_cells(cf_view *view, const cf_field *field, const cf_vecto
 static int from_pages(cf_view *view, const cf_field *field, cf_column_stats *out, cf_error *err)
 {
     cf_batch batch = {0};
-    cf_feed *feed;
-    int rc = cf_feed_of_column(view, field, &feed, err);
+    cf_prefetch *prefetch;
+    int rc = cf_prefetch_of_column(view, field, &prefetch, err);
 
     out->nulls = 0;
-    while (rc == 0 && (rc = cf_feed_next(feed, &batch, err)) > 0) {
+    while (rc == 0 && (rc = cf_prefetch_next(prefetch, &batch, err)) > 0) {
         if (field->type.kind == CF_BLOB) {
             rc = count_null_cells(view, field, &batch.columns[0], &out->nulls, err);
             continue;
         }
         out->nulls += batch.columns[0].nulls;
-        rc = cf_check(err, cf_range_extend(&out->range, &batch.columns[0]));
+        rc = cf_check(err, cf_extremes_extend(&out->range, &batch.columns[0]));
     }
-    cf_feed_close(feed);
+    cf_prefetch_close(prefetch);
     cf_batch_free(&batch);
     return rc;
 }
@@ -72,7 +72,7 @@ int cf_view_stats(cf_view *view, const cf_field *field, cf_column_stats *out, cf
         return rc;
     rc = cf_view_project(view, field, 1, &column, err);
     if (rc == 0)
-        rc = cf_range_of_column(column, &out->range, err);
+        rc = cf_extremes_of_column(column, &out->range, err);
     cf_view_close(column);
     return rc;
 }

@@ -81,21 +81,21 @@ static int read_sorted(cf_view *view, const wish *wishes, size_t count, cf_batch
                        cf_error *err)
 {
     picker source = {.view = view, .next = wishes, .end = wishes + count};
-    cf_feed *feed = NULL;
+    cf_prefetch *prefetch = NULL;
     cf_batch block = {0};
 
     int rc = cf_check(err, cf_batch_reset(sorted, cf_view_schema(view)));
     if (rc == 0)
         rc = cf_cursor_open(view, 0, 0, &source.cursor, err);
     if (rc == 0)
-        rc = cf_feed_open(cf_view_plan(view), (cf_slice_source){next_pick, NULL, &source}, &feed,
-                          err);
-    while (rc == 0 && (rc = cf_feed_next(feed, &block, err)) > 0)
+        rc = cf_prefetch_open(cf_view_plan(view), (cf_slice_source){next_pick, NULL, &source},
+                              &prefetch, err);
+    while (rc == 0 && (rc = cf_prefetch_next(prefetch, &block, err)) > 0)
         rc = cf_check(err, cf_batch_append(sorted, &block, 0, block.rows));
     if (rc == 0 && source.next < source.end)
         rc = cf_fail(err, -EIO, "%s: the fragments hold fewer rows than the version says",
                      cf_view_plan(view)->dataset);
-    cf_feed_close(feed);
+    cf_prefetch_close(prefetch);
     cf_cursor_close(source.cursor);
     cf_batch_free(&block);
     return rc;

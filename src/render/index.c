@@ -6,7 +6,7 @@
 #include "src/format/arrow/ipc_write.h"
 #include "src/render/pass.h"
 
-/* The shares of the cache that an index's marks and its body may take. */
+/* The shares of the cache that an index's points and its body may take. */
 #define MARKS_SHARE 32
 #define BODY_SHARE 64
 #define MARKS_MIN 16
@@ -20,28 +20,28 @@ typedef struct builder {
 
 static size_t mark_count(const cf_index *index)
 {
-    return index->marks.len / sizeof(cf_mark);
+    return index->points.len / sizeof(cf_index_point);
 }
 
 static void drop_every_other_mark(cf_index *index)
 {
-    cf_mark *marks = (cf_mark *)index->marks.data;
+    cf_index_point *points = (cf_index_point *)index->points.data;
     size_t kept = (mark_count(index) + 1) / 2;
 
     for (size_t i = 0; i < kept; i++)
-        marks[i] = marks[2 * i];
-    index->marks.len = kept * sizeof *marks;
+        points[i] = points[2 * i];
+    index->points.len = kept * sizeof *points;
     index->stride *= 2;
 }
 
 static void add_portion(builder *build, const cf_slice *slice, const cf_portion *portion)
 {
     cf_index *index = build->index;
-    cf_mark mark = {index->size, slice->fragment, slice->block, (uint16_t)portion->first,
-                    (uint16_t)portion->rows};
+    cf_index_point point = {index->size, slice->fragment, slice->block, (uint16_t)portion->first,
+                            (uint16_t)portion->rows};
 
     if (build->portions++ % index->stride == 0)
-        cf_buf_add(&index->marks, &mark, sizeof mark);
+        cf_buf_add(&index->points, &point, sizeof point);
     if (mark_count(index) > build->marks_max)
         drop_every_other_mark(index);
     index->size += portion->size;
@@ -61,20 +61,20 @@ static int add_slice(cf_pass *pass, cf_passed *passed, cf_error *err)
     }
     if (pass->write)
         cf_buf_add(&index->body, passed->bytes.data, passed->bytes.len);
-    return cf_check(err, index->marks.failed || index->body.failed ? -ENOMEM : 0);
+    return cf_check(err, index->points.failed || index->body.failed ? -ENOMEM : 0);
 }
 
 static int add_footer(cf_index *index, const cf_form *form)
 {
-    const cf_mark *marks = (const cf_mark *)index->marks.data;
+    const cf_index_point *points = (const cf_index_point *)index->points.data;
     size_t count = mark_count(index);
     cf_arrow_block *batches = calloc(count + 1, sizeof *batches);
 
     if (!batches)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
-        batches[i].offset = form->head.len + marks[i].offset;
-        batches[i].size = (i + 1 < count ? marks[i + 1].offset : index->size) - marks[i].offset;
+        batches[i].offset = form->head.len + points[i].offset;
+        batches[i].size = (i + 1 < count ? points[i + 1].offset : index->size) - points[i].offset;
     }
     int rc = cf_arrow_write_footer(form->schema, batches, count, &index->footer);
     free(batches);
@@ -86,8 +86,9 @@ static int build_index(cf_form *form, size_t budget, cf_index *index, cf_error *
     bool arrow = form->output == CF_OUTPUT_ARROW;
     builder build = {.pass = {cf_view_is_filtered(form->view) && !form->blobs, add_slice},
                      .index = index,
-                     .marks_max = arrow ? SIZE_MAX
-                                        : CF_MAX(budget / MARKS_SHARE / sizeof(cf_mark), MARKS_MIN),
+                     .marks_max =
+                         arrow ? SIZE_MAX
+                               : CF_MAX(budget / MARKS_SHARE / sizeof(cf_index_point), MARKS_MIN),
                      .body_max = budget / BODY_SHARE};
 
     index->stride = 1;
@@ -100,7 +101,7 @@ static void free_index(void *object)
 {
     cf_index *index = object;
 
-    cf_buf_free(&index->marks);
+    cf_buf_free(&index->points);
     cf_buf_free(&index->body);
     cf_buf_free(&index->footer);
     free(index);
@@ -118,7 +119,7 @@ static int cache_index(cf_form *form, cf_cache *cache, const cf_buf *key, cf_cac
         free_index(index);
         return rc;
     }
-    size_t bytes = sizeof *index + index->marks.cap + index->body.cap + index->footer.cap;
+    size_t bytes = sizeof *index + index->points.cap + index->body.cap + index->footer.cap;
     *out = cf_cache_put(cache, key->data, key->len, index, bytes, free_index);
     return *out ? 0 : cf_check(err, -ENOMEM);
 }
@@ -139,15 +140,15 @@ int cf_index_open(cf_form *form, cf_cached **out, cf_error *err)
     return rc;
 }
 
-const cf_mark *cf_index_find(const cf_index *index, uint64_t offset, uint64_t *next)
+const cf_index_point *cf_index_find(const cf_index *index, uint64_t offset, uint64_t *next)
 {
-    const cf_mark *marks = (const cf_mark *)index->marks.data;
+    const cf_index_point *points = (const cf_index_point *)index->points.data;
     size_t low = 0, high = mark_count(index);
 
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
-        *(marks[middle].offset <= offset ? &low : &high) = middle;
+        *(points[middle].offset <= offset ? &low : &high) = middle;
     }
-    *next = high < mark_count(index) ? marks[high].offset : index->size;
-    return &marks[low];
+    *next = high < mark_count(index) ? points[high].offset : index->size;
+    return &points[low];
 }

@@ -8,15 +8,15 @@
 #include "src/render/form.h"
 
 /* The start of a portion. Offsets count from the end of the head. */
-typedef struct cf_mark {
+typedef struct cf_index_point {
     uint64_t offset, fragment;
     uint32_t block;
     uint16_t first, rows;
-} cf_mark;
+} cf_index_point;
 
 typedef struct cf_index {
     uint64_t size;   /* of all the portions */
-    cf_buf marks;    /* of cf_mark */
+    cf_buf points;   /* of cf_index_point */
     uint64_t stride; /* one portion in this many has a mark */
     /* Filtering to a few rows is most of the work of writing them, so a small body is kept. */
     bool has_body;
@@ -26,5 +26,5 @@ typedef struct cf_index {
 /* Gives a held cache entry whose object is the form's cf_index. */
 int cf_index_open(cf_form *form, cf_cached **out, cf_error *err);
 /* The last mark at or before an offset below `size`, and the offset at which the next one lies. */
-const cf_mark *cf_index_find(const cf_index *index, uint64_t offset, uint64_t *next);
+const cf_index_point *cf_index_find(const cf_index *index, uint64_t offset, uint64_t *next);
 #endif

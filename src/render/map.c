@@ -3,17 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static int seek_sums(const cf_map *map, uint64_t offset, cf_mark *mark, cf_error *err)
+static int seek_sums(const cf_map *map, uint64_t offset, cf_index_point *point, cf_error *err)
 {
-    return cf_sums_seek(cf_view_snapshot(map->form->view), &map->ruler, offset, &mark->fragment,
-                        &mark->offset, err);
+    return cf_sums_seek(cf_view_snapshot(map->form->view), &map->ruler, offset, &point->fragment,
+                        &point->offset, err);
 }
 
 static int open_sums(cf_map *map, cf_error *err)
 {
     const cf_schema *schema = map->form->schema;
     const cf_lines *lines = &map->form->lines;
-    cf_mark end = {0};
+    cf_index_point end = {0};
 
     map->columns = calloc(schema->count, sizeof *map->columns);
     if (!map->columns)
@@ -50,7 +50,7 @@ void cf_map_close(cf_map *map)
     free(map->columns);
 }
 
-static int move_cursor(cf_map *map, const cf_mark *to, cf_error *err)
+static int move_cursor(cf_map *map, const cf_index_point *to, cf_error *err)
 {
     if (!map->cursor)
         return cf_cursor_open(map->form->view, to->fragment, to->block, &map->cursor, err);
@@ -76,17 +76,17 @@ static int next_slice(cf_map *map, uint64_t last, cf_slice *slice, cf_error *err
 static int seek_marked(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
 {
     uint64_t end;
-    const cf_mark *mark = cf_index_find(map->index, offset, &end);
+    const cf_index_point *point = cf_index_find(map->index, offset, &end);
 
-    spot->offset = mark->offset;
-    spot->portion = (cf_portion){mark->first, mark->rows, end - mark->offset};
-    int rc = move_cursor(map, mark, err);
-    return rc < 0 ? rc : next_slice(map, mark->fragment, &spot->slice, err);
+    spot->offset = point->offset;
+    spot->portion = (cf_portion){point->first, point->rows, end - point->offset};
+    int rc = move_cursor(map, point, err);
+    return rc < 0 ? rc : next_slice(map, point->fragment, &spot->slice, err);
 }
 
 /* Measures slices from a mark until one holds the offset. Each has one portion at most. */
-static int walk(cf_map *map, const cf_mark *from, uint64_t last, uint64_t offset, cf_spot *spot,
-                cf_error *err)
+static int walk(cf_map *map, const cf_index_point *from, uint64_t last, uint64_t offset,
+                cf_spot *spot, cf_error *err)
 {
     int rc = move_cursor(map, from, err);
 
@@ -107,7 +107,7 @@ static int walk(cf_map *map, const cf_mark *from, uint64_t last, uint64_t offset
 
 int cf_map_seek(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
 {
-    cf_mark from = map->resume;
+    cf_index_point from = map->resume;
     uint64_t last = UINT64_MAX, end;
     int rc = 0;
 
@@ -123,8 +123,8 @@ int cf_map_seek(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
     if (rc == 0)
         rc = walk(map, &from, last, offset, spot, err);
     if (rc == 0)
-        map->resume = (cf_mark){.offset = spot->offset + spot->portion.size,
-                                .fragment = spot->slice.fragment,
-                                .block = spot->slice.block + 1};
+        map->resume = (cf_index_point){.offset = spot->offset + spot->portion.size,
+                                       .fragment = spot->slice.fragment,
+                                       .block = spot->slice.block + 1};
     return rc;
 }

@@ -18,7 +18,7 @@ typedef struct cf_map {
     uint32_t *columns;
     cf_cursor *cursor;
     cf_buf portions;
-    cf_mark resume; /* just past the last portion found */
+    cf_index_point resume; /* just past the last portion found */
 } cf_map;
 
 /* A portion, and where it lies. Zeroed, it is empty; seeking again reuses its memory. */

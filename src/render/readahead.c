@@ -20,7 +20,7 @@ struct cf_part {
     cf_form *form;
     cf_spot spot;
 
-    /* Under the window's lock. */
+    /* Under the readahead's lock. */
     cf_part *next;
     uint64_t start, size; /* a size of 0 holds nothing */
     uint64_t largest;     /* size so far, since its memory is reused */
@@ -34,20 +34,20 @@ struct cf_part {
     cf_buf bytes;
 };
 
-struct cf_window {
+struct cf_readahead {
     pthread_mutex_t lock;
     cf_map *map;
     cf_part *parts;
     uint64_t clock;
 };
 
-cf_window *cf_window_new(cf_map *map)
+cf_readahead *cf_readahead_new(cf_map *map)
 {
-    cf_window *window = malloc(sizeof *window);
+    cf_readahead *readahead = malloc(sizeof *readahead);
 
-    if (window)
-        *window = (cf_window){.lock = PTHREAD_MUTEX_INITIALIZER, .map = map};
-    return window;
+    if (readahead)
+        *readahead = (cf_readahead){.lock = PTHREAD_MUTEX_INITIALIZER, .map = map};
+    return readahead;
 }
 
 static void free_part(cf_part *part)
@@ -59,16 +59,16 @@ static void free_part(cf_part *part)
     free(part);
 }
 
-void cf_window_free(cf_window *window)
+void cf_readahead_free(cf_readahead *readahead)
 {
-    if (!window)
+    if (!readahead)
         return;
-    for (cf_part *part = window->parts, *next; part; part = next) {
+    for (cf_part *part = readahead->parts, *next; part; part = next) {
         next = part->next;
         free_part(part);
     }
-    pthread_mutex_destroy(&window->lock);
-    free(window);
+    pthread_mutex_destroy(&readahead->lock);
+    free(readahead);
 }
 
 static int write_part(cf_part *part, cf_error *err)
@@ -95,9 +95,9 @@ static void write_ahead(cf_task *task)
     write_part((cf_part *)task, &unheard);
 }
 
-static cf_part *find_part(const cf_window *window, uint64_t offset)
+static cf_part *find_part(const cf_readahead *readahead, uint64_t offset)
 {
-    cf_part *part = window->parts;
+    cf_part *part = readahead->parts;
 
     while (part && offset - part->start >= part->size)
         part = part->next;
@@ -110,25 +110,25 @@ static uint64_t worth(const cf_part *part)
     return part->served >= part->size ? 0 : part->stamp;
 }
 
-static bool is_full(const cf_window *window)
+static bool is_full(const cf_readahead *readahead)
 {
     uint64_t bytes = 0;
     unsigned count = 0;
 
-    for (const cf_part *part = window->parts; part; part = part->next, count++)
+    for (const cf_part *part = readahead->parts; part; part = part->next, count++)
         bytes += part->largest;
     return count >= PARTS_MAX || bytes >= BYTES_MAX;
 }
 
-/* Takes out of the window a part that should make way for a new one, if there is any. */
-static cf_part *evict(cf_window *window)
+/* Takes out of the readahead a part that should make way for a new one, if there is any. */
+static cf_part *evict(cf_readahead *readahead)
 {
     cf_part **least = NULL;
 
-    for (cf_part **link = &window->parts; *link; link = &(*link)->next)
+    for (cf_part **link = &readahead->parts; *link; link = &(*link)->next)
         if ((*link)->pins == 0 && (!least || worth(*link) < worth(*least)))
             least = link;
-    if (!least || (worth(*least) > 0 && !is_full(window)))
+    if (!least || (worth(*least) > 0 && !is_full(readahead)))
         return NULL;
     cf_part *part = *least;
     *least = part->next;
@@ -136,42 +136,42 @@ static cf_part *evict(cf_window *window)
     return part;
 }
 
-static cf_part *blank_part(cf_window *window)
+static cf_part *blank_part(cf_readahead *readahead)
 {
-    cf_part *part = evict(window);
+    cf_part *part = evict(readahead);
 
-    for (; part && is_full(window); part = evict(window))
+    for (; part && is_full(readahead); part = evict(readahead))
         free_part(part);
     if (!part) {
         part = malloc(sizeof *part);
         if (!part)
             return NULL;
-        *part = (cf_part){.form = window->map->form, .writing = PTHREAD_MUTEX_INITIALIZER};
+        *part = (cf_part){.form = readahead->map->form, .writing = PTHREAD_MUTEX_INITIALIZER};
     }
     part->size = part->served = 0;
     part->written = false;
-    part->next = window->parts;
-    window->parts = part;
+    part->next = readahead->parts;
+    readahead->parts = part;
     return part;
 }
 
 /* Adds the part that holds an offset, yet to be written. */
-static int add_part(cf_window *window, uint64_t offset, cf_part **out, cf_error *err)
+static int add_part(cf_readahead *readahead, uint64_t offset, cf_part **out, cf_error *err)
 {
-    const cf_part *before = find_part(window, offset - 1);
+    const cf_part *before = find_part(readahead, offset - 1);
     unsigned streak = before ? CF_MIN(before->streak + 1, PARTS_MAX) : 0;
-    cf_part *part = *out = blank_part(window);
+    cf_part *part = *out = blank_part(readahead);
 
     if (!part)
         return cf_check(err, -ENOMEM);
-    int rc = cf_map_seek(window->map, offset, &part->spot, err);
+    int rc = cf_map_seek(readahead->map, offset, &part->spot, err);
     if (rc < 0)
         return rc;
     part->start = part->spot.offset;
     part->size = part->spot.portion.size;
     part->largest = CF_MAX(part->largest, part->size);
     part->streak = streak;
-    part->stamp = ++window->clock;
+    part->stamp = ++readahead->clock;
     return 0;
 }
 
@@ -184,17 +184,17 @@ static bool wants_more(const cf_part *reading, unsigned count, uint64_t bytes)
 
 /* Starts on the portions that follow a pinned one. A failure waits for the reader that gets there.
  */
-static void look_ahead(cf_window *window, const cf_part *reading)
+static void look_ahead(cf_readahead *readahead, const cf_part *reading)
 {
     uint64_t start = reading->start + reading->size, offset = start;
     cf_error unheard;
 
     for (unsigned count = 0;
-         offset < window->map->size && wants_more(reading, count, offset - start); count++) {
-        cf_part *part = find_part(window, offset);
+         offset < readahead->map->size && wants_more(reading, count, offset - start); count++) {
+        cf_part *part = find_part(readahead, offset);
         if (!part) {
             unheard.code = 0;
-            if (add_part(window, offset, &part, &unheard) < 0 ||
+            if (add_part(readahead, offset, &part, &unheard) < 0 ||
                 !cf_form_suits_pool(part->form, &part->spot.slice))
                 return;
             cf_task_submit(&part->task, write_ahead);
@@ -203,30 +203,30 @@ static void look_ahead(cf_window *window, const cf_part *reading)
     }
 }
 
-int cf_window_pin(cf_window *window, uint64_t offset, size_t len, cf_part **out,
-                  struct iovec *bytes, cf_error *err)
+int cf_readahead_pin(cf_readahead *readahead, uint64_t offset, size_t len, cf_part **out,
+                     struct iovec *bytes, cf_error *err)
 {
-    pthread_mutex_lock(&window->lock);
-    cf_part *part = find_part(window, offset);
-    int rc = part ? 0 : add_part(window, offset, &part, err);
+    pthread_mutex_lock(&readahead->lock);
+    cf_part *part = find_part(readahead, offset);
+    int rc = part ? 0 : add_part(readahead, offset, &part, err);
     if (rc < 0) {
-        pthread_mutex_unlock(&window->lock);
+        pthread_mutex_unlock(&readahead->lock);
         return rc;
     }
     size_t skip = offset - part->start;
     len = CF_MIN(len, part->size - skip);
     part->pins++;
-    part->stamp = ++window->clock;
+    part->stamp = ++readahead->clock;
     if (part->served == 0)
-        look_ahead(window, part);
+        look_ahead(readahead, part);
     part->served += len;
-    pthread_mutex_unlock(&window->lock);
+    pthread_mutex_unlock(&readahead->lock);
 
     /* If the pool has not begun it, this thread is sooner. */
     cf_task_cancel(&part->task);
     rc = write_part(part, err);
     if (rc < 0) {
-        cf_window_unpin(window, part);
+        cf_readahead_unpin(readahead, part);
         return rc;
     }
     *bytes = (struct iovec){part->bytes.data + skip, len};
@@ -234,11 +234,11 @@ int cf_window_pin(cf_window *window, uint64_t offset, size_t len, cf_part **out,
     return 0;
 }
 
-void cf_window_unpin(cf_window *window, cf_part *part)
+void cf_readahead_unpin(cf_readahead *readahead, cf_part *part)
 {
     if (!part)
         return;
-    pthread_mutex_lock(&window->lock);
+    pthread_mutex_lock(&readahead->lock);
     part->pins--;
-    pthread_mutex_unlock(&window->lock);
+    pthread_mutex_unlock(&readahead->lock);
 }

@@ -7,16 +7,16 @@
 #define CF_RENDER_READAHEAD_H
 #include "src/render/map.h"
 
-typedef struct cf_window cf_window;
+typedef struct cf_readahead cf_readahead;
 typedef struct cf_part cf_part;
 
-/* The map must outlive the window, which does all its seeking. NULL without memory. */
-cf_window *cf_window_new(cf_map *map);
-void cf_window_free(cf_window *window); /* Accepts NULL. No part may still be pinned. */
+/* The map must outlive the readahead, which does all its seeking. NULL without memory. */
+cf_readahead *cf_readahead_new(cf_map *map);
+void cf_readahead_free(cf_readahead *readahead); /* Accepts NULL. No part may still be pinned. */
 
 /* Pins the part that holds an offset below the map's size, and gives its bytes from there, at most
  * `len` of them. */
-int cf_window_pin(cf_window *window, uint64_t offset, size_t len, cf_part **out,
-                  struct iovec *bytes, cf_error *err);
-void cf_window_unpin(cf_window *window, cf_part *part); /* Accepts a NULL part. */
+int cf_readahead_pin(cf_readahead *readahead, uint64_t offset, size_t len, cf_part **out,
+                     struct iovec *bytes, cf_error *err);
+void cf_readahead_unpin(cf_readahead *readahead, cf_part *part); /* Accepts a NULL part. */
 #endif

@@ -12,7 +12,7 @@
 struct cf_render {
     cf_form form;
     cf_map map;
-    cf_window *window;
+    cf_readahead *readahead;
 };
 
 int cf_render_open(cf_view *view, const char *column, cf_output output, cf_render **out,
@@ -26,7 +26,7 @@ int cf_render_open(cf_view *view, const char *column, cf_output output, cf_rende
     int rc = cf_form_open(&render->form, view, column, output, false, err);
     if (rc == 0)
         rc = cf_map_open(&render->map, &render->form, err);
-    if (rc == 0 && !(render->window = cf_window_new(&render->map)))
+    if (rc == 0 && !(render->readahead = cf_readahead_new(&render->map)))
         rc = cf_check(err, -ENOMEM);
     if (rc < 0)
         cf_render_close(render);
@@ -39,7 +39,7 @@ void cf_render_close(cf_render *render)
 {
     if (!render)
         return;
-    cf_window_free(render->window);
+    cf_readahead_free(render->readahead);
     cf_map_close(&render->map);
     cf_form_close(&render->form);
     free(render);
@@ -80,7 +80,7 @@ static int pin(cf_render *render, uint64_t offset, size_t len, cf_part **part, s
     else if (map->index && map->index->has_body)
         *bytes = part_of(&map->index->body, in_body, len);
     else
-        return cf_window_pin(render->window, in_body, len, part, bytes, err);
+        return cf_readahead_pin(render->readahead, in_body, len, part, bytes, err);
     return 0;
 }
 
@@ -96,7 +96,7 @@ int cf_render_read(cf_render *render, uint64_t offset, void *buf, size_t len, si
             return rc;
         memcpy((char *)buf + *got, bytes.iov_base, bytes.iov_len);
         *got += bytes.iov_len;
-        cf_window_unpin(render->window, part);
+        cf_readahead_unpin(render->readahead, part);
     }
     return 0;
 }
@@ -126,6 +126,6 @@ int cf_render_lend(cf_render *render, uint64_t offset, size_t len, cf_render_tak
 out:
     free(rest);
     while (count > 0)
-        cf_window_unpin(render->window, parts[--count]);
+        cf_readahead_unpin(render->readahead, parts[--count]);
     return rc;
 }

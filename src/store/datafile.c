@@ -45,7 +45,7 @@ static int try_new_id(cf_datafile *file, unsigned mode)
                       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (file->fd < 0)
         return errno == EEXIST ? 1 : -errno;
-    /* Until it is locked, vacuum may take the file for litter. */
+    /* Until it is locked, vacuum may take the file for garbage. */
     int rc = flock(file->fd, LOCK_EX | LOCK_NB) < 0 || fstat(file->fd, &made) < 0 ? -errno : 0;
     if (rc == 0 && made.st_nlink > 0)
         return 0;

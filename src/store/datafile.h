@@ -1,7 +1,7 @@
 /* Data files: written once, synced, and only then named by a commit.
  *
  * A file is named by a random id in hexadecimal. Its writer holds an flock on it until
- * cf_datafile_close, which tells vacuum that a file no version names yet is not litter. */
+ * cf_datafile_close, which tells vacuum that a file no version names yet is not garbage. */
 #ifndef CF_DATAFILE_H
 #define CF_DATAFILE_H
 #include "src/store/store.h"

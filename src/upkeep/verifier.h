@@ -14,7 +14,7 @@ typedef struct cf_verifier {
     cf_idset seen;
     cf_idset sound_pieces;
     cf_idset bad_content; /* fingerprints of a content and a size that do not hold */
-    cf_buf hurt;          /* the lives of entries with such content, as cf_span */
+    cf_buf hurt;          /* the lives of entries with such content, as cf_version_span */
 } cf_verifier;
 
 /* Takes the result of a check. Damage is reported, with its place before it, and gives 0; any other

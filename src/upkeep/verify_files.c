@@ -106,7 +106,7 @@ int cf_verify_content(cf_verifier *verifier, cf_error *err)
 
 bool cf_verify_shows_hurt(cf_verifier *verifier, const cf_version *version)
 {
-    cf_span *lives = (cf_span *)verifier->hurt.data;
+    cf_version_span *lives = (cf_version_span *)verifier->hurt.data;
     size_t count = verifier->hurt.len / sizeof *lives, left = 0;
 
     for (size_t i = 0; i < count; i++)
@@ -152,7 +152,7 @@ int cf_verify_files(cf_verifier *verifier, cf_snapshot *snapshot, bool rows, cf_
     for (size_t i = 0; rc == 0 && i < schema->count; i++) {
         w.field = &schema->fields[i];
         if (w.field->type.kind == CF_BLOB)
-            rc = cf_tree_walk(snapshot, w.field->id, "", check_entry, &w, err);
+            rc = cf_entry_walk(snapshot, w.field->id, "", check_entry, &w, err);
     }
     cf_view_close(view);
     cf_buf_free(&w.fingerprint);

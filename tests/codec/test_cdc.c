@@ -12,8 +12,8 @@ static size_t cuts_of(const uint8_t *bytes, size_t len, size_t *cuts)
     size_t count = 0;
 
     while (len > 0) {
-        size_t piece = cf_cut(bytes, len);
-        assert_in_range(piece, CF_MIN(len, CF_CUT_MIN), CF_MIN(len, CF_CUT_MAX));
+        size_t piece = cf_cdc_next(bytes, len);
+        assert_in_range(piece, CF_MIN(len, CF_CDC_MIN), CF_MIN(len, CF_CDC_MAX));
         bytes += piece;
         cuts[count++] = len -= piece;
     }
@@ -22,7 +22,7 @@ static size_t cuts_of(const uint8_t *bytes, size_t len, size_t *cuts)
 
 static void cuts_stay_put_after_an_insertion(void **state)
 {
-    cf_buf file = sample_noise(1, 64 * CF_CUT_MEAN);
+    cf_buf file = sample_noise(1, 64 * CF_CDC_MEAN);
     size_t longer[PIECES_MAX], shorter[PIECES_MAX];
 
     (void)state;
@@ -35,11 +35,11 @@ static void cuts_stay_put_after_an_insertion(void **state)
 
 static void uniform_bytes_are_cut_at_the_limit(void **state)
 {
-    uint8_t *zeros = calloc(3, CF_CUT_MAX);
+    uint8_t *zeros = calloc(3, CF_CDC_MAX);
     size_t cuts[PIECES_MAX];
 
     (void)state;
-    assert_int_equal(cuts_of(zeros, 3 * CF_CUT_MAX, cuts), 3);
+    assert_int_equal(cuts_of(zeros, 3 * CF_CDC_MAX, cuts), 3);
     free(zeros);
 }
 

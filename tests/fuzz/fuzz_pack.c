@@ -10,14 +10,14 @@
 #define FILES 7
 
 static void *state;
-static shelf uncached;
+static blob_store uncached;
 static cf_buf files[FILES];
 static cf_piece pieces[FILES];
 
 static void clean_up(void)
 {
     cf_store_close(uncached.store);
-    shelf_remove(&state);
+    blobs_remove(&state);
 }
 
 /* A bundle of its own, compressed or not, a shared one and loose payloads; whole and as deltas. */
@@ -30,12 +30,12 @@ static void set_up(void)
     files[4] = sample_noise(5, CF_PAYLOAD_LARGE - 1);
     files[5] = sample_prose(6, 1000);
     files[6] = sample_edit(&files[3], 7, 10);
-    shelf_make(&state);
-    const shelf *s = state;
-    uncached = shelf_open(cf_store_path(s->store), 0);
+    blobs_make(&state);
+    const blob_store *s = state;
+    uncached = blobs_open(cf_store_path(s->store), 0);
     atexit(clean_up);
     for (size_t i = 0; i < FILES; i++)
-        pieces[i].id = CF_CONTENT_ROW(shelf_put(s, "file", &files[i]).content);
+        pieces[i].id = CF_CONTENT_ROW(blobs_put(s, "file", &files[i]).content);
     for (size_t i = 0; i < FILES; i++)
         assert_ok(cf_piece_get(s->store, pieces[i].id, &pieces[i], &err));
 }

@@ -20,21 +20,21 @@ static cf_fs *fs;
 static void remove_store(void)
 {
     cf_fs_free(fs);
-    shelf_remove(&state);
+    blobs_remove(&state);
 }
 
 static void make_store(void)
 {
     cf_buf csv = {0};
 
-    if (shelf_make(&state) != 0 || atexit(remove_store) != 0)
+    if (blobs_make(&state) != 0 || atexit(remove_store) != 0)
         abort();
-    const shelf *s = state;
+    const scratch *s = state;
     cf_buf_printf(&csv, "n,\"a,b%%\",day\n1,x,2024-03-01\n,y/z,\n3,,2024-03-02\n");
-    shelf_append(s, "t", &csv, 2);
-    shelf_append(s, "t", &csv, 0);
-    shelf_put(s, "a", &csv);
-    shelf_put(s, "b c", &csv);
+    blobs_append(s, "t", &csv, 2);
+    blobs_append(s, "t", &csv, 0);
+    blobs_put(s, "a", &csv);
+    blobs_put(s, "b c", &csv);
     cf_buf_free(&csv);
     assert_ok(cf_fs_new(s->store, &fs, &err));
 }
@@ -47,15 +47,15 @@ static void count_bytes(void *total, const struct iovec *parts, int count)
 
 static void use(cf_request *request, cf_node *node)
 {
-    cf_facts facts = cf_node_facts(fs, node);
+    cf_attrs attrs = cf_node_attrs(fs, node);
     uint64_t total = 0;
-    cf_read whole = {0, facts.size + 1, count_bytes, &total};
+    cf_read whole = {0, attrs.size + 1, count_bytes, &total};
     cf_buf listing = {0};
     cf_handle *handle;
 
     if (cf_handle_open(request, node, O_RDONLY, &handle) < 0 ||
-        (S_ISDIR(facts.mode) ? cf_listing(request, node, &listing) < 0
-                             : cf_handle_read(request, handle, &whole) < 0 || total != facts.size))
+        (S_ISDIR(attrs.mode) ? cf_listing(request, node, &listing) < 0
+                             : cf_handle_read(request, handle, &whole) < 0 || total != attrs.size))
         abort();
     cf_handle_release(request, handle);
     cf_buf_free(&listing);
@@ -67,7 +67,7 @@ static void walk(cf_node *node, char *rest)
     const char *name = strsep(&rest, "/");
     cf_node *child;
 
-    if (!name || !name[0] || strlen(name) > FUSE_NAME_MAX || !S_ISDIR(node->facts.mode)) {
+    if (!name || !name[0] || strlen(name) > FUSE_NAME_MAX || !S_ISDIR(node->attrs.mode)) {
         use(&request, node);
         return;
     }

@@ -8,7 +8,7 @@
 #include "src/upkeep/gc/repack.h"
 #include "tests/support/blob_store.h"
 
-static cf_piece piece_of(const shelf *s, cf_entry entry)
+static cf_piece piece_of(const blob_store *s, cf_entry entry)
 {
     cf_piece piece;
 
@@ -24,7 +24,7 @@ static int add_length(void *bytes, const cf_piece *piece, cf_error *err)
     return 0;
 }
 
-static uint64_t payload_bytes(const shelf *s)
+static uint64_t payload_bytes(const blob_store *s)
 {
     uint64_t bytes = 0;
 
@@ -42,29 +42,29 @@ static void revise(cf_buf *file, uint64_t seed)
 
 static void sizes_around_every_threshold_read_back(void **state)
 {
-    const size_t edges[] = {1, 64, 256, CF_CUT_MIN, CF_PAYLOAD_LARGE, CF_CUT_MAX};
-    shelf *s = *state;
+    const size_t edges[] = {1, 64, 256, CF_CDC_MIN, CF_PAYLOAD_LARGE, CF_CDC_MAX};
+    blob_store *s = *state;
 
     for (size_t i = 0; i < 3 * CF_COUNT(edges); i++) {
         size_t len = edges[i / 3] + i % 3 - 1;
         cf_buf file = i % 2 ? sample_noise(i, len) : sample_prose(i, len);
-        cf_entry entry = shelf_put(s, "file", &file);
-        shelf_reopen(s);
-        assert_int_equal(shelf_compare(s, entry.content, &file), 0);
+        cf_entry entry = blobs_put(s, "file", &file);
+        blobs_reopen(s);
+        assert_int_equal(blobs_compare(s, entry.content, &file), 0);
         cf_buf_free(&file);
     }
-    shelf_assert_sound(s);
+    blobs_assert_sound(s);
 }
 
 static void any_range_of_a_cut_file_reads_back(void **state)
 {
-    cf_buf file = sample_noise(1, 5 * CF_CUT_MAX + 17);
-    uint8_t *read = malloc(CF_CUT_MAX);
-    shelf *s = *state;
-    cf_entry entry = shelf_put(s, "file", &file);
+    cf_buf file = sample_noise(1, 5 * CF_CDC_MAX + 17);
+    uint8_t *read = malloc(CF_CDC_MAX);
+    blob_store *s = *state;
+    cf_entry entry = blobs_put(s, "file", &file);
 
     for (uint64_t seed = 1, round = 0; round < 60; round++) {
-        size_t offset = test_random(&seed) % (file.len + 1), len = test_random(&seed) % CF_CUT_MAX;
+        size_t offset = test_random(&seed) % (file.len + 1), len = test_random(&seed) % CF_CDC_MAX;
         size_t got = 0;
         assert_ok(cf_content_read(s->store, entry.content, offset, read, len, &got, &err));
         assert_int_equal(got, CF_MIN(len, file.len - offset));
@@ -76,16 +76,16 @@ static void any_range_of_a_cut_file_reads_back(void **state)
 
 static void equal_bytes_are_stored_once(void **state)
 {
-    cf_buf small = sample_noise(1, 5000), large = sample_noise(2, 2 * CF_CUT_MAX), twice = {0};
-    shelf *s = *state;
+    cf_buf small = sample_noise(1, 5000), large = sample_noise(2, 2 * CF_CDC_MAX), twice = {0};
+    blob_store *s = *state;
 
-    assert_int_equal(shelf_put(s, "a", &small).content, shelf_put(s, "b", &small).content);
+    assert_int_equal(blobs_put(s, "a", &small).content, blobs_put(s, "b", &small).content);
     cf_buf_add(&twice, large.data, large.len);
     cf_buf_add(&twice, large.data, large.len);
-    uint64_t content = shelf_put(s, "c", &twice).content;
-    assert_int_equal(shelf_put(s, "d", &twice).content, content);
-    assert_in_range(payload_bytes(s), large.len, large.len + CF_CUT_MAX);
-    assert_int_equal(shelf_compare(s, content, &twice), 0);
+    uint64_t content = blobs_put(s, "c", &twice).content;
+    assert_int_equal(blobs_put(s, "d", &twice).content, content);
+    assert_in_range(payload_bytes(s), large.len, large.len + CF_CDC_MAX);
+    assert_int_equal(blobs_compare(s, content, &twice), 0);
     cf_buf_free(&small);
     cf_buf_free(&large);
     cf_buf_free(&twice);
@@ -93,13 +93,13 @@ static void equal_bytes_are_stored_once(void **state)
 
 static void an_insertion_into_a_large_file_costs_a_few_bytes(void **state)
 {
-    cf_buf file = sample_noise(1, 6 * CF_CUT_MAX), longer = {0};
-    shelf *s = *state;
+    cf_buf file = sample_noise(1, 6 * CF_CDC_MAX), longer = {0};
+    blob_store *s = *state;
 
     cf_buf_add(&longer, "new", 3);
     cf_buf_add(&longer, file.data, file.len);
-    shelf_put(s, "a", &file);
-    assert_int_equal(shelf_compare(s, shelf_put(s, "b", &longer).content, &longer), 0);
+    blobs_put(s, "a", &file);
+    assert_int_equal(blobs_compare(s, blobs_put(s, "b", &longer).content, &longer), 0);
     assert_in_range(payload_bytes(s), file.len, file.len + 100);
     cf_buf_free(&file);
     cf_buf_free(&longer);
@@ -108,19 +108,19 @@ static void an_insertion_into_a_large_file_costs_a_few_bytes(void **state)
 static void chains_stay_within_the_depth(void **state)
 {
     static const int depths[] = {CF_DELTA_DEPTH, 0, 1, 9};
-    shelf *s = *state;
+    blob_store *s = *state;
 
     for (size_t i = 0; i < CF_COUNT(depths); i++) {
         cf_buf file = sample_prose(i, 20000);
         uint64_t deepest = 0, whole = 0;
         if (i > 0)
-            assert_ok(cf_edit_alter(s->store, SHELF_DATASET, SHELF_COLUMN, NULL, depths[i], &err));
+            assert_ok(cf_edit_alter(s->store, BLOBS_DATASET, BLOBS_COLUMN, NULL, depths[i], &err));
         for (unsigned revision = 0; revision < 20; revision++) {
             revise(&file, 100 * i + revision);
-            cf_entry entry = shelf_put(s, "file", &file);
+            cf_entry entry = blobs_put(s, "file", &file);
             deepest = CF_MAX(deepest, piece_of(s, entry).depth);
             whole += piece_of(s, entry).base == 0;
-            assert_int_equal(shelf_compare(s, entry.content, &file), 0);
+            assert_int_equal(blobs_compare(s, entry.content, &file), 0);
         }
         assert_int_equal(deepest, depths[i]);
         assert_int_equal(whole, depths[i] ? 1 : 20);
@@ -131,14 +131,14 @@ static void chains_stay_within_the_depth(void **state)
 static void a_base_is_found_under_another_path_past_empty_files(void **state)
 {
     cf_buf file = sample_prose(1, 20000), stranger = sample_noise(2, 20000), empty = {0};
-    shelf *s = *state;
-    cf_piece first = piece_of(s, shelf_put(s, "a", &file));
+    blob_store *s = *state;
+    cf_piece first = piece_of(s, blobs_put(s, "a", &file));
 
-    shelf_put(s, "a", &empty);
-    assert_int_equal(piece_of(s, shelf_put(s, "b", &stranger)).base, 0);
-    shelf_put(s, "c", &empty);
+    blobs_put(s, "a", &empty);
+    assert_int_equal(piece_of(s, blobs_put(s, "b", &stranger)).base, 0);
+    blobs_put(s, "c", &empty);
     revise(&file, 1);
-    assert_int_equal(piece_of(s, shelf_put(s, "d", &file)).base, first.id);
+    assert_int_equal(piece_of(s, blobs_put(s, "d", &file)).base, first.id);
     cf_buf_free(&file);
     cf_buf_free(&stranger);
 }
@@ -146,14 +146,14 @@ static void a_base_is_found_under_another_path_past_empty_files(void **state)
 static void a_delta_that_saves_little_is_not_kept(void **state)
 {
     cf_buf file = sample_noise(1, 10000);
-    shelf *s = *state;
+    blob_store *s = *state;
 
     for (size_t shared = 1500; shared <= 3000; shared += 1500) {
         cf_buf next = sample_noise(shared, file.len);
         for (size_t i = 0; i < shared; i++)
             next.data[i] = file.data[i];
-        shelf_put(s, "file", &file);
-        assert_int_equal(piece_of(s, shelf_put(s, "file", &next)).base != 0, shared > 2000);
+        blobs_put(s, "file", &file);
+        assert_int_equal(piece_of(s, blobs_put(s, "file", &next)).base != 0, shared > 2000);
         cf_buf_free(&next);
     }
     cf_buf_free(&file);
@@ -161,13 +161,13 @@ static void a_delta_that_saves_little_is_not_kept(void **state)
 
 enum { SMALL_FILES = 200 };
 
-static void put_small_files(shelf *s, cf_buf *files, cf_entry *entries)
+static void put_small_files(blob_store *s, cf_buf *files, cf_entry *entries)
 {
     for (unsigned i = 0; i < SMALL_FILES; i++) {
         char path[16];
         snprintf(path, sizeof path, "%u", i);
         files[i] = sample_prose(i, 6000);
-        entries[i] = shelf_put(s, path, &files[i]);
+        entries[i] = blobs_put(s, path, &files[i]);
     }
 }
 
@@ -175,7 +175,7 @@ static void small_files_share_packs_and_survive_repacking(void **state)
 {
     cf_buf files[SMALL_FILES], payload = {0};
     cf_entry entries[SMALL_FILES];
-    shelf *s = *state;
+    blob_store *s = *state;
     uint64_t packs = 0;
 
     put_small_files(s, files, entries);
@@ -189,12 +189,12 @@ static void small_files_share_packs_and_survive_repacking(void **state)
     packs = 0;
     assert_ok(cf_repack(s->store, true, &packs, &err));
     assert_int_equal(packs, 0);
-    shelf_reopen(s);
+    blobs_reopen(s);
     /* A reader that looked the piece up before it moved follows it. */
     assert_ok(cf_payload_read(s->store, &early, CF_EPOCH_OF_READERS, &payload, &err));
     assert_memory_equal(payload.data, files[0].data, files[0].len);
     for (unsigned i = 0; i < SMALL_FILES; i++) {
-        assert_int_equal(shelf_compare(s, entries[i].content, &files[i]), 0);
+        assert_int_equal(blobs_compare(s, entries[i].content, &files[i]), 0);
         cf_buf_free(&files[i]);
     }
     cf_buf_free(&payload);
@@ -202,31 +202,31 @@ static void small_files_share_packs_and_survive_repacking(void **state)
 
 static void a_draft_outlives_the_vacuum_of_its_base(void **state)
 {
-    cf_buf file = sample_noise(1, 2 * CF_CUT_MAX);
+    cf_buf file = sample_noise(1, 2 * CF_CDC_MAX);
     cf_content_hints hints = {.depth = CF_DELTA_DEPTH};
-    cf_content_draft *draft = NULL;
-    shelf *s = *state;
+    cf_content_prepared *draft = NULL;
+    blob_store *s = *state;
     cf_txn *txn = NULL;
     uint64_t content = 0;
 
-    shelf_put(s, "file", &file);
+    blobs_put(s, "file", &file);
     revise(&file, 1);
-    cf_spool *spool = shelf_spool(s, &file);
+    cf_spool *spool = blobs_spool(s, &file);
     assert_ok(cf_content_prepare(s->store, spool, &hints, &draft, &err));
-    shelf_unlink(s, "file");
-    assert_int_equal(shelf_vacuum(s, 1).files, 1);
-    assert_ok(cf_txn_begin(s->store, SHELF_DATASET, 0, &txn, &err));
+    blobs_unlink(s, "file");
+    assert_int_equal(blobs_vacuum(s, 1).files, 1);
+    assert_ok(cf_txn_begin(s->store, BLOBS_DATASET, 0, &txn, &err));
     assert_ok(cf_content_commit(draft, txn, &content, &err));
     assert_ok(cf_txn_commit(txn, CF_OP_WRITE_FILE, NULL, &err));
     cf_txn_end(txn);
-    cf_content_draft_free(draft);
+    cf_content_prepared_free(draft);
     cf_spool_free(spool);
-    shelf_reopen(s);
-    assert_int_equal(shelf_compare(s, content, &file), 0);
+    blobs_reopen(s);
+    assert_int_equal(blobs_compare(s, content, &file), 0);
     cf_buf_free(&file);
 }
 
-static void remove_pack(const shelf *s, cf_entry entry)
+static void remove_pack(const blob_store *s, cf_entry entry)
 {
     char name[CF_DATAFILE_NAME_MAX];
 
@@ -237,31 +237,31 @@ static void remove_pack(const shelf *s, cf_entry entry)
 static void writing_a_lost_file_again_heals_it(void **state)
 {
     cf_buf file = sample_noise(1, 2 * CF_PAYLOAD_LARGE);
-    shelf *s = *state;
-    cf_entry lost = shelf_put(s, "file", &file);
+    blob_store *s = *state;
+    cf_entry lost = blobs_put(s, "file", &file);
 
     remove_pack(s, lost);
-    shelf_reopen(s);
-    assert_int_equal(shelf_compare(s, lost.content, &file), -EIO);
-    assert_int_equal(shelf_compare(s, shelf_put(s, "file", &file).content, &file), 0);
-    shelf_vacuum(s, 1);
-    shelf_assert_sound(s);
+    blobs_reopen(s);
+    assert_int_equal(blobs_compare(s, lost.content, &file), -EIO);
+    assert_int_equal(blobs_compare(s, blobs_put(s, "file", &file).content, &file), 0);
+    blobs_vacuum(s, 1);
+    blobs_assert_sound(s);
     cf_buf_free(&file);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SHELF_TEST(sizes_around_every_threshold_read_back),
-        SHELF_TEST(any_range_of_a_cut_file_reads_back),
-        SHELF_TEST(equal_bytes_are_stored_once),
-        SHELF_TEST(an_insertion_into_a_large_file_costs_a_few_bytes),
-        SHELF_TEST(chains_stay_within_the_depth),
-        SHELF_TEST(a_base_is_found_under_another_path_past_empty_files),
-        SHELF_TEST(a_delta_that_saves_little_is_not_kept),
-        SHELF_TEST(small_files_share_packs_and_survive_repacking),
-        SHELF_TEST(a_draft_outlives_the_vacuum_of_its_base),
-        SHELF_TEST(writing_a_lost_file_again_heals_it),
+        BLOBS_TEST(sizes_around_every_threshold_read_back),
+        BLOBS_TEST(any_range_of_a_cut_file_reads_back),
+        BLOBS_TEST(equal_bytes_are_stored_once),
+        BLOBS_TEST(an_insertion_into_a_large_file_costs_a_few_bytes),
+        BLOBS_TEST(chains_stay_within_the_depth),
+        BLOBS_TEST(a_base_is_found_under_another_path_past_empty_files),
+        BLOBS_TEST(a_delta_that_saves_little_is_not_kept),
+        BLOBS_TEST(small_files_share_packs_and_survive_repacking),
+        BLOBS_TEST(a_draft_outlives_the_vacuum_of_its_base),
+        BLOBS_TEST(writing_a_lost_file_again_heals_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -201,7 +201,7 @@ static void a_directory_moves_with_more_than_one_read_holds(void **state)
     assert_column(*state, "path", (const char *)expected.data);
     assert_ok(cf_snapshot_open(*state, "d", 0, &snapshot, &err));
     uint32_t column = cf_schema_find(cf_snapshot_schema(snapshot), "files")->id;
-    assert_ok(cf_tree_walk(snapshot, column, "", check_moved, &seen, &err));
+    assert_ok(cf_entry_walk(snapshot, column, "", check_moved, &seen, &err));
     assert_int_equal(seen.files, MANY);
     cf_snapshot_close(snapshot);
     cf_buf_free(&expected);
@@ -228,7 +228,7 @@ static void every_version_lists_names_that_have_long_histories(void **state)
         char expected[64];
         assert_ok(cf_snapshot_open(*state, "d", written[3 * round + 2].version, &snapshot, &err));
         uint32_t column = cf_schema_find(cf_snapshot_schema(snapshot), "files")->id;
-        assert_ok(cf_tree_list(snapshot, column, "", NULL, note_time, &times, &err));
+        assert_ok(cf_entry_list(snapshot, column, "", NULL, note_time, &times, &err));
         snprintf(expected, sizeof expected, "a=%d a\1=%d b=%d ", round, round, round);
         assert_string_equal((const char *)times.data, expected);
         cf_buf_free(&times);

@@ -119,7 +119,7 @@ static void fill(model *m, cf_txn *txn, int c)
             push(source.rows.columns, m->cells[c][row]);
     }
     source.rows.rows = source.rows.columns->count;
-    assert_ok(cf_column_fill(txn, cf_txn_schema(txn)->fields[c].id, &source.reader, &err));
+    assert_ok(cf_column_set_values(txn, cf_txn_schema(txn)->fields[c].id, &source.reader, &err));
     cf_batch_free(&source.rows);
 }
 
@@ -358,7 +358,7 @@ static void long_values_cut_a_block_and_the_other_columns_follow(void **state)
     assert_ok(cf_txn_begin(m->store, "t", 0, &txn, &err));
     assert_ok(cf_rows_delete(txn, gone, CF_COUNT(gone), &err));
     assert_ok(cf_column_add(txn, &added, SIZE_MAX, &added.id, &err));
-    assert_ok(cf_column_fill(txn, added.id, &source.reader, &err));
+    assert_ok(cf_column_set_values(txn, added.id, &source.reader, &err));
     assert_ok(cf_fragment_load(cf_txn_snapshot(txn), 0, &fragment, &err));
     assert_int_equal(fragment.block_count, 4);
     for (size_t i = 0; i < CF_COUNT(gone); i++)

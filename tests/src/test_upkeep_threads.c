@@ -23,7 +23,7 @@
 #define GROWTH_MAX (32U << 20)
 
 typedef struct world {
-    shelf readers, writers, upkeep;
+    blob_store readers, writers, upkeep;
     /* Every file is one of these, which it tells by its size. */
     cf_buf files[PATHS * REVISIONS];
     atomic_bool stop;
@@ -43,7 +43,7 @@ static void append_batch(world *w, unsigned writer, unsigned batch)
     cf_buf_printf(&csv, "writer,batch,row\n");
     for (unsigned row = 0; row < batch_rows(batch); row++)
         cf_buf_printf(&csv, "%u,%u,%u\n", writer, batch, row);
-    shelf_append(&w->writers, "table", &csv, 0);
+    blobs_append(&w->writers, "table", &csv, 0);
     w->batches[writer] = batch + 1;
     cf_buf_free(&csv);
 }
@@ -74,13 +74,13 @@ static void write_file(world *w, unsigned writer, uint64_t *seed)
     char path[32];
 
     snprintf(path, sizeof path, "%u-%u", writer, number / REVISIONS);
-    shelf_put(&w->writers, path, &w->files[number]);
+    blobs_put(&w->writers, path, &w->files[number]);
     if (test_random(seed) % 3 == 0)
-        shelf_unlink(&w->writers, path);
+        blobs_unlink(&w->writers, path);
 }
 
 /* Each writer's batches are whole and in order, up to the last one acknowledged before the read. */
-static void read_table(world *w, const shelf *s)
+static void read_table(world *w, const blob_store *s)
 {
     unsigned long next[TABLE_WRITERS] = {0}, acknowledged[TABLE_WRITERS];
     cf_snapshot *snapshot = NULL;
@@ -89,7 +89,7 @@ static void read_table(world *w, const shelf *s)
     for (unsigned i = 0; i < TABLE_WRITERS; i++)
         acknowledged[i] = w->batches[i];
     assert_ok(cf_snapshot_open(s->store, "table", 0, &snapshot, &err));
-    assert_ok(shelf_text(snapshot, NULL, &text, &err));
+    assert_ok(blobs_text(snapshot, NULL, &text, &err));
     cf_snapshot_close(snapshot);
     cf_buf_byte(&text, 0);
     for (char *at = (char *)text.data; *at; at++) {
@@ -118,13 +118,13 @@ static void read_files(world *w)
     cf_snapshot *snapshot = NULL;
     cf_buf entries = {0};
 
-    assert_ok(cf_snapshot_open(w->readers.store, SHELF_DATASET, 0, &snapshot, &err));
-    assert_ok(cf_snapshot_field(snapshot, SHELF_COLUMN, &field, &err));
-    assert_ok(cf_tree_list(snapshot, field->id, "", NULL, note_entry, &entries, &err));
+    assert_ok(cf_snapshot_open(w->readers.store, BLOBS_DATASET, 0, &snapshot, &err));
+    assert_ok(cf_snapshot_field(snapshot, BLOBS_COLUMN, &field, &err));
+    assert_ok(cf_entry_list(snapshot, field->id, "", NULL, note_entry, &entries, &err));
     for (size_t i = 0; i < entries.len / sizeof(cf_entry); i++) {
         const cf_entry *entry = (const cf_entry *)entries.data + i;
         size_t number = entry->size % CF_COUNT(w->files);
-        assert_int_equal(shelf_compare(&w->readers, entry->content, &w->files[number]), 0);
+        assert_int_equal(blobs_compare(&w->readers, entry->content, &w->files[number]), 0);
     }
     cf_snapshot_close(snapshot);
     cf_buf_free(&entries);
@@ -135,7 +135,7 @@ static void compact_both(world *w)
     cf_compaction done;
 
     assert_ok(cf_compact(w->upkeep.store, "table", &done, &err));
-    assert_ok(cf_compact(w->upkeep.store, SHELF_DATASET, &done, &err));
+    assert_ok(cf_compact(w->upkeep.store, BLOBS_DATASET, &done, &err));
 }
 
 enum {
@@ -158,7 +158,7 @@ static void *act(void *context)
         else if (actor == COMPACTOR)
             compact_both(w);
         else if (actor == VERIFIER)
-            shelf_assert_sound(&w->upkeep);
+            blobs_assert_sound(&w->upkeep);
         else if (actor % 2)
             read_table(w, &w->readers);
         else
@@ -201,7 +201,7 @@ static size_t run_actors(world *w, unsigned seconds)
     for (unsigned i = 0; i < ACTORS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, act, w), 0);
     for (unsigned round = 0; round < UPKEEP_ROUNDS || removed < 50 || time(NULL) < end; round++)
-        removed += shelf_vacuum(&w->upkeep, 1).versions;
+        removed += blobs_vacuum(&w->upkeep, 1).versions;
     w->stop = true;
     for (unsigned i = 0; i < ACTORS; i++)
         pthread_join(threads[i], NULL);
@@ -212,9 +212,9 @@ static void upkeep_disturbs_no_reader_or_writer(void **state)
 {
     const char *soak = getenv("COLFS_SOAK_SECONDS");
     unsigned seconds = soak ? (unsigned)strtoul(soak, NULL, 10) : 0, before = descriptors();
-    const char *path = cf_store_path(((shelf *)*state)->store);
-    world w = {shelf_open(path, CACHE_BYTES), shelf_open(path, CACHE_BYTES),
-               shelf_open(path, CACHE_BYTES), .stop = false};
+    const char *path = cf_store_path(((blob_store *)*state)->store);
+    world w = {blobs_open(path, CACHE_BYTES), blobs_open(path, CACHE_BYTES),
+               blobs_open(path, CACHE_BYTES), .stop = false};
 
     make_files(&w);
     append_batch(&w, 0, 0);
@@ -223,17 +223,17 @@ static void upkeep_disturbs_no_reader_or_writer(void **state)
     cf_store_close(w.readers.store);
     cf_store_close(w.writers.store);
     cf_store_close(w.upkeep.store);
-    shelf_reopen(*state);
+    blobs_reopen(*state);
     assert_int_equal(descriptors(), before);
     read_table(&w, *state);
-    shelf_assert_sound(*state);
+    blobs_assert_sound(*state);
     for (size_t i = 0; i < CF_COUNT(w.files); i++)
         cf_buf_free(&w.files[i]);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {SHELF_TEST(upkeep_disturbs_no_reader_or_writer)};
+    const struct CMUnitTest tests[] = {BLOBS_TEST(upkeep_disturbs_no_reader_or_writer)};
 
     /* cmocka cannot jump out of another thread. */
     setenv("CMOCKA_TEST_ABORT", "1", 1);

@@ -21,7 +21,7 @@ typedef struct truth {
     uint64_t contents[FILES];
 } truth;
 
-static void add_table(const shelf *s)
+static void add_table(const blob_store *s)
 {
     cf_buf csv = {0};
 
@@ -32,22 +32,22 @@ static void add_table(const shelf *s)
                       bits % 41);
         cf_buf_printf(&csv, bits % 5 ? "%ue-3\n" : "\n", bits % 4099);
     }
-    shelf_append(s, "table", &csv, 0);
+    blobs_append(s, "table", &csv, 0);
     cf_buf_free(&csv);
 }
 
-static int read_column(const shelf *s, const char *column, cf_buf *out)
+static int read_column(const blob_store *s, const char *column, cf_buf *out)
 {
     cf_snapshot *snapshot = NULL;
 
     assert_ok(cf_snapshot_open(s->store, "table", 0, &snapshot, &err));
-    int rc = shelf_text(snapshot, column, out, NULL);
+    int rc = blobs_text(snapshot, column, out, NULL);
     cf_snapshot_close(snapshot);
     return rc;
 }
 
 /* A pack that is compressed, one that is not, and one that files share, each with a delta. */
-static void add_files(const shelf *s, truth *t)
+static void add_files(const blob_store *s, truth *t)
 {
     t->files[0] = sample_prose(1, 140000);
     t->files[1] = sample_noise(2, 140000);
@@ -56,13 +56,13 @@ static void add_files(const shelf *s, truth *t)
     t->files[4] = sample_edit(&t->files[0], 5, 200);
     t->files[5] = sample_noise(6, 80000);
     for (unsigned i = 0; i < FILES; i++)
-        t->contents[i] = shelf_put(s, (char[]){(char)('a' + i), 0}, &t->files[i]).content;
+        t->contents[i] = blobs_put(s, (char[]){(char)('a' + i), 0}, &t->files[i]).content;
 }
 
 /* Reads everything. What fails must fail with EIO and be named by verify, and nothing else be. */
-static unsigned count_hurt(const shelf *s, const truth *t)
+static unsigned count_hurt(const blob_store *s, const truth *t)
 {
-    char *faults = shelf_faults(s), place[64];
+    char *faults = blobs_faults(s), place[64];
     unsigned hurt = 0;
     cf_buf text = {0};
 
@@ -75,8 +75,8 @@ static unsigned count_hurt(const shelf *s, const truth *t)
                                    memcmp(text.data, t->texts[i].data, text.len) == 0));
             snprintf(place, sizeof place, "table: version 1: column %s: ", columns[i]);
         } else {
-            rc = shelf_compare(s, t->contents[file], &t->files[file]);
-            snprintf(place, sizeof place, "column " SHELF_COLUMN ": path %c: ", (int)('a' + file));
+            rc = blobs_compare(s, t->contents[file], &t->files[file]);
+            snprintf(place, sizeof place, "column " BLOBS_COLUMN ": path %c: ", (int)('a' + file));
         }
         assert_int_equal(rc, strstr(faults, place) ? -EIO : 0);
         hurt += rc < 0;
@@ -86,7 +86,7 @@ static unsigned count_hurt(const shelf *s, const truth *t)
     return hurt;
 }
 
-static size_t open_data_files(const shelf *s, int *fds)
+static size_t open_data_files(const blob_store *s, int *fds)
 {
     DIR *listing = fdopendir(openat(cf_store_folder(s->store, CF_FOLDER_DATA), ".", O_RDONLY));
     size_t count = 0;
@@ -112,7 +112,7 @@ static void no_flipped_bit_reads_as_other_bytes(void **state)
 {
     int fds[DATA_FILES_MAX];
     unsigned noticed = 0;
-    shelf *s = *state;
+    blob_store *s = *state;
     truth t = {0};
 
     add_table(s);
@@ -124,7 +124,7 @@ static void no_flipped_bit_reads_as_other_bytes(void **state)
     for (uint64_t seed = 1, round = 0; round < FLIPS; round++) {
         uint64_t chance = test_random(&seed);
         flip(fds[round % count], chance);
-        shelf_reopen(s);
+        blobs_reopen(s);
         noticed += count_hurt(s, &t) > 0;
         flip(fds[round % count], chance);
     }
@@ -134,7 +134,7 @@ static void no_flipped_bit_reads_as_other_bytes(void **state)
         assert_int_equal(ftruncate(fds[i], 0), 0);
         close(fds[i]);
     }
-    shelf_reopen(s);
+    blobs_reopen(s);
     assert_int_equal(count_hurt(s, &t), CF_COUNT(columns) + FILES);
     for (size_t i = 0; i < CF_COUNT(columns); i++)
         cf_buf_free(&t.texts[i]);
@@ -160,7 +160,7 @@ static void widen_without_measuring(cf_txn *txn)
 }
 
 /* Commits a mistake that no checksum can tell, as a faulty writer would. */
-static void assert_found(const shelf *s, void (*mistake)(cf_txn *txn), const char *fault)
+static void assert_found(const blob_store *s, void (*mistake)(cf_txn *txn), const char *fault)
 {
     cf_buf csv = {0};
     cf_txn *txn = NULL;
@@ -168,13 +168,13 @@ static void assert_found(const shelf *s, void (*mistake)(cf_txn *txn), const cha
     cf_buf_printf(&csv, "id,other\n");
     for (unsigned row = 0; row < ROWS; row++)
         cf_buf_printf(&csv, "%u,%u\n", row, row + 1000);
-    shelf_append(s, "pair", &csv, 0);
-    shelf_assert_sound(s);
+    blobs_append(s, "pair", &csv, 0);
+    blobs_assert_sound(s);
     assert_ok(cf_txn_begin(s->store, "pair", 0, &txn, &err));
     mistake(txn);
     assert_ok(cf_txn_commit(txn, CF_OP_ALTER, NULL, &err));
     cf_txn_end(txn);
-    char *faults = shelf_faults(s);
+    char *faults = blobs_faults(s);
     if (!strstr(faults, fault))
         fail_msg("%s", faults);
     free(faults);
@@ -196,9 +196,9 @@ static void wrong_text_lengths_are_found(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SHELF_TEST(no_flipped_bit_reads_as_other_bytes),
-        SHELF_TEST(a_zonemap_that_would_hide_rows_is_found),
-        SHELF_TEST(wrong_text_lengths_are_found),
+        BLOBS_TEST(no_flipped_bit_reads_as_other_bytes),
+        BLOBS_TEST(a_zonemap_that_would_hide_rows_is_found),
+        BLOBS_TEST(wrong_text_lengths_are_found),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,44 +9,44 @@
 #include "src/query/view.h"
 #include "src/render/render.h"
 
-void shelf_reopen(shelf *s)
+void blobs_reopen(blob_store *s)
 {
     char *path = strdup(cf_store_path(s->store));
 
     cf_store_close(s->store);
-    *s = shelf_open(path, CF_STORE_CACHE);
+    *s = blobs_open(path, CF_STORE_CACHE);
     free(path);
 }
 
-shelf shelf_open(const char *path, size_t cache_bytes)
+blob_store blobs_open(const char *path, size_t cache_bytes)
 {
     cf_store *store = NULL;
 
     assert_ok(cf_store_open(path, 0, cache_bytes, &store, &err));
-    return (shelf){store, {store, SHELF_DATASET, SHELF_COLUMN, 0}};
+    return (blob_store){store, {store, BLOBS_DATASET, BLOBS_COLUMN, 0}};
 }
 
-int shelf_make(void **state)
+int blobs_make(void **state)
 {
     assert_int_equal(test_store_setup(state), 0);
-    shelf *s = malloc(sizeof *s);
-    *s = (shelf){*state, {*state, SHELF_DATASET, SHELF_COLUMN, 0}};
+    blob_store *s = malloc(sizeof *s);
+    *s = (blob_store){*state, {*state, BLOBS_DATASET, BLOBS_COLUMN, 0}};
     *state = s;
-    assert_ok(cf_edit_create(s->store, SHELF_DATASET, 0, &err));
+    assert_ok(cf_edit_create(s->store, BLOBS_DATASET, 0, &err));
     assert_ok(cf_tree_create(&s->tree, 0755, &err));
     return 0;
 }
 
-int shelf_remove(void **state)
+int blobs_remove(void **state)
 {
-    shelf *s = *state;
+    blob_store *s = *state;
 
     *state = s->store;
     free(s);
     return test_store_teardown(state);
 }
 
-cf_spool *shelf_spool(const shelf *s, const cf_buf *bytes)
+cf_spool *blobs_spool(const blob_store *s, const cf_buf *bytes)
 {
     cf_spool *spool = NULL;
 
@@ -56,9 +56,9 @@ cf_spool *shelf_spool(const shelf *s, const cf_buf *bytes)
     return spool;
 }
 
-cf_entry shelf_put(const shelf *s, const char *path, const cf_buf *bytes)
+cf_entry blobs_put(const blob_store *s, const char *path, const cf_buf *bytes)
 {
-    cf_file_write write = {.path = path, .mode = S_IFREG | 0644, .bytes = shelf_spool(s, bytes)};
+    cf_file_write write = {.path = path, .mode = S_IFREG | 0644, .bytes = blobs_spool(s, bytes)};
     cf_entry entry;
 
     assert_ok(cf_tree_put(&s->tree, &write, &entry, &err));
@@ -66,12 +66,12 @@ cf_entry shelf_put(const shelf *s, const char *path, const cf_buf *bytes)
     return entry;
 }
 
-void shelf_unlink(const shelf *s, const char *path)
+void blobs_unlink(const blob_store *s, const char *path)
 {
     assert_ok(cf_tree_remove(&s->tree, path, false, NULL, &err));
 }
 
-int shelf_compare(const shelf *s, uint64_t content, const cf_buf *bytes)
+int blobs_compare(const blob_store *s, uint64_t content, const cf_buf *bytes)
 {
     uint8_t *read = malloc(bytes->len + 1);
     size_t got = 0;
@@ -84,10 +84,11 @@ int shelf_compare(const shelf *s, uint64_t content, const cf_buf *bytes)
     return rc;
 }
 
-void shelf_append(const shelf *s, const char *dataset, const cf_buf *csv, uint64_t fragment_rows)
+void blobs_append(const blob_store *s, const char *dataset, const cf_buf *csv,
+                  uint64_t fragment_rows)
 {
     const cf_source_options options = {.name = "rows.csv"};
-    cf_spool *spool = shelf_spool(s, csv);
+    cf_spool *spool = blobs_spool(s, csv);
     cf_import *import = NULL;
 
     assert_ok(cf_import_stage(s->store, dataset, CF_WRITE_APPEND, spool, &options, fragment_rows,
@@ -97,7 +98,7 @@ void shelf_append(const shelf *s, const char *dataset, const cf_buf *csv, uint64
     cf_spool_free(spool);
 }
 
-int shelf_text(cf_snapshot *snapshot, const char *column, cf_buf *out, cf_error *err)
+int blobs_text(cf_snapshot *snapshot, const char *column, cf_buf *out, cf_error *err)
 {
     cf_render *render = NULL;
     cf_view *view = NULL;
@@ -115,7 +116,7 @@ int shelf_text(cf_snapshot *snapshot, const char *column, cf_buf *out, cf_error 
     return rc;
 }
 
-cf_vacuumed shelf_vacuum(const shelf *s, uint64_t keep)
+cf_vacuumed blobs_vacuum(const blob_store *s, uint64_t keep)
 {
     cf_vacuumed done;
 
@@ -128,7 +129,7 @@ static void add_fault(void *lines, const char *fault)
     cf_buf_printf(lines, "%s\n", fault);
 }
 
-char *shelf_faults(const shelf *s)
+char *blobs_faults(const blob_store *s)
 {
     cf_buf lines = {0};
     cf_verified done;
@@ -139,9 +140,9 @@ char *shelf_faults(const shelf *s)
     return (char *)lines.data;
 }
 
-void shelf_assert_sound(const shelf *s)
+void blobs_assert_sound(const blob_store *s)
 {
-    char *faults = shelf_faults(s);
+    char *faults = blobs_faults(s);
 
     assert_string_equal(faults, "");
     free(faults);

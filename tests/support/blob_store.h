@@ -6,35 +6,36 @@
 #include "tests/support/sample.h"
 #include "tests/support/table.h"
 
-#define SHELF_DATASET "shelf"
-#define SHELF_COLUMN "files"
-#define SHELF_TEST(test) cmocka_unit_test_setup_teardown(test, shelf_make, shelf_remove)
+#define BLOBS_DATASET "shelf"
+#define BLOBS_COLUMN "files"
+#define BLOBS_TEST(test) cmocka_unit_test_setup_teardown(test, blobs_make, blobs_remove)
 
-typedef struct shelf {
+typedef struct blob_store {
     cf_store *store;
     cf_tree tree;
-} shelf;
+} blob_store;
 
-int shelf_make(void **state);
-int shelf_remove(void **state);
+int blobs_make(void **state);
+int blobs_remove(void **state);
 /* Another handle of a store, for the caller to close. */
-shelf shelf_open(const char *path, size_t cache_bytes);
+blob_store blobs_open(const char *path, size_t cache_bytes);
 /* Opens the store again, with nothing cached. */
-void shelf_reopen(shelf *s);
+void blobs_reopen(blob_store *s);
 
-cf_spool *shelf_spool(const shelf *s, const cf_buf *bytes);
-cf_entry shelf_put(const shelf *s, const char *path, const cf_buf *bytes);
-void shelf_unlink(const shelf *s, const char *path);
+cf_spool *blobs_spool(const blob_store *s, const cf_buf *bytes);
+cf_entry blobs_put(const blob_store *s, const char *path, const cf_buf *bytes);
+void blobs_unlink(const blob_store *s, const char *path);
 /* Returns 0 if the content is these bytes, or the read's failure. Other bytes end the test. */
-int shelf_compare(const shelf *s, uint64_t content, const cf_buf *bytes);
+int blobs_compare(const blob_store *s, uint64_t content, const cf_buf *bytes);
 
 /* Appends CSV with a header to a table, which it makes if need be. */
-void shelf_append(const shelf *s, const char *dataset, const cf_buf *csv, uint64_t fragment_rows);
+void blobs_append(const blob_store *s, const char *dataset, const cf_buf *csv,
+                  uint64_t fragment_rows);
 /* Replaces `out` with a column's file, or all columns' if `column` is NULL. Returns 0 or -errno. */
-int shelf_text(cf_snapshot *snapshot, const char *column, cf_buf *out, cf_error *err);
+int blobs_text(cf_snapshot *snapshot, const char *column, cf_buf *out, cf_error *err);
 
-cf_vacuumed shelf_vacuum(const shelf *s, uint64_t keep);
+cf_vacuumed blobs_vacuum(const blob_store *s, uint64_t keep);
 /* Returns the faults, a line each, as a string for the caller to free. */
-char *shelf_faults(const shelf *s);
-void shelf_assert_sound(const shelf *s);
+char *blobs_faults(const blob_store *s);
+void blobs_assert_sound(const blob_store *s);
 #endif

@@ -66,7 +66,10 @@ static int take_option(cf_call *call, const char *word, const char *next)
     cf_words *given = &call->options[option - call->command->options];
     if (given->count && option->value && !option->repeats)
         return cf_call_misuse(call, "--%s is given twice", option->name);
-    int rc = add_word(call, given, takes_next ? next : value ? value : "");
+    cf_given in_order = {option, takes_next ? next : value ? value : ""};
+    int rc = add_word(call, given, in_order.value);
+    if (rc == 0)
+        rc = cf_check(&call->err, cf_buf_add(&call->given, &in_order, sizeof in_order));
     return rc < 0 ? rc : 1 + takes_next;
 }
 
@@ -101,6 +104,7 @@ void cf_call_free(cf_call *call)
 {
     cf_store_close(call->store);
     cf_buf_free(&call->out);
+    cf_buf_free(&call->given);
     free(call->operands.at);
     for (size_t i = 0; i < CF_OPTIONS_MAX; i++)
         free(call->options[i].at);
@@ -231,12 +235,12 @@ int cf_call_age(cf_call *call, const char *option, uint64_t *nanoseconds)
 
 int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags)
 {
-    int rc = locate(call->operands.at[0], &call->place, &call->err);
+    int rc = locate(call->operands.at[0], &call->location, &call->err);
 
     if (rc < 0)
         return rc;
-    if (call->place.read_only && !(flags & CF_STORE_READ_ONLY))
+    if (call->location.read_only && !(flags & CF_STORE_READ_ONLY))
         return cf_fail(&call->err, -EROFS, "%s: the mount is read-only; its store is %s",
-                       call->operands.at[0], call->place.store);
-    return cf_store_open(call->place.store, flags, CF_STORE_CACHE, &call->store, &call->err);
+                       call->operands.at[0], call->location.store);
+    return cf_store_open(call->location.store, flags, CF_STORE_CACHE, &call->store, &call->err);
 }

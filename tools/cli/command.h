@@ -6,7 +6,7 @@
 #include "src/locate/locate.h"
 #include "src/store/store.h"
 
-#define CF_OPTIONS_MAX 16
+#define CF_OPTIONS_MAX 40
 
 typedef struct cf_option {
     const char *name;
@@ -31,12 +31,18 @@ typedef struct cf_words {
     size_t count;
 } cf_words;
 
+typedef struct cf_given {
+    const cf_option *option;
+    const char *value;
+} cf_given;
+
 struct cf_call {
     const cf_command *command;
     cf_words operands, options[CF_OPTIONS_MAX];
+    cf_buf given; /* of cf_given: every option, in the order of the command line */
     bool help;
     bool misused; /* the failure is one of usage */
-    cf_location place;
+    cf_location location;
     cf_store *store;
     cf_buf out; /* for standard output, once the command returns */
     cf_error err;
@@ -45,6 +51,8 @@ struct cf_call {
 extern const cf_command cf_mount_command, cf_unmount_command, cf_errors_command, cf_import_command,
     cf_scan_command, cf_info_command, cf_log_command, cf_delete_command, cf_alter_command,
     cf_restore_command, cf_index_command, cf_compact_command, cf_vacuum_command, cf_verify_command;
+extern const cf_command cf_add_command __attribute__((weak)), cf_copy_command __attribute__((weak)),
+    cf_stats_command __attribute__((weak));
 
 /* `words` are those after the command's name, and must outlive the call. */
 int cf_call_parse(cf_call *call, char **words, size_t count);

@@ -17,10 +17,10 @@ static int run_delete(cf_call *call)
     if (rc < 0)
         return rc;
     cf_progress_start("deleting", NULL);
-    rc = cf_edit_delete(call->store, call->place.dataset, where.at, where.count, &deleted,
+    rc = cf_edit_delete(call->store, call->location.dataset, where.at, where.count, &deleted,
                         &call->err);
     if (rc == 0)
-        cf_say("%s: deleted %s", call->place.dataset, cf_amount_of(deleted, "row").text);
+        cf_say("%s: deleted %s", call->location.dataset, cf_amount_of(deleted, "row").text);
     return rc;
 }
 
@@ -52,7 +52,7 @@ static int run_alter(cf_call *call)
     if (rc < 0)
         return rc;
     cf_progress_start("altering", NULL);
-    return cf_edit_alter(call->store, call->place.dataset, call->operands.at[1],
+    return cf_edit_alter(call->store, call->location.dataset, call->operands.at[1],
                          type_name ? &type : NULL, has_depth ? (int)depth : -1, &call->err);
 }
 
@@ -83,9 +83,10 @@ static int run_restore(cf_call *call)
     if (rc < 0)
         return rc;
     cf_progress_start("restoring", NULL);
-    rc = cf_edit_restore(call->store, call->place.dataset, (int64_t)version, &restored, &call->err);
+    rc = cf_edit_restore(call->store, call->location.dataset, (int64_t)version, &restored,
+                         &call->err);
     if (rc == 0)
-        cf_say("%s: restored version %" PRId64, call->place.dataset, restored);
+        cf_say("%s: restored version %" PRId64, call->location.dataset, restored);
     return rc;
 }
 
@@ -110,7 +111,7 @@ static int run_index(cf_call *call)
     if (rc < 0)
         return rc;
     cf_progress_start("indexing", NULL);
-    return cf_edit_index(call->store, call->place.dataset, rows_per_zone, &call->err);
+    return cf_edit_index(call->store, call->location.dataset, rows_per_zone, &call->err);
 }
 
 const cf_command cf_index_command = {

@@ -133,7 +133,7 @@ static void say_report(const char *dataset, const char *report)
 static int import_from(cf_call *call, request *req, int fd)
 {
     cf_write_mode mode = cf_call_text(call, "append") ? CF_WRITE_APPEND : CF_WRITE_REPLACE;
-    const char *dataset = call->place.dataset;
+    const char *dataset = call->location.dataset;
     cf_import *import = NULL;
     cf_spool *input = NULL;
 

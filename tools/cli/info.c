@@ -31,13 +31,13 @@ static int report_dataset(cf_call *call, cf_report *report)
     cf_column_stats stats = {0};
     cf_view *view = NULL;
 
-    int rc = cf_view_open(call->store, call->place.dataset, 0, NULL, &view, &call->err);
+    int rc = cf_view_open(call->store, call->location.dataset, 0, NULL, &view, &call->err);
     if (rc < 0)
         return rc;
     const cf_snapshot *snapshot = cf_view_snapshot(view);
     const cf_version *version = cf_snapshot_version(snapshot);
     const cf_schema *schema = cf_snapshot_schema(snapshot);
-    cf_report_text(report, "name", call->place.dataset);
+    cf_report_text(report, "name", call->location.dataset);
     cf_report_number(report, "rows", version->rows);
     cf_report_number(report, "deleted_rows", version->end - version->rows);
     cf_report_number(report, "version", (uint64_t)version->number);
@@ -86,7 +86,8 @@ static int run_info(cf_call *call)
 
     int rc = cf_call_open(call, cf_locate, CF_STORE_READ_ONLY);
     if (rc == 0)
-        rc = call->place.dataset[0] ? report_dataset(call, &report) : report_store(call, &report);
+        rc =
+            call->location.dataset[0] ? report_dataset(call, &report) : report_store(call, &report);
     cf_report_end(&report);
     if (rc < 0)
         cf_buf_clear(&call->out);

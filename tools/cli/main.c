@@ -16,7 +16,8 @@ static const cf_command *const commands[] = {
     &cf_mount_command,   &cf_unmount_command, &cf_import_command,  &cf_scan_command,
     &cf_info_command,    &cf_log_command,     &cf_delete_command,  &cf_alter_command,
     &cf_restore_command, &cf_index_command,   &cf_compact_command, &cf_vacuum_command,
-    &cf_verify_command,  &cf_errors_command,
+    &cf_verify_command,  &cf_errors_command,  &cf_add_command,     &cf_copy_command,
+    &cf_stats_command,
 };
 
 static void describe_all(cf_buf *out)
@@ -27,7 +28,8 @@ static void describe_all(cf_buf *out)
                        "  cp trips.csv mnt/\n"
                        "  sort -n mnt/trips/fare | tail\n\nCommands:\n");
     for (size_t i = 0; i < CF_COUNT(commands); i++)
-        cf_buf_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        if (commands[i])
+            cf_buf_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     cf_buf_printf(out,
                   "\nA DATASET is STORE/NAME or MNT/NAME, and a mount point serves as a STORE.\n"
                   "See colfs COMMAND --help, colfs --version, and .help in a mount.\n");
@@ -60,7 +62,7 @@ static int find_command(cf_call *call, const char *word)
     const char *name = strcmp(word, "umount") == 0 ? "unmount" : word;
 
     for (size_t i = 0; i < CF_COUNT(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
+        if (commands[i] && strcmp(commands[i]->name, name) == 0)
             call->command = commands[i];
     if (!call->command)
         return cf_call_misuse(call, "unknown %s %s", word[0] == '-' ? "option" : "command", word);

@@ -14,11 +14,11 @@ static int run_mount(cf_call *call)
 
     int rc = cf_call_size(call, "cache", &cache);
     if (rc == 0)
-        rc = cf_locate_store(call->operands.at[0], &call->place, &call->err);
+        rc = cf_locate_store(call->operands.at[0], &call->location, &call->err);
     for (size_t i = 0; rc == 0 && i < fuse_options.count; i++)
         rc = cf_check(&call->err, cf_buf_printf(&joined, "%s%s", i ? "," : "", fuse_options.at[i]));
     cf_fs_options options = {
-        .store = call->place.store,
+        .store = call->location.store,
         .mountpoint = call->operands.at[1],
         .foreground = cf_call_text(call, "foreground") != NULL,
         .read_only = cf_call_text(call, "read-only") != NULL,

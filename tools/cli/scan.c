@@ -26,7 +26,7 @@ static int open_view(cf_call *call, int64_t version, cf_view **out)
     spec.columns = (const char *const *)names.data;
     spec.column_count = names.len / sizeof *spec.columns;
     if (rc == 0)
-        rc = cf_view_open(call->store, call->place.dataset, version, &spec, out, &call->err);
+        rc = cf_view_open(call->store, call->location.dataset, version, &spec, out, &call->err);
     cf_buf_free(&names);
     free(list);
     return rc;
@@ -131,7 +131,7 @@ static int run_log(cf_call *call)
 
     if (rc < 0)
         return rc;
-    return cf_log_print(call->store, call->place.dataset, 0, cf_call_text(call, "json") != NULL,
+    return cf_log_print(call->store, call->location.dataset, 0, cf_call_text(call, "json") != NULL,
                         &call->out, &call->err);
 }
 

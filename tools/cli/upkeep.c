@@ -14,12 +14,12 @@ static int run_compact(cf_call *call)
     if (rc < 0)
         return rc;
     cf_progress_start("compacting", NULL);
-    rc = cf_compact(call->store, call->place.dataset, &done, &call->err);
+    rc = cf_compact(call->store, call->location.dataset, &done, &call->err);
     if (rc == 0 && !done.version && !done.packs_rewritten)
-        cf_say("%s: compact already", call->place.dataset);
+        cf_say("%s: compact already", call->location.dataset);
     else if (rc == 0)
         cf_say("%s: %s into %" PRIu64 ", %s purged, %s rewritten; colfs vacuum frees the old ones",
-               call->place.dataset, cf_amount_of(done.fragments_before, "fragment").text,
+               call->location.dataset, cf_amount_of(done.fragments_before, "fragment").text,
                done.fragments_after, cf_amount_of(done.rows_purged, "deleted row").text,
                cf_amount_of(done.packs_rewritten, "pack").text);
     return rc;

@@ -12,7 +12,7 @@
 
 typedef struct delimited {
     cf_records records;
-    cf_cutter cutter;
+    cf_tokenizer tokenizer;
     uint64_t skip;   /* lines before the data */
     uint64_t blanks; /* among them */
     cf_buf guesses;  /* lines for the report */
@@ -20,55 +20,56 @@ typedef struct delimited {
 
 static int delimited_next(cf_records *records, cf_grid *grid, cf_error *err)
 {
-    return cf_cutter_next(&((delimited *)records)->cutter, grid, CF_PAGE_ROWS, err);
+    return cf_tokenizer_next(&((delimited *)records)->tokenizer, grid, CF_PAGE_ROWS, err);
 }
 
 static int delimited_rewind(cf_records *records, cf_error *err)
 {
     delimited *d = (delimited *)records;
 
-    return cf_cutter_seek(&d->cutter, d->skip, err);
+    return cf_tokenizer_seek(&d->tokenizer, d->skip, err);
 }
 
-static void report_misfits(const cf_cutter *cutter, cf_buf *report)
+static void report_misfits(const cf_tokenizer *tokenizer, cf_buf *report)
 {
-    const char *plural = cf_plural(cutter->misfits);
+    const char *plural = cf_plural(tokenizer->misfits);
 
-    if (cutter->trimmed)
+    if (tokenizer->trimmed)
         cf_buf_printf(report, "dropped or added empty cells at the end of %" PRIu64 " row%s",
-                      cutter->misfits, plural);
-    else if (cutter->ragged == CF_RAGGED_PAD)
-        cf_buf_printf(report, "padded %" PRIu64 " short row%s with nulls", cutter->misfits, plural);
+                      tokenizer->misfits, plural);
+    else if (tokenizer->ragged == CF_RAGGED_PAD)
+        cf_buf_printf(report, "padded %" PRIu64 " short row%s with nulls", tokenizer->misfits,
+                      plural);
     else
-        cf_buf_printf(report, "skipped %" PRIu64 " ragged row%s", cutter->misfits, plural);
-    for (size_t i = 0; i < CF_MIN(cutter->misfits, CF_CUTTER_EXAMPLES); i++)
-        cf_buf_printf(report, "%s line %" PRIu64, i ? "," : ":", cutter->misfit_lines[i]);
-    cf_buf_printf(report, "%s\n", cutter->misfits > CF_CUTTER_EXAMPLES ? ", ..." : "");
+        cf_buf_printf(report, "skipped %" PRIu64 " ragged row%s", tokenizer->misfits, plural);
+    for (size_t i = 0; i < CF_MIN(tokenizer->misfits, CF_TOKENIZER_EXAMPLES); i++)
+        cf_buf_printf(report, "%s line %" PRIu64, i ? "," : ":", tokenizer->misfit_lines[i]);
+    cf_buf_printf(report, "%s\n", tokenizer->misfits > CF_TOKENIZER_EXAMPLES ? ", ..." : "");
 }
 
 static void delimited_report(const cf_records *records, cf_buf *report)
 {
     const delimited *d = (const delimited *)records;
-    uint64_t blanks = d->blanks + d->cutter.blanks;
+    uint64_t blanks = d->blanks + d->tokenizer.blanks;
 
-    cf_charset_report(d->cutter.text, report);
+    cf_charset_report(d->tokenizer.text, report);
     if (d->guesses.len)
         cf_buf_printf(report, "%s", (const char *)d->guesses.data);
     if (blanks)
         cf_buf_printf(report, "skipped %" PRIu64 " blank row%s\n", blanks, cf_plural(blanks));
-    if (d->cutter.hollow && records->syntax.escapes == CF_DOUBLED)
+    if (d->tokenizer.hollow && records->syntax.escapes == CF_DOUBLED)
         cf_buf_printf(report, "read %" PRIu64 " row%s of delimiters alone as nulls\n",
-                      d->cutter.hollow, cf_plural(d->cutter.hollow));
-    if (d->cutter.misfits)
-        report_misfits(&d->cutter, report);
+                      d->tokenizer.hollow, cf_plural(d->tokenizer.hollow));
+    if (d->tokenizer.misfits)
+        report_misfits(&d->tokenizer, report);
 }
 
 static void delimited_close(cf_records *records)
 {
     delimited *d = (delimited *)records;
 
-    cf_charset_close(d->cutter.text);
-    cf_cutter_free(&d->cutter);
+    cf_charset_close(d->tokenizer.text);
+    cf_tokenizer_free(&d->tokenizer);
     cf_names_free(&records->names);
     cf_buf_free(&d->guesses);
     free(d);
@@ -86,16 +87,16 @@ static delimited *delimited_new(cf_charset *text)
     d->records.rewind = delimited_rewind;
     d->records.report = delimited_report;
     d->records.close = delimited_close;
-    d->cutter.text = text;
-    d->cutter.syntax = (cf_syntax){CF_BACKSLASHED, CF_NO_MARK, CF_NO_MARK};
+    d->tokenizer.text = text;
+    d->tokenizer.syntax = (cf_syntax){CF_BACKSLASHED, CF_NO_MARK, CF_NO_MARK};
     return d;
 }
 
 /* Goes to the first row of data, or frees the records if `rc` is a failure. */
 static int start(delimited *d, int rc, cf_records **out, cf_error *err)
 {
-    d->records.syntax = d->cutter.syntax;
-    d->cutter.width = d->records.names.count;
+    d->records.syntax = d->tokenizer.syntax;
+    d->tokenizer.width = d->records.names.count;
     if (rc == 0)
         rc = cf_check(err, d->guesses.failed ? -ENOMEM : 0);
     if (rc == 0)
@@ -155,7 +156,7 @@ static void note_header(delimited *d, const cf_sample *sample)
     const cf_grid *grid = &sample->grid;
     uint32_t width = cf_grid_row_at(grid, sample->first)->width;
 
-    d->cutter.width_from = "the header";
+    d->tokenizer.width_from = "the header";
     d->blanks = sample->first - sample->titles;
     d->skip = cf_grid_line(grid, sample->first, width - 1);
     cf_cell last = cf_grid_raw(grid, sample->first, width - 1);
@@ -163,7 +164,7 @@ static void note_header(delimited *d, const cf_sample *sample)
     d->skip += cf_grid_line_ends(grid, from, from + last.len);
     for (uint32_t row = 0; row < sample->first; row++) {
         cf_cell title = cf_grid_raw(grid, row, 0);
-        if (cf_cutter_filled(grid, row, 1))
+        if (cf_tokenizer_filled(grid, row, 1))
             cf_buf_printf(&d->guesses, "skipped line %" PRIu64 " as a title: %s\n",
                           cf_grid_line(grid, row, 0), cf_excerpt_of(title.text, title.len).text);
     }
@@ -200,7 +201,7 @@ static int make_up_names(delimited *d, const cf_schema *target, const cf_sample 
     char name[32];
     int rc = 0;
 
-    d->cutter.width_from = "the dataset";
+    d->tokenizer.width_from = "the dataset";
     for (size_t i = 0; rc == 0 && target && i < target->count; i++)
         if (cf_takes_text(&target->fields[i]))
             rc = cf_names_add(names, target->fields[i].name, strlen(target->fields[i].name));
@@ -208,7 +209,7 @@ static int make_up_names(delimited *d, const cf_schema *target, const cf_sample 
         return cf_check(err, rc);
     if (sample->first == cf_grid_count(&sample->grid))
         return refuse_empty(sample, err);
-    d->cutter.width_from = "the first row";
+    d->tokenizer.width_from = "the first row";
     while (rc == 0 && names->count < cf_grid_row_at(&sample->grid, sample->first)->width) {
         int len = snprintf(name, sizeof name, "column_%zu", names->count + 1);
         rc = cf_names_add(names, name, (size_t)len);
@@ -218,7 +219,7 @@ static int make_up_names(delimited *d, const cf_schema *target, const cf_sample 
 
 static void note_delimiter(delimited *d, const cf_sniff *sniff)
 {
-    char mark = d->cutter.syntax.delimiter;
+    char mark = d->tokenizer.syntax.delimiter;
     const char *name = mark == '\t' ? "tab" : mark == ';' ? "semicolon" : "pipe";
 
     if (sniff->told)
@@ -237,15 +238,15 @@ static int find_layout(delimited *d, const cf_source_options *options, cf_sample
 
     if (options->delimiter)
         sniff.delimiters = given;
-    if (sniff.delimiters[0] == d->cutter.syntax.quote)
+    if (sniff.delimiters[0] == d->tokenizer.syntax.quote)
         return cf_fail(err, -EINVAL, "the delimiter and the quote must differ");
     sniff.header = options->header != CF_HEADER_NONE && options->format != CF_SOURCE_TEXT;
-    if (sniff.header && (rc = cf_sniff_layout(&sniff, &d->cutter, sample, err)) == 0)
+    if (sniff.header && (rc = cf_sniff_layout(&sniff, &d->tokenizer, sample, err)) == 0)
         rc = take_header(d, options, sample, err);
     if (rc == 0) {
         sniff =
             (cf_sniff){options->skip, sniff.delimiters, .width = width_of_target(options->target)};
-        if ((rc = cf_sniff_layout(&sniff, &d->cutter, sample, err)) == 0)
+        if ((rc = cf_sniff_layout(&sniff, &d->tokenizer, sample, err)) == 0)
             rc = make_up_names(d, options->target, sample, err);
         d->skip = sniff.skip;
     }
@@ -262,11 +263,11 @@ int cf_delimited_open(cf_charset *text, const cf_source_options *options, cf_rec
 
     if (!d)
         return cf_check(err, -ENOMEM);
-    d->cutter.ragged = options->ragged;
+    d->tokenizer.ragged = options->ragged;
     if (options->format != CF_SOURCE_TEXT) {
-        d->cutter.syntax.escapes = CF_DOUBLED;
+        d->tokenizer.syntax.escapes = CF_DOUBLED;
         if (!options->no_quote)
-            d->cutter.syntax.quote = options->quote ? options->quote : '"';
+            d->tokenizer.syntax.quote = options->quote ? options->quote : '"';
     }
     int rc = find_layout(d, options, &sample, err);
     cf_sample_free(&sample);

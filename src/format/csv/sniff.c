@@ -18,7 +18,7 @@ static uint32_t width_of(const cf_sample *sample, uint32_t row)
 
 static size_t filled(const cf_sample *sample, uint32_t row)
 {
-    return cf_cutter_filled(&sample->grid, row, 2);
+    return cf_tokenizer_filled(&sample->grid, row, 2);
 }
 
 /* The first row from `row` on that is not blank, or the count of rows. */
@@ -33,10 +33,10 @@ static bool is_value(const cf_sample *sample, uint32_t row, size_t column)
 {
     cf_cell cell = cf_grid_raw(&sample->grid, row, column);
     size_t quoted = cell.len && cell.text[0] == sample->grid.syntax.quote;
-    cf_reading reading;
+    cf_guess guess;
 
-    cf_reading_of(cell.text + quoted, cell.len - 2 * quoted, true, &reading);
-    return reading.traits & CF_VALUES;
+    cf_guess_of(cell.text + quoted, cell.len - 2 * quoted, true, &guess);
+    return guess.traits & CF_VALUES;
 }
 
 size_t cf_sample_values(const cf_sample *sample, uint32_t row)
@@ -127,19 +127,19 @@ static void find_first_row(cf_sample *sample)
     sample->first = row < count && width_of(sample, row) > 1 ? row : 0;
 }
 
-static int take_sample(const cf_sniff *sniff, cf_cutter *cutter, char delimiter, cf_sample *out,
-                       cf_error *err)
+static int take_sample(const cf_sniff *sniff, cf_tokenizer *tokenizer, char delimiter,
+                       cf_sample *out, cf_error *err)
 {
-    cutter->syntax.delimiter = delimiter;
-    cutter->width = 0;
-    int rc = cf_cutter_seek(cutter, sniff->skip, err);
+    tokenizer->syntax.delimiter = delimiter;
+    tokenizer->width = 0;
+    int rc = cf_tokenizer_seek(tokenizer, sniff->skip, err);
     if (rc < 0)
         return rc;
     out->failure = (cf_error){0};
-    rc = cf_cutter_next(cutter, &out->grid, SAMPLE_ROWS, &out->failure);
+    rc = cf_tokenizer_next(tokenizer, &out->grid, SAMPLE_ROWS, &out->failure);
     if (rc < 0 && rc != -EINVAL)
         return cf_fail(err, rc, "%s", out->failure.message);
-    out->over_limit = cutter->over_limit;
+    out->over_limit = tokenizer->over_limit;
     out->titles = 0;
     if (sniff->header)
         find_header(out);
@@ -192,44 +192,45 @@ static char find_sep_line(const cf_sample *sample)
     return usable && (text[end] == '\r' || text[end] == '\n') ? delimiter : 0;
 }
 
-static int follow_sep_line(cf_sniff *sniff, cf_cutter *cutter, cf_sample *out, cf_error *err)
+static int follow_sep_line(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out, cf_error *err)
 {
     char delimiter = find_sep_line(out);
 
     sniff->told = true;
     sniff->skip++;
-    return take_sample(sniff, cutter, sniff->delimiters[1] ? delimiter : sniff->delimiters[0], out,
-                       err);
+    return take_sample(sniff, tokenizer, sniff->delimiters[1] ? delimiter : sniff->delimiters[0],
+                       out, err);
 }
 
 /* Passes over blank lines that fill a whole sample. */
-static int sample_past_blanks(cf_sniff *sniff, cf_cutter *cutter, cf_sample *out, cf_error *err)
+static int sample_past_blanks(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out,
+                              cf_error *err)
 {
-    int rc = take_sample(sniff, cutter, sniff->delimiters[0], out, err);
+    int rc = take_sample(sniff, tokenizer, sniff->delimiters[0], out, err);
 
     if (rc < 0 || !sniff->header || out->first < SAMPLE_ROWS)
         return rc;
     while (rc == 0 && next_filled(out, 0) == cf_grid_count(&out->grid) && !out->grid.last)
-        rc = cf_cutter_next(cutter, &out->grid, SAMPLE_ROWS, err);
+        rc = cf_tokenizer_next(tokenizer, &out->grid, SAMPLE_ROWS, err);
     sniff->skip = out->grid.line - 1;
-    return rc < 0 ? rc : take_sample(sniff, cutter, sniff->delimiters[0], out, err);
+    return rc < 0 ? rc : take_sample(sniff, tokenizer, sniff->delimiters[0], out, err);
 }
 
-int cf_sniff_layout(cf_sniff *sniff, cf_cutter *cutter, cf_sample *out, cf_error *err)
+int cf_sniff_layout(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out, cf_error *err)
 {
     cf_sample other = {0};
-    int rc = sample_past_blanks(sniff, cutter, out, err);
+    int rc = sample_past_blanks(sniff, tokenizer, out, err);
 
     if (rc < 0)
         return rc;
-    if (cutter->syntax.escapes == CF_DOUBLED && find_sep_line(out))
-        return follow_sep_line(sniff, cutter, out, err);
+    if (tokenizer->syntax.escapes == CF_DOUBLED && find_sep_line(out))
+        return follow_sep_line(sniff, tokenizer, out, err);
     uint64_t best = score(sniff, out);
     for (const char *next = sniff->delimiters + 1; rc == 0 && *next; next++) {
-        if (*next == cutter->syntax.quote ||
+        if (*next == tokenizer->syntax.quote ||
             !memchr(out->grid.text.data, *next, out->grid.text.len))
             continue;
-        rc = take_sample(sniff, cutter, *next, &other, err);
+        rc = take_sample(sniff, tokenizer, *next, &other, err);
         uint64_t merit = rc == 0 ? score(sniff, &other) : 0;
         if (merit > best) {
             cf_sample worse = *out;
@@ -238,7 +239,7 @@ int cf_sniff_layout(cf_sniff *sniff, cf_cutter *cutter, cf_sample *out, cf_error
             best = merit;
         }
     }
-    cutter->syntax.delimiter = out->grid.syntax.delimiter;
+    tokenizer->syntax.delimiter = out->grid.syntax.delimiter;
     cf_sample_free(&other);
     /* No need to read that far a second time. */
     return rc == 0 && out->over_limit ? cf_fail(err, -EINVAL, "%s", out->failure.message) : rc;

@@ -21,8 +21,8 @@ typedef struct cf_sniff {
     bool told;              /* set if a sep= line named the delimiter */
 } cf_sniff;
 
-/* Sets the cutter's delimiter, and samples the text with it. */
-int cf_sniff_layout(cf_sniff *sniff, cf_cutter *cutter, cf_sample *out, cf_error *err);
+/* Sets the tokenizer's delimiter, and samples the text with it. */
+int cf_sniff_layout(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out, cf_error *err);
 /* How many cells of a row are numbers, dates, times or bools. */
 size_t cf_sample_values(const cf_sample *sample, uint32_t row);
 void cf_sample_free(cf_sample *sample);

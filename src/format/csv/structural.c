@@ -17,7 +17,7 @@ CF_INLINE uint64_t match_portable(const uint8_t *text, char byte)
     const uint64_t ones = 0x0101010101010101, low = 0x7f * ones;
     uint64_t bits = 0;
 
-    for (unsigned i = 0; i < CF_MARKS_STRIDE; i += 8) {
+    for (unsigned i = 0; i < CF_STRUCTURAL_STRIDE; i += 8) {
         uint64_t word;
         memcpy(&word, text + i, sizeof word);
         word ^= (uint8_t)byte * ones;
@@ -39,25 +39,26 @@ CF_INLINE uint64_t running_parity(uint64_t bits)
 }
 
 /* Returns the separators that count. `returns` may follow a closing quote too. */
-CF_INLINE uint64_t unquoted(cf_marks *marks, uint64_t quotes, uint64_t separators, uint64_t returns)
+CF_INLINE uint64_t unquoted(cf_structural *structural, uint64_t quotes, uint64_t separators,
+                            uint64_t returns)
 {
-    uint64_t starts = separators << 1 | !marks->mid_cell, inside, closing, reopens;
+    uint64_t starts = separators << 1 | !structural->mid_cell, inside, closing, reopens;
 
     /* Parity is right up to the first quote that opens in mid-cell, so drop those in turn. */
     for (;;) {
-        inside = running_parity(quotes) ^ marks->inside;
+        inside = running_parity(quotes) ^ structural->inside;
         closing = quotes & ~inside;
-        reopens = closing << 1 | marks->closed;
+        reopens = closing << 1 | structural->closed;
         uint64_t plain = quotes & inside & ~(starts | reopens);
         if (!plain)
             break;
         quotes ^= plain & -plain;
     }
     uint64_t stray = reopens & ~(separators | returns | quotes);
-    marks->inside = 0 - (inside >> 63);
-    marks->closed = closing >> 63;
-    marks->mid_cell = !(separators >> 63);
-    marks->stray = stray != 0;
+    structural->inside = 0 - (inside >> 63);
+    structural->closed = closing >> 63;
+    structural->mid_cell = !(separators >> 63);
+    structural->stray = stray != 0;
     return separators & ~inside & ((stray & -stray) - 1);
 }
 
@@ -81,7 +82,7 @@ CF_INLINE void put_ranks(uint32_t *out, uint64_t bits, uint64_t all, uint32_t ba
     } while (bits);
 }
 
-CF_INLINE void scan(cf_marks *state, cf_grid *grid, size_t to, cf_buf *breaks, match_fn *match)
+CF_INLINE void scan(cf_structural *state, cf_grid *grid, size_t to, cf_buf *breaks, match_fn *match)
 {
     const cf_syntax syntax = grid->syntax;
     const uint64_t quoting = syntax.quote == CF_NO_MARK ? 0 : UINT64_MAX;
@@ -89,34 +90,34 @@ CF_INLINE void scan(cf_marks *state, cf_grid *grid, size_t to, cf_buf *breaks, m
     uint32_t *ends = (uint32_t *)grid->ends.data;
     uint32_t *next_break = (uint32_t *)(breaks->data + breaks->len);
     uint32_t count = (uint32_t)(grid->ends.len / sizeof *ends);
-    cf_marks marks = *state;
+    cf_structural structural = *state;
 
-    for (size_t at = marks.scanned; at < to && !marks.stray; at += CF_MARKS_STRIDE) {
+    for (size_t at = structural.scanned; at < to && !structural.stray; at += CF_STRUCTURAL_STRIDE) {
         const uint8_t *text = grid->text.data + at;
-        uint64_t valid = to - at < CF_MARKS_STRIDE ? (1ULL << (to - at)) - 1 : UINT64_MAX;
+        uint64_t valid = to - at < CF_STRUCTURAL_STRIDE ? (1ULL << (to - at)) - 1 : UINT64_MAX;
         uint64_t returns = match(text, '\r'), line_ends = match(text, '\n');
         if (returns)
             line_ends |= returns & lone_returns & ~match(text + 1, '\n');
         line_ends &= valid;
         uint64_t separators = (match(text, syntax.delimiter) & valid) | line_ends;
         separators =
-            unquoted(&marks, match(text, syntax.quote) & quoting & valid, separators, returns);
-        marks.lines += (unsigned)__builtin_popcountll(line_ends);
+            unquoted(&structural, match(text, syntax.quote) & quoting & valid, separators, returns);
+        structural.lines += (unsigned)__builtin_popcountll(line_ends);
         line_ends &= separators;
         put_places(ends + count, separators, (uint32_t)at);
         put_ranks(next_break, line_ends, separators, count);
         count += (uint32_t)__builtin_popcountll(separators);
         next_break += __builtin_popcountll(line_ends);
     }
-    marks.scanned = to;
-    *state = marks;
+    structural.scanned = to;
+    *state = structural;
     grid->ends.len = count * sizeof *ends;
     breaks->len = (size_t)((uint8_t *)next_break - breaks->data);
 }
 
-static void scan_portable(cf_marks *marks, cf_grid *grid, size_t to, cf_buf *breaks)
+static void scan_portable(cf_structural *structural, cf_grid *grid, size_t to, cf_buf *breaks)
 {
-    scan(marks, grid, to, breaks, match_portable);
+    scan(structural, grid, to, breaks, match_portable);
 }
 
 #if CF_SIMD_X86
@@ -129,9 +130,10 @@ CF_TARGET_AVX2 CF_INLINE uint64_t match_avx2(const uint8_t *text, char byte)
     return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
 }
 
-CF_TARGET_AVX2 static void scan_avx2(cf_marks *marks, cf_grid *grid, size_t to, cf_buf *breaks)
+CF_TARGET_AVX2 static void scan_avx2(cf_structural *structural, cf_grid *grid, size_t to,
+                                     cf_buf *breaks)
 {
-    scan(marks, grid, to, breaks, match_avx2);
+    scan(structural, grid, to, breaks, match_avx2);
 }
 
 CF_TARGET_AVX512 CF_INLINE uint64_t match_avx512(const uint8_t *text, char byte)
@@ -139,25 +141,26 @@ CF_TARGET_AVX512 CF_INLINE uint64_t match_avx512(const uint8_t *text, char byte)
     return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(text), _mm512_set1_epi8(byte));
 }
 
-CF_TARGET_AVX512 static void scan_avx512(cf_marks *marks, cf_grid *grid, size_t to, cf_buf *breaks)
+CF_TARGET_AVX512 static void scan_avx512(cf_structural *structural, cf_grid *grid, size_t to,
+                                         cf_buf *breaks)
 {
-    scan(marks, grid, to, breaks, match_avx512);
+    scan(structural, grid, to, breaks, match_avx512);
 }
 #endif
 
-int cf_marks_scan(cf_marks *marks, cf_grid *grid, size_t to, cf_buf *breaks)
+int cf_structural_scan(cf_structural *structural, cf_grid *grid, size_t to, cf_buf *breaks)
 {
-    static void (*const kernels[CF_SIMD_LEVELS])(cf_marks *, cf_grid *, size_t, cf_buf *) = {
+    static void (*const kernels[CF_SIMD_LEVELS])(cf_structural *, cf_grid *, size_t, cf_buf *) = {
         scan_portable,
 #if CF_SIMD_X86
         scan_avx2,
         scan_avx512,
 #endif
     };
-    size_t room = (to - marks->scanned + CF_MARKS_STRIDE) * sizeof(uint32_t);
+    size_t room = (to - structural->scanned + CF_STRUCTURAL_STRIDE) * sizeof(uint32_t);
 
     if (cf_buf_reserve(&grid->ends, room) < 0 || cf_buf_reserve(breaks, room) < 0)
         return -ENOMEM;
-    kernels[cf_simd_level()](marks, grid, to, breaks);
+    kernels[cf_simd_level()](structural, grid, to, breaks);
     return 0;
 }

@@ -7,10 +7,10 @@
 #include "src/format/text/charset.h"
 #include "src/format/text/grid.h"
 
-#define CF_CUTTER_EXAMPLES 10
+#define CF_TOKENIZER_EXAMPLES 10
 
 /* Start from a zeroed one with `text` and `syntax` set, and seek. */
-typedef struct cf_cutter {
+typedef struct cf_tokenizer {
     cf_charset *text;
     cf_syntax syntax;
     size_t width; /* 0 keeps every row as it is, blank ones too */
@@ -19,7 +19,7 @@ typedef struct cf_cutter {
 
     uint64_t blanks, misfits; /* rows skipped as blank; rows padded or skipped for their width */
     uint64_t hollow;          /* rows of delimiters alone, which are kept */
-    uint64_t misfit_lines[CF_CUTTER_EXAMPLES];
+    uint64_t misfit_lines[CF_TOKENIZER_EXAMPLES];
     bool trimmed;    /* a padded row had too many cells, all empty */
     bool over_limit; /* the refusal was for a limit */
 
@@ -28,13 +28,13 @@ typedef struct cf_cutter {
     cf_buf breaks;
     size_t appetite; /* bytes to read at a time */
     bool ended;
-} cf_cutter;
+} cf_tokenizer;
 
 /* Starts again, after so many lines, in which quotes mean nothing. */
-int cf_cutter_seek(cf_cutter *cutter, uint64_t lines, cf_error *err);
-int cf_cutter_next(cf_cutter *cutter, cf_grid *grid, uint32_t max_rows, cf_error *err);
-void cf_cutter_free(cf_cutter *cutter); /* All but `text`. */
+int cf_tokenizer_seek(cf_tokenizer *tokenizer, uint64_t lines, cf_error *err);
+int cf_tokenizer_next(cf_tokenizer *tokenizer, cf_grid *grid, uint32_t max_rows, cf_error *err);
+void cf_tokenizer_free(cf_tokenizer *tokenizer); /* All but `text`. */
 
 /* How many of a row's cells hold more than spaces, counting no further than `enough`. */
-size_t cf_cutter_filled(const cf_grid *grid, uint32_t row, size_t enough);
+size_t cf_tokenizer_filled(const cf_grid *grid, uint32_t row, size_t enough);
 #endif

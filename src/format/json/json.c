@@ -20,7 +20,7 @@ typedef struct slot {
 typedef struct json {
     cf_records records;
     cf_source_options options;
-    cf_json_feed feed;
+    cf_json_splitter splitter;
     cf_json_parser parser;
 
     /* For the parser's callbacks. */
@@ -282,7 +282,7 @@ static int borrow_names(json *j)
 static int end_text(json *j)
 {
     j->grid->last = true;
-    if (j->depth || j->in_array || j->feed.in_string)
+    if (j->depth || j->in_array || j->splitter.in_string)
         return cf_fail(j->err, -EINVAL,
                        "line %" PRIu64 ": the JSON is truncated, or a bracket is not closed",
                        j->depth ? j->line : j->piece.line);
@@ -317,7 +317,7 @@ static int json_next(cf_records *records, cf_grid *grid, cf_error *err)
     j->grid = grid;
     j->err = err;
     while (!is_full(j)) {
-        int rc = cf_json_feed_next(&j->feed, &j->piece, err);
+        int rc = cf_json_splitter_next(&j->splitter, &j->piece, err);
         if (rc < 0)
             return rc;
         if (j->piece.len == 0)
@@ -348,12 +348,12 @@ static int json_rewind(cf_records *records, cf_error *err)
     j->row = j->depth = 0;
     for (size_t i = 0; i < records->names.count; i++)
         slot_at(j, i)->row = 0;
-    return cf_json_feed_seek(&j->feed, j->options.skip, err);
+    return cf_json_splitter_seek(&j->splitter, j->options.skip, err);
 }
 
 static void json_report(const cf_records *records, cf_buf *report)
 {
-    cf_charset_report(((const json *)records)->feed.text, report);
+    cf_charset_report(((const json *)records)->splitter.text, report);
 }
 
 static void json_close(cf_records *records)
@@ -361,8 +361,8 @@ static void json_close(cf_records *records)
     json *j = (json *)records;
 
     cf_json_parser_reset(&j->parser);
-    cf_charset_close(j->feed.text);
-    cf_buf_free(&j->feed.held);
+    cf_charset_close(j->splitter.text);
+    cf_buf_free(&j->splitter.held);
     cf_buf_free(&j->slots);
     cf_buf_free(&j->values);
     cf_names_free(&records->names);
@@ -381,7 +381,7 @@ int cf_json_open(cf_charset *text, const cf_source_options *options, cf_records 
     j->records = (cf_records){{CF_VERBATIM, ',', '"'}, .open_ended = true,    .next = json_next,
                               .rewind = json_rewind,   .report = json_report, .close = json_close};
     j->options = *options;
-    j->feed.text = text;
+    j->splitter.text = text;
     int rc = json_rewind(&j->records, err);
     *out = rc == 0 ? &j->records : NULL;
     if (rc < 0)

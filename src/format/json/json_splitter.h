@@ -9,7 +9,7 @@
 #define CF_JSON_DEPTH_MAX 256
 
 /* Start from a zeroed one with `text` set. */
-typedef struct cf_json_feed {
+typedef struct cf_json_splitter {
     cf_charset *text;
     cf_buf held;
     size_t start, at;    /* of the next piece, and how far it was scanned */
@@ -18,7 +18,7 @@ typedef struct cf_json_feed {
     unsigned depth;
     unsigned base; /* 1 in an array of records, else 0 */
     bool in_string, ended;
-} cf_json_feed;
+} cf_json_splitter;
 
 typedef struct cf_json_piece {
     const uint8_t *text;
@@ -27,7 +27,7 @@ typedef struct cf_json_piece {
 } cf_json_piece;
 
 /* A bare NaN or Infinity, as Python writes them, comes as a piece of its own, in quotes. */
-int cf_json_feed_next(cf_json_feed *feed, cf_json_piece *out, cf_error *err);
+int cf_json_splitter_next(cf_json_splitter *splitter, cf_json_piece *out, cf_error *err);
 /* Starts again, after so many lines. */
-int cf_json_feed_seek(cf_json_feed *feed, uint64_t lines, cf_error *err);
+int cf_json_splitter_seek(cf_json_splitter *splitter, uint64_t lines, cf_error *err);
 #endif

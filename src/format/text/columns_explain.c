@@ -31,16 +31,16 @@ int cf_columns_refuse(const cf_columns *columns, cf_conversion *c, cf_error *err
 {
     const cf_column *column = &c->columns[c->column];
     char type[CF_TYPE_NAME_MAX];
-    cf_reading reading;
+    cf_guess guess;
     cf_cell cell;
 
     if (cf_grid_cell(&c->grid, c->row, c->column, &c->scratch, &cell) < 0)
         return cf_check(err, -ENOMEM);
-    cf_convert_read(cell, c->grid.syntax.escapes, &reading);
+    cf_convert_read(cell, c->grid.syntax.escapes, &guess);
     cf_fail(err, -EINVAL, "line %" PRIu64 ": \"%s\" does not fit %s; %s",
             cf_grid_line(&c->grid, c->row, c->column), cf_excerpt_of(cell.text, cell.len).text,
             cf_type_name(column->rule == CF_INFERRED ? column->plan.type : column->given, type),
-            remedy(columns, column, reading.traits));
+            remedy(columns, column, guess.traits));
     if (columns->alone)
         return -EINVAL;
     return cf_fail_in(err, -EINVAL, "column %s", columns->schema.fields[c->column].name);

@@ -26,9 +26,9 @@ static bool is_json_nonfinite(cf_cell cell)
            (cell.len == sign + 8 && memcmp(cell.text + sign, "Infinity", 8) == 0);
 }
 
-void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_reading *out)
+void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_guess *out)
 {
-    cf_reading_of(cell.text, cell.len, !cell.quoted, out);
+    cf_guess_of(cell.text, cell.len, !cell.quoted, out);
     /* JSON has no other way than a string to write NaN, a date or a time. */
     if (cell.quoted && escapes == CF_VERBATIM && (out->traits & (CF_IS_BOOL | CF_IS_NUMBER)) &&
         !is_json_nonfinite(cell))
@@ -38,14 +38,14 @@ void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_reading *out)
 }
 
 /* Whether the text is a float printed to more digits than it needs, as by %.17g. */
-static bool store_long_float(const cf_reading *reading, cf_type type, void *value)
+static bool store_long_float(const cf_guess *guess, cf_type type, void *value)
 {
-    const cf_number *number = &reading->number;
+    const cf_number *number = &guess->number;
     char text[64];
     cf_number again;
     double real;
 
-    if (number->dropped || cf_parse_rounded(reading->text, reading->len, type, &real) < 0)
+    if (number->dropped || cf_parse_rounded(guess->text, guess->len, type, &real) < 0)
         return false;
     int len = snprintf(text, sizeof text, "%.*e", (int)number->precision - 1, real);
     float narrow = (float)real;
@@ -54,64 +54,64 @@ static bool store_long_float(const cf_reading *reading, cf_type type, void *valu
            again.scale == number->scale;
 }
 
-static cf_fit store_number(const cf_column *column, const cf_reading *reading, void *value)
+static cf_fit store_number(const cf_column *column, const cf_guess *guess, void *value)
 {
     cf_type type = column->plan.type;
     bool stored;
 
-    if (type.kind == CF_FLOAT64 && !(reading->traits & CF_NO_DOUBLE)) {
-        memcpy(value, &reading->real, sizeof reading->real);
+    if (type.kind == CF_FLOAT64 && !(guess->traits & CF_NO_DOUBLE)) {
+        memcpy(value, &guess->real, sizeof guess->real);
         return CF_FITS;
     }
-    if (reading->traits & CF_IS_NONFINITE)
-        stored = cf_parse_number(reading->text, reading->len, type, value) == 0;
+    if (guess->traits & CF_IS_NONFINITE)
+        stored = cf_parse_number(guess->text, guess->len, type, value) == 0;
     else
-        stored = cf_number_store(&reading->number, type, value) == 0 ||
+        stored = cf_number_store(&guess->number, type, value) == 0 ||
                  (column->rule == CF_FORCED && cf_type_is_float(type) &&
-                  store_long_float(reading, type, value));
+                  store_long_float(guess, type, value));
     return stored ? CF_FITS : column->rule == CF_FORCED ? CF_HOPELESS : CF_MISFIT;
 }
 
-static cf_fit store_moment(const cf_column_plan *plan, const cf_reading *reading, void *value)
+static cf_fit store_moment(const cf_column_plan *plan, const cf_guess *guess, void *value)
 {
-    cf_moment moment = reading->moment;
+    cf_moment moment = guess->moment;
 
-    if (reading->traits & CF_IS_DOTTED ? plan->dots_mdy : plan->order == CF_DATES_MDY)
-        moment.days = reading->mdy_days;
-    if (!plan->order && (reading->traits & CF_NEEDS_ORDER) &&
-        (moment.days != reading->mdy_days || (reading->traits & (CF_NOT_DMY | CF_NOT_MDY))))
+    if (guess->traits & CF_IS_DOTTED ? plan->dots_mdy : plan->order == CF_DATES_MDY)
+        moment.days = guess->mdy_days;
+    if (!plan->order && (guess->traits & CF_NEEDS_ORDER) &&
+        (moment.days != guess->mdy_days || (guess->traits & (CF_NOT_DMY | CF_NOT_MDY))))
         return CF_MISFIT;
     int rc = cf_moment_store(&moment, plan->type, value);
     return rc == 0 ? CF_FITS : rc == -EINVAL ? CF_HOPELESS : CF_MISFIT;
 }
 
 /* PostgreSQL writes t and f, and other databases 1 and 0. */
-static cf_fit store_short_bool(const cf_reading *reading, uint8_t *value)
+static cf_fit store_short_bool(const cf_guess *guess, uint8_t *value)
 {
-    *value = cf_is_any_of(reading->text[0], "tT1");
-    return *value || cf_is_any_of(reading->text[0], "fF0") ? CF_FITS : CF_HOPELESS;
+    *value = cf_is_any_of(guess->text[0], "tT1");
+    return *value || cf_is_any_of(guess->text[0], "fF0") ? CF_FITS : CF_HOPELESS;
 }
 
-static cf_fit store(const cf_column *column, const cf_reading *reading, void *value)
+static cf_fit store(const cf_column *column, const cf_guess *guess, void *value)
 {
     cf_type type = column->plan.type;
     uint32_t classes = type.kind == CF_BOOL ? CF_IS_BOOL
                        : cf_type_is_number(type)
                            ? CF_IS_NUMBER
                            : CF_IS_DATE | CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED;
-    uint32_t barred = reading->traits & column->plan.barred;
+    uint32_t barred = guess->traits & column->plan.barred;
 
-    if (classes == CF_IS_BOOL && column->rule == CF_FORCED && reading->len == 1)
-        return store_short_bool(reading, value);
-    if (!(reading->traits & classes) || (barred & CF_IS_PADDED))
+    if (classes == CF_IS_BOOL && column->rule == CF_FORCED && guess->len == 1)
+        return store_short_bool(guess, value);
+    if (!(guess->traits & classes) || (barred & CF_IS_PADDED))
         return CF_HOPELESS;
     if (barred)
         return CF_MISFIT;
     if (classes == CF_IS_NUMBER)
-        return store_number(column, reading, value);
+        return store_number(column, guess, value);
     if (classes != CF_IS_BOOL)
-        return store_moment(&column->plan, reading, value);
-    *(uint8_t *)value = reading->truth;
+        return store_moment(&column->plan, guess, value);
+    *(uint8_t *)value = guess->truth;
     return CF_FITS;
 }
 
@@ -122,16 +122,16 @@ static int convert_fixed(cf_conversion *c, size_t at, uint32_t row)
     cf_vector *out = &c->batch.columns[at];
     size_t width = cf_type_width(out->type);
     uint8_t *value = (uint8_t *)out->values + row * width;
-    cf_reading reading;
+    cf_guess guess;
     cf_cell cell;
 
     if (cf_grid_cell(&c->grid, row, at, &c->scratch, &cell) < 0)
         return -ENOMEM;
     if (!cell.null && !cf_convert_is_null(c->options, cell)) {
-        cf_convert_read(cell, c->grid.syntax.escapes, &reading);
-        cf_infer_note(column, &reading, row);
-        if (reading.traits & CF_CLASSES) {
-            cf_fit fit = store(column, &reading, value);
+        cf_convert_read(cell, c->grid.syntax.escapes, &guess);
+        cf_infer_note(column, &guess, row);
+        if (guess.traits & CF_CLASSES) {
+            cf_fit fit = store(column, &guess, value);
             if (fit != CF_FITS)
                 blame(c, column->rule == CF_INFERRED ? CF_MISFIT : fit, row, at);
             return 0;
@@ -146,7 +146,7 @@ static int convert_values(cf_conversion *c, size_t at, uint32_t row, uint32_t en
 {
     int rc = 0;
 
-    while (rc == 0 && (row = cf_quick_values(c, at, row, end)) < end)
+    while (rc == 0 && (row = cf_fast_path_values(c, at, row, end)) < end)
         rc = convert_fixed(c, at, row++);
     return rc;
 }
@@ -172,15 +172,15 @@ static int convert_bytes(cf_conversion *c, size_t at, uint32_t row)
     char *to = (char *)out->values + out->offsets[row];
     cf_cell cell = cf_cell_decode(cf_grid_raw(&c->grid, row, at), &c->grid.syntax, to);
     bool null = cell.null || cf_convert_is_null(c->options, cell);
-    cf_reading reading;
+    cf_guess guess;
     int64_t len = 0;
 
     /* A column's first values are all looked at, to learn whether its text is the exception. */
     bool early = cf_type_is_valueless(out->type) && row < TILE_ROWS;
     if (!null && (early || !cf_infer_is_settled(column) || out->type.kind == CF_BINARY)) {
-        cf_convert_read(cell, c->grid.syntax.escapes, &reading);
-        cf_infer_note(column, &reading, row);
-        null = out->type.kind == CF_BINARY && !(reading.traits & CF_CLASSES);
+        cf_convert_read(cell, c->grid.syntax.escapes, &guess);
+        cf_infer_note(column, &guess, row);
+        null = out->type.kind == CF_BINARY && !(guess.traits & CF_CLASSES);
     }
     if (null || cf_type_is_valueless(out->type))
         cf_convert_set_null(out, row);
@@ -206,7 +206,7 @@ static int convert_strings(cf_conversion *c, size_t at, uint32_t row, uint32_t e
         bytes += cf_grid_raw(&c->grid, i, at).len;
     int rc = cf_vector_reserve(out, cf_grid_count(&c->grid), bytes);
     if (rc == 0 && settled && !c->options->null_count)
-        cf_quick_strings(c, at, row, end);
+        cf_fast_path_strings(c, at, row, end);
     else
         while (rc == 0 && row < end)
             rc = convert_bytes(c, at, row++);

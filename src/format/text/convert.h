@@ -31,7 +31,7 @@ typedef struct cf_conversion {
 /* Returns 0 or -ENOMEM. */
 int cf_convert(cf_conversion *conversion);
 /* Reads a decoded cell as cf_convert does. */
-void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_reading *out);
+void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_guess *out);
 
 /* Whether --null names the cell. */
 static inline bool cf_convert_is_null(const cf_source_options *options, cf_cell cell)

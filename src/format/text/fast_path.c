@@ -262,7 +262,7 @@ static uint32_t run_numbers(cf_conversion *c, size_t at, uint32_t row, uint32_t 
     return k.type.kind == CF_FLOAT64 ? run(c, at, row, end, k, parse_double, 8) : row;
 }
 
-uint32_t cf_quick_values(cf_conversion *c, size_t at, uint32_t row, uint32_t end)
+uint32_t cf_fast_path_values(cf_conversion *c, size_t at, uint32_t row, uint32_t end)
 {
     const cf_column *column = &c->columns[at];
     known k = {column->plan.type, column->evidence, .date_head = load("1970-01-01"),
@@ -283,7 +283,7 @@ uint32_t cf_quick_values(cf_conversion *c, size_t at, uint32_t row, uint32_t end
     return row;
 }
 
-void cf_quick_strings(cf_conversion *c, size_t column, uint32_t row, uint32_t end)
+void cf_fast_path_strings(cf_conversion *c, size_t column, uint32_t row, uint32_t end)
 {
     const cf_grid grid = c->grid;
     const bool backslashed = grid.syntax.escapes == CF_BACKSLASHED;

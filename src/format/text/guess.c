@@ -19,7 +19,7 @@ static bool may_be_grouped(const cf_number *number)
            number->precision <= 6;
 }
 
-static uint32_t number_traits(bool comma, cf_reading *out)
+static uint32_t number_traits(bool comma, cf_guess *out)
 {
     const cf_number *number = &out->number;
     uint32_t traits = CF_IS_NUMBER;
@@ -75,7 +75,7 @@ static uint32_t grouped_traits(const char *text, size_t len)
     return CF_IS_GROUPED | implied_mark(first, last, groups, digits);
 }
 
-static uint32_t traits_of(const char *text, size_t len, cf_reading *out)
+static uint32_t traits_of(const char *text, size_t len, cf_guess *out)
 {
     if (cf_number_scan(text, len, '.', &out->number))
         return number_traits(false, out);
@@ -88,11 +88,11 @@ static uint32_t traits_of(const char *text, size_t len, cf_reading *out)
     /* A list may well start or end with a comma. */
     if (cf_number_scan(text, len, ',', &out->number) && !out->number.bare)
         return number_traits(true, out);
-    uint32_t traits = cf_reading_moment(text, len, out);
+    uint32_t traits = cf_guess_moment(text, len, out);
     return traits ? traits : CF_IS_TEXT | grouped_traits(text, len);
 }
 
-void cf_reading_of(const char *text, size_t len, bool trim, cf_reading *out)
+void cf_guess_of(const char *text, size_t len, bool trim, cf_guess *out)
 {
     bool empty = len == 0;
 

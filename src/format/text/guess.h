@@ -53,7 +53,7 @@ enum {
     CF_DOTTED_NOT_MDY = 1 << 30
 };
 
-typedef struct cf_reading {
+typedef struct cf_guess {
     uint32_t traits;
     const char *text; /* without the spaces around it */
     size_t len;
@@ -62,12 +62,12 @@ typedef struct cf_reading {
     double real;      /* unless CF_NO_DOUBLE */
     cf_moment moment; /* day first, where that can be */
     int64_t mdy_days; /* month first, where that can be */
-} cf_reading;
+} cf_guess;
 
 /* Spaces around the text are passed over if `trim` is set. */
-void cf_reading_of(const char *text, size_t len, bool trim, cf_reading *out);
+void cf_guess_of(const char *text, size_t len, bool trim, cf_guess *out);
 /* The part of that which knows dates and times. Returns the traits, or 0. */
-uint32_t cf_reading_moment(const char *text, size_t len, cf_reading *out);
+uint32_t cf_guess_moment(const char *text, size_t len, cf_guess *out);
 
 static inline bool cf_is_any_of(int byte, const char *set)
 {

@@ -70,7 +70,7 @@ static unsigned take_month(cursor *in)
     return 0;
 }
 
-static uint32_t set_date(cf_civil date, cf_reading *out)
+static uint32_t set_date(cf_civil date, cf_guess *out)
 {
     if (!cf_civil_is_valid(date))
         return 0;
@@ -81,7 +81,7 @@ static uint32_t set_date(cf_civil date, cf_reading *out)
 
 /* A date whose year comes last. Where the month is in digits, `either` says that it may be first.
  */
-static uint32_t take_year(cursor *in, unsigned day, unsigned month, bool either, cf_reading *out)
+static uint32_t take_year(cursor *in, unsigned day, unsigned month, bool either, cf_guess *out)
 {
     unsigned year, digits = take_digits(in, &year);
 
@@ -103,7 +103,7 @@ static uint32_t take_year(cursor *in, unsigned day, unsigned month, bool either,
 }
 
 /* Mar 1, 2024. */
-static uint32_t take_month_first(cursor *in, cf_reading *out)
+static uint32_t take_month_first(cursor *in, cf_guess *out)
 {
     unsigned day, month = take_month(in);
 
@@ -114,7 +114,7 @@ static uint32_t take_month_first(cursor *in, cf_reading *out)
 }
 
 /* What follows the first number and its mark in 1/3/2024, 1.3.2024 or 1 Mar 2024. */
-static uint32_t take_after_day(cursor *in, unsigned day, char mark, cf_reading *out)
+static uint32_t take_after_day(cursor *in, unsigned day, char mark, cf_guess *out)
 {
     if (mark == '.' && take(in, ' '))
         mark = ' ';
@@ -136,7 +136,7 @@ static uint32_t take_after_day(cursor *in, unsigned day, char mark, cf_reading *
            (traits & CF_NOT_MDY ? CF_DOTTED_NOT_MDY : 0);
 }
 
-static uint32_t take_date(cursor *in, cf_reading *out)
+static uint32_t take_date(cursor *in, cf_guess *out)
 {
     unsigned first, month, day, digits = take_digits(in, &first);
 
@@ -189,7 +189,7 @@ static uint32_t take_time_of_day(cursor *in, cf_moment *moment)
     return moment->has_zone && !left(in) ? CF_IS_ZONED : 0;
 }
 
-uint32_t cf_reading_moment(const char *text, size_t len, cf_reading *out)
+uint32_t cf_guess_moment(const char *text, size_t len, cf_guess *out)
 {
     cf_moment *moment = &out->moment;
     cursor in = {text, text + len};

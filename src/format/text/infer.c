@@ -43,17 +43,17 @@ static void note_number(cf_column *column, const cf_number *number)
         note_growth(column, number);
 }
 
-void cf_infer_note(cf_column *column, const cf_reading *reading, uint32_t row)
+void cf_infer_note(cf_column *column, const cf_guess *guess, uint32_t row)
 {
     cf_evidence *evidence = &column->evidence;
 
-    if (reading->traits & ~evidence->traits & CF_IS_TEXT)
+    if (guess->traits & ~evidence->traits & CF_IS_TEXT)
         column->text_row = row;
-    evidence->traits |= reading->traits;
-    if (reading->traits & (CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED))
-        evidence->ticks = CF_MAX(evidence->ticks, reading->moment.scale);
-    else if ((reading->traits & (CF_IS_NUMBER | CF_IS_NONFINITE)) == CF_IS_NUMBER)
-        note_number(column, &reading->number);
+    evidence->traits |= guess->traits;
+    if (guess->traits & (CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED))
+        evidence->ticks = CF_MAX(evidence->ticks, guess->moment.scale);
+    else if ((guess->traits & (CF_IS_NUMBER | CF_IS_NONFINITE)) == CF_IS_NUMBER)
+        note_number(column, &guess->number);
 }
 
 bool cf_infer_merge(cf_evidence *to, const cf_evidence *from)

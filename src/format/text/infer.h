@@ -45,7 +45,7 @@ typedef struct cf_locale {
     uint32_t marks; /* the CF_SURE_ traits of its columns of numbers */
 } cf_locale;
 
-void cf_infer_note(cf_column *column, const cf_reading *reading, uint32_t row);
+void cf_infer_note(cf_column *column, const cf_guess *guess, uint32_t row);
 /* Returns whether that added anything. */
 bool cf_infer_merge(cf_evidence *to, const cf_evidence *from);
 /* Whether the column is text or bytes whatever else it holds. */

@@ -4,7 +4,7 @@
 
 #include "src/table/layout/stored.h"
 
-static void end_run(cf_cuts *grid)
+static void end_run(cf_block_sizes *grid)
 {
     if (grid->run_blocks == 0)
         return;
@@ -13,7 +13,7 @@ static void end_run(cf_cuts *grid)
     grid->run_blocks = 0;
 }
 
-void cf_cuts_add(cf_cuts *grid, uint32_t rows)
+void cf_block_sizes_add(cf_block_sizes *grid, uint32_t rows)
 {
     if (rows != grid->run_rows)
         end_run(grid);
@@ -23,16 +23,16 @@ void cf_cuts_add(cf_cuts *grid, uint32_t rows)
     grid->blocks++;
 }
 
-int cf_cuts_finish(cf_cuts *grid)
+int cf_block_sizes_finish(cf_block_sizes *grid)
 {
     end_run(grid);
     return grid->runs.failed ? -ENOMEM : 0;
 }
 
-void cf_cuts_clear(cf_cuts *grid)
+void cf_block_sizes_clear(cf_block_sizes *grid)
 {
     cf_buf_clear(&grid->runs);
-    *grid = (cf_cuts){.runs = grid->runs};
+    *grid = (cf_block_sizes){.runs = grid->runs};
 }
 
 /* Gives the rows, and the blocks in *count. Fills `blocks` unless it is NULL. 0 means damage. */
@@ -53,14 +53,14 @@ static uint32_t walk_runs(cf_bytes runs, cf_block *blocks, uint32_t *count)
     return (uint32_t)rows;
 }
 
-uint32_t cf_cuts_rows(cf_bytes runs)
+uint32_t cf_block_sizes_rows(cf_bytes runs)
 {
     uint32_t blocks;
 
     return walk_runs(runs, NULL, &blocks);
 }
 
-int cf_cuts_parse(cf_bytes runs, cf_fragment *out)
+int cf_block_sizes_parse(cf_bytes runs, cf_fragment *out)
 {
     uint32_t count;
 

@@ -51,7 +51,7 @@ void cf_text_size_decode(cf_bytes *in, cf_text_size *out)
         out->as[i] = take_step(in, out->as[0]);
 }
 
-void cf_chunk_draft_add(cf_chunk_draft *chunk, const cf_page_ref *page)
+void cf_chunk_builder_add(cf_chunk_builder *chunk, const cf_page_ref *page)
 {
     bool moved = page->file != chunk->file;
     cf_buf *out = &chunk->bytes;
@@ -70,7 +70,7 @@ void cf_chunk_draft_add(cf_chunk_draft *chunk, const cf_page_ref *page)
     chunk->offset = page->offset;
 }
 
-void cf_chunk_draft_clear(cf_chunk_draft *chunk)
+void cf_chunk_builder_clear(cf_chunk_builder *chunk)
 {
     cf_buf_clear(&chunk->bytes);
     chunk->file = chunk->offset = 0;
@@ -155,11 +155,11 @@ int cf_chunk_store(cf_snapshot *draft, uint32_t column, const cf_fragment *fragm
 {
     cf_items items = cf_snapshot_items(draft, CF_ITEM_CHUNK, column);
     cf_key key = CF_KEY(fragment->index);
-    cf_chunk_draft chunk = {0};
+    cf_chunk_builder chunk = {0};
     int rc;
 
     for (uint32_t i = 0; i < fragment->block_count; i++)
-        cf_chunk_draft_add(&chunk, &pages[i]);
+        cf_chunk_builder_add(&chunk, &pages[i]);
     if (chunk.bytes.failed)
         rc = cf_check(err, -ENOMEM);
     else if (chunk.file == 0)

@@ -174,7 +174,7 @@ static int load_stored(cf_snapshot *snapshot, cf_fragment *out, cf_error *err)
 
     out->address = stored.head.address;
     if (rc == 0)
-        rc = cf_record_check(err, cf_cuts_parse(stored.runs, out), "a fragment");
+        rc = cf_record_check(err, cf_block_sizes_parse(stored.runs, out), "a fragment");
     if (rc == 0 && stored.head.live < out->rows)
         rc = load_deletions(snapshot, out, stored.head.deletions, err);
     if (rc == 0 && out->live != stored.head.live)
@@ -263,7 +263,7 @@ uint32_t cf_fragment_live_rows(const cf_fragment *fragment, uint32_t block, uint
 int cf_fragment_add(cf_snapshot *draft, cf_bytes runs, cf_error *err)
 {
     cf_version *version = &draft->version;
-    uint32_t rows = cf_cuts_rows(runs);
+    uint32_t rows = cf_block_sizes_rows(runs);
     header head = {.address = version->sealed, .live = rows};
 
     if (rows == 0)

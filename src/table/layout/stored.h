@@ -8,19 +8,19 @@
 #define CF_FRAGMENT_ROWS_MAX (UINT32_C(1) << 30)
 
 /* How a fragment is cut into blocks: their sizes, as runs. Zeroed, it is empty. */
-typedef struct cf_cuts {
+typedef struct cf_block_sizes {
     cf_buf runs;
     uint32_t rows, blocks;
     uint32_t run_rows, run_blocks; /* the last run, which is not in `runs` yet */
-} cf_cuts;
+} cf_block_sizes;
 
-void cf_cuts_add(cf_cuts *grid, uint32_t rows);
+void cf_block_sizes_add(cf_block_sizes *grid, uint32_t rows);
 /* Completes `runs`. Returns 0 or -ENOMEM. */
-int cf_cuts_finish(cf_cuts *grid);
-void cf_cuts_clear(cf_cuts *grid);    /* Keeps the memory. */
-uint32_t cf_cuts_rows(cf_bytes runs); /* 0 if they are damaged. */
+int cf_block_sizes_finish(cf_block_sizes *grid);
+void cf_block_sizes_clear(cf_block_sizes *grid); /* Keeps the memory. */
+uint32_t cf_block_sizes_rows(cf_bytes runs);     /* 0 if they are damaged. */
 /* Makes `out` a fragment with these blocks and no deletions. Also -EBADMSG. */
-int cf_cuts_parse(cf_bytes runs, cf_fragment *out);
+int cf_block_sizes_parse(cf_bytes runs, cf_fragment *out);
 
 /* Adds a fragment with these blocks after the last. The tail must be empty. */
 int cf_fragment_add(cf_snapshot *draft, cf_bytes runs, cf_error *err);
@@ -33,13 +33,13 @@ int cf_fragment_toggle(cf_snapshot *draft, cf_fragment *fragment, const uint64_t
 int cf_fragment_parse_live(cf_bytes value, uint64_t *live);
 
 /* A chunk in the making. Zeroed, it is empty. */
-typedef struct cf_chunk_draft {
+typedef struct cf_chunk_builder {
     cf_buf bytes;
     uint64_t file, offset; /* of the last page that is not null */
-} cf_chunk_draft;
+} cf_chunk_builder;
 
-void cf_chunk_draft_add(cf_chunk_draft *chunk, const cf_page_ref *page);
-void cf_chunk_draft_clear(cf_chunk_draft *chunk); /* Keeps the memory. */
+void cf_chunk_builder_add(cf_chunk_builder *chunk, const cf_page_ref *page);
+void cf_chunk_builder_clear(cf_chunk_builder *chunk); /* Keeps the memory. */
 /* Replaces `pages` with a fragment's cf_page_ref entries for a column. */
 int cf_chunk_fetch(cf_snapshot *snapshot, uint32_t column, const cf_fragment *fragment,
                    cf_buf *pages, cf_error *err);

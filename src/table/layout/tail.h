@@ -47,5 +47,5 @@ int cf_tail_toggle(cf_snapshot *draft, uint64_t address, cf_error *err);
 
 bool cf_tail_is_full(const cf_snapshot *snapshot);
 /* Moves the tail's rows, if it has any, into a new fragment. Their addresses stay. */
-int cf_tail_seal(cf_txn *txn, cf_error *err);
+int cf_tail_flush(cf_txn *txn, cf_error *err);
 #endif

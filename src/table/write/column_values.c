@@ -24,10 +24,10 @@ typedef struct filler {
     uint64_t seen;
     bool ended;
 
-    cf_pager *pager;
+    cf_page_writer *page_writer;
     cf_fragment fragment;
     cf_batch piece;
-    cf_cuts grid;
+    cf_block_sizes grid;
     cf_buf pages;
     cf_zones zones;
 } filler;
@@ -105,13 +105,13 @@ static int gather_piece(filler *fill, uint32_t row, uint32_t end, cf_error *err)
     return rc;
 }
 
-static int note_piece(void *context, cf_written *column, uint32_t rows, cf_error *err)
+static int note_piece(void *context, cf_encoded *column, uint32_t rows, cf_error *err)
 {
     filler *fill = context;
 
     column->zone.fragment = fill->fragment.index;
     column->zone.start = fill->grid.rows;
-    cf_cuts_add(&fill->grid, rows);
+    cf_block_sizes_add(&fill->grid, rows);
     int rc = cf_zones_add(&fill->zones, &column->zone);
     return cf_check(err,
                     rc < 0 ? rc : cf_buf_add(&fill->pages, &column->page, sizeof column->page));
@@ -145,7 +145,7 @@ static int split_blocks(filler *fill, cf_error *err)
 {
     const cf_schema *schema = fill->draft->schema;
     cf_fragment coarse = fill->fragment;
-    int rc = cf_check(err, cf_cuts_finish(&fill->grid));
+    int rc = cf_check(err, cf_block_sizes_finish(&fill->grid));
 
     fill->fragment = (cf_fragment){.index = coarse.index};
     if (rc == 0)
@@ -163,7 +163,7 @@ static int fill_fragment(filler *fill, uint64_t index, cf_error *err)
     cf_fragment *fragment = &fill->fragment;
     int rc = cf_fragment_load(fill->draft, index, fragment, err);
 
-    cf_cuts_clear(&fill->grid);
+    cf_block_sizes_clear(&fill->grid);
     cf_buf_clear(&fill->pages);
     for (uint32_t row = 0, block = 0; rc == 0 && row < fragment->rows;) {
         uint32_t end = fragment->blocks[block].start + fragment->blocks[block].rows;
@@ -171,10 +171,10 @@ static int fill_fragment(filler *fill, uint64_t index, cf_error *err)
         row += fill->piece.rows;
         block += row == end;
         if (rc == 0)
-            rc = cf_pager_add(fill->pager, &fill->piece, err);
+            rc = cf_page_writer_add(fill->page_writer, &fill->piece, err);
     }
     if (rc == 0)
-        rc = cf_pager_drain(fill->pager, err);
+        rc = cf_page_writer_drain(fill->page_writer, err);
     if (rc == 0 && fill->grid.blocks > fragment->block_count)
         rc = split_blocks(fill, err);
     if (rc != 0)
@@ -185,7 +185,7 @@ static int fill_fragment(filler *fill, uint64_t index, cf_error *err)
 
 static int fill_once(filler *fill, cf_error *err)
 {
-    int rc = cf_pager_new(fill->draft->store, note_piece, fill, &fill->pager, err);
+    int rc = cf_page_writer_new(fill->draft->store, note_piece, fill, &fill->page_writer, err);
 
     fill->seen = 0;
     cf_buf_clear(&fill->zones.packed);
@@ -196,18 +196,18 @@ static int fill_once(filler *fill, cf_error *err)
     for (uint64_t i = 0; rc == 0 && i < fill->draft->version.fragments; i++)
         rc = fill_fragment(fill, i, err);
     if (rc == 0 && (rc = check_count(fill, err)) == 0)
-        rc = cf_pager_hand_over(fill->pager, fill->txn, err);
-    cf_pager_free(fill->pager);
+        rc = cf_page_writer_hand_over(fill->page_writer, fill->txn, err);
+    cf_page_writer_free(fill->page_writer);
     return rc;
 }
 
-int cf_column_fill(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *err)
+int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *err)
 {
     filler fill = {txn, cf_txn_snapshot(txn), .reader = values};
     int rc = cf_draft_field(fill.draft, id, &fill.field, err);
 
     cf_draft_rewrites(fill.draft);
-    if (rc == 0 && (rc = cf_tail_seal(txn, err)) == 0)
+    if (rc == 0 && (rc = cf_tail_flush(txn, err)) == 0)
         while ((rc = fill_once(&fill, err)) == RESTART)
             continue;
     if (rc == 0) {

@@ -13,7 +13,7 @@ int cf_column_remove(cf_txn *txn, uint32_t id, cf_error *err);
 int cf_columns_clear(cf_txn *txn, cf_error *err);
 /* Replaces a column's values and type with a one-column reader's, a value for each live row.
  * Another count is -EINVAL. The reader may scan a committed snapshot. */
-int cf_column_fill(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *err);
+int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *err);
 /* Changes the type; -ERANGE if a value would change. Pages stay where cf_cast_in_place allows. */
 int cf_column_retype(cf_txn *txn, uint32_t id, cf_type type, cf_error *err);
 /* Widens a column as an append of these values would, and fills `out` with them in its type. */

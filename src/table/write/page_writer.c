@@ -19,7 +19,7 @@ typedef struct job {
     cf_batch block;
     size_t weight;
     cf_buf pages; /* end to end */
-    cf_written *columns;
+    cf_encoded *columns;
     int rc;
 } job;
 
@@ -29,9 +29,9 @@ typedef struct last_page {
     uint8_t bytes[SHARED_PAGE_MAX];
 } last_page;
 
-struct cf_pager {
+struct cf_page_writer {
     cf_store *store;
-    cf_written_fn written;
+    cf_encoded_fn written;
     void *context;
     job jobs[JOBS_MAX];
     size_t depth, added, done, in_flight;
@@ -41,17 +41,17 @@ struct cf_pager {
     cf_buf pending;
 };
 
-int cf_pager_new(cf_store *store, cf_written_fn written, void *context, cf_pager **out,
-                 cf_error *err)
+int cf_page_writer_new(cf_store *store, cf_encoded_fn written, void *context, cf_page_writer **out,
+                       cf_error *err)
 {
-    cf_pager *pager = *out = calloc(1, sizeof *pager);
+    cf_page_writer *page_writer = *out = calloc(1, sizeof *page_writer);
 
-    if (!pager)
+    if (!page_writer)
         return cf_check(err, -ENOMEM);
-    pager->store = store;
-    pager->written = written;
-    pager->context = context;
-    pager->depth = CF_MIN(2 * cf_pool_threads(), JOBS_MAX);
+    page_writer->store = store;
+    page_writer->written = written;
+    page_writer->context = context;
+    page_writer->depth = CF_MIN(2 * cf_pool_threads(), JOBS_MAX);
     return 0;
 }
 
@@ -64,7 +64,7 @@ static void encode(cf_task *task)
     work->rc = coder ? 0 : -ENOMEM;
     for (size_t i = 0; work->rc == 0 && i < work->block.count; i++) {
         const cf_vector *values = &work->block.columns[i];
-        cf_written *column = &work->columns[i];
+        cf_encoded *column = &work->columns[i];
         size_t before = work->pages.len;
         memset(column, 0, sizeof *column);
         cf_zone_compute(values, 0, values->count, &column->zone);
@@ -76,81 +76,84 @@ static void encode(cf_task *task)
     }
 }
 
-static int flush(cf_pager *pager, cf_error *err)
+static int flush(cf_page_writer *page_writer, cf_error *err)
 {
     uint64_t offset;
-    size_t len = pager->pending.len;
+    size_t len = page_writer->pending.len;
 
-    pager->flushed += len;
-    pager->pending.len = 0;
-    return len ? cf_datafile_append(pager->file, pager->pending.data, len, &offset, err) : 0;
+    page_writer->flushed += len;
+    page_writer->pending.len = 0;
+    return len ? cf_datafile_append(page_writer->file, page_writer->pending.data, len, &offset, err)
+               : 0;
 }
 
 /* Gives a page its place in the file. */
-static int place(cf_pager *pager, last_page *last, uint8_t *bytes, cf_page_ref *page)
+static int place(cf_page_writer *page_writer, last_page *last, uint8_t *bytes, cf_page_ref *page)
 {
     bool small = page->size <= SHARED_PAGE_MAX;
 
-    page->file = cf_datafile_id(pager->file);
+    page->file = cf_datafile_id(page_writer->file);
     cf_page_bind(bytes, page->size, page->file);
     if (small && page->size == last->size && memcmp(bytes, last->bytes, page->size) == 0) {
         page->offset = last->offset;
         return 0;
     }
-    last->offset = page->offset = pager->flushed + pager->pending.len;
+    last->offset = page->offset = page_writer->flushed + page_writer->pending.len;
     last->size = page->size;
     if (small)
         memcpy(last->bytes, bytes, page->size);
-    return cf_buf_add(&pager->pending, bytes, page->size);
+    return cf_buf_add(&page_writer->pending, bytes, page->size);
 }
 
-static int collect(cf_pager *pager, cf_error *err)
+static int collect(cf_page_writer *page_writer, cf_error *err)
 {
-    job *work = &pager->jobs[pager->done++ % pager->depth];
-    cf_folder folder = cf_store_manifest(pager->store) ? CF_FOLDER_DATA : CF_FOLDER_STAGING;
+    job *work = &page_writer->jobs[page_writer->done++ % page_writer->depth];
+    cf_folder folder = cf_store_manifest(page_writer->store) ? CF_FOLDER_DATA : CF_FOLDER_STAGING;
     size_t at = 0;
 
     cf_task_wait(&work->task);
-    pager->in_flight -= work->weight;
+    page_writer->in_flight -= work->weight;
     int rc = cf_check(err, work->rc);
-    if (rc == 0 && work->pages.len && !pager->file)
-        rc = cf_datafile_create(pager->store, folder, &pager->file, err);
+    if (rc == 0 && work->pages.len && !page_writer->file)
+        rc = cf_datafile_create(page_writer->store, folder, &page_writer->file, err);
     for (size_t i = 0; rc == 0 && i < work->block.count; i++) {
         cf_page_ref *page = &work->columns[i].page;
         if (page->size)
-            rc = cf_check(err, place(pager, &pager->last[i], work->pages.data + at, page));
+            rc = cf_check(err,
+                          place(page_writer, &page_writer->last[i], work->pages.data + at, page));
         at += page->size;
     }
-    if (rc == 0 && pager->pending.len >= WRITE_BYTES)
-        rc = flush(pager, err);
+    if (rc == 0 && page_writer->pending.len >= WRITE_BYTES)
+        rc = flush(page_writer, err);
     if (rc == 0)
-        rc = pager->written(pager->context, work->columns, work->block.rows, err);
+        rc = page_writer->written(page_writer->context, work->columns, work->block.rows, err);
     /* Otherwise every job of the ring would come to hold as much. */
-    if (work->weight > IN_FLIGHT_BYTES / pager->depth) {
+    if (work->weight > IN_FLIGHT_BYTES / page_writer->depth) {
         cf_batch_free(&work->block);
         cf_buf_free(&work->pages);
     }
     return rc;
 }
 
-int cf_pager_add(cf_pager *pager, cf_batch *block, cf_error *err)
+int cf_page_writer_add(cf_page_writer *page_writer, cf_batch *block, cf_error *err)
 {
-    job *work = &pager->jobs[pager->added % pager->depth];
+    job *work = &page_writer->jobs[page_writer->added % page_writer->depth];
     int rc = 0;
 
-    while (rc == 0 &&
-           (pager->added - pager->done == pager->depth || pager->in_flight > IN_FLIGHT_BYTES))
-        rc = collect(pager, err);
+    while (rc == 0 && (page_writer->added - page_writer->done == page_writer->depth ||
+                       page_writer->in_flight > IN_FLIGHT_BYTES))
+        rc = collect(page_writer, err);
     if (rc < 0)
         return rc;
-    if (!pager->last && !(pager->last = calloc(block->count + 1, sizeof *pager->last)))
+    if (!page_writer->last &&
+        !(page_writer->last = calloc(block->count + 1, sizeof *page_writer->last)))
         return cf_check(err, -ENOMEM);
     if (!work->columns && !(work->columns = calloc(block->count + 1, sizeof *work->columns)))
         return cf_check(err, -ENOMEM);
     cf_batch_swap(block, &work->block);
     work->weight = cf_batch_bytes(&work->block);
-    pager->in_flight += work->weight;
-    pager->added++;
+    page_writer->in_flight += work->weight;
+    page_writer->added++;
     if (work->weight < INLINE_BYTES)
         encode(&work->task);
     else
@@ -158,47 +161,47 @@ int cf_pager_add(cf_pager *pager, cf_batch *block, cf_error *err)
     return 0;
 }
 
-int cf_pager_drain(cf_pager *pager, cf_error *err)
+int cf_page_writer_drain(cf_page_writer *page_writer, cf_error *err)
 {
     int rc = 0;
 
-    while (rc == 0 && pager->done < pager->added)
-        rc = collect(pager, err);
+    while (rc == 0 && page_writer->done < page_writer->added)
+        rc = collect(page_writer, err);
     return rc;
 }
 
-int cf_pager_finish(cf_pager *pager, cf_datafile **file, cf_error *err)
+int cf_page_writer_finish(cf_page_writer *page_writer, cf_datafile **file, cf_error *err)
 {
-    int rc = cf_pager_drain(pager, err);
+    int rc = cf_page_writer_drain(page_writer, err);
 
     *file = NULL;
-    if (rc == 0 && (rc = flush(pager, err)) == 0) {
-        *file = pager->file;
-        pager->file = NULL;
+    if (rc == 0 && (rc = flush(page_writer, err)) == 0) {
+        *file = page_writer->file;
+        page_writer->file = NULL;
     }
     return rc;
 }
 
-int cf_pager_hand_over(cf_pager *pager, cf_txn *txn, cf_error *err)
+int cf_page_writer_hand_over(cf_page_writer *page_writer, cf_txn *txn, cf_error *err)
 {
     cf_datafile *file;
-    int rc = cf_pager_finish(pager, &file, err);
+    int rc = cf_page_writer_finish(page_writer, &file, err);
 
     return file ? cf_txn_adopt(txn, file, err) : rc;
 }
 
-void cf_pager_free(cf_pager *pager)
+void cf_page_writer_free(cf_page_writer *page_writer)
 {
-    if (!pager)
+    if (!page_writer)
         return;
-    for (size_t i = 0; i < pager->depth; i++) {
-        cf_task_cancel(&pager->jobs[i].task);
-        cf_batch_free(&pager->jobs[i].block);
-        cf_buf_free(&pager->jobs[i].pages);
-        free(pager->jobs[i].columns);
+    for (size_t i = 0; i < page_writer->depth; i++) {
+        cf_task_cancel(&page_writer->jobs[i].task);
+        cf_batch_free(&page_writer->jobs[i].block);
+        cf_buf_free(&page_writer->jobs[i].pages);
+        free(page_writer->jobs[i].columns);
     }
-    cf_datafile_close(pager->file, false);
-    cf_buf_free(&pager->pending);
-    free(pager->last);
-    free(pager);
+    cf_datafile_close(page_writer->file, false);
+    cf_buf_free(&page_writer->pending);
+    free(page_writer->last);
+    free(page_writer);
 }

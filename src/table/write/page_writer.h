@@ -6,28 +6,28 @@
 #define CF_TABLE_PAGE_WRITER_H
 #include "src/table/zonemap/zone.h"
 
-typedef struct cf_pager cf_pager;
+typedef struct cf_page_writer cf_page_writer;
 
 /* One column of a block. Every row counts as live, and the zone has no fragment or start yet. */
-typedef struct cf_written {
+typedef struct cf_encoded {
     cf_page_ref page;
     cf_zone zone;
-} cf_written;
+} cf_encoded;
 
 /* Returns 0 or -errno. */
-typedef int (*cf_written_fn)(void *context, cf_written *columns, uint32_t rows, cf_error *err);
+typedef int (*cf_encoded_fn)(void *context, cf_encoded *columns, uint32_t rows, cf_error *err);
 
-int cf_pager_new(cf_store *store, cf_written_fn written, void *context, cf_pager **out,
-                 cf_error *err);
+int cf_page_writer_new(cf_store *store, cf_encoded_fn written, void *context, cf_page_writer **out,
+                       cf_error *err);
 /* Takes a block of 1 to CF_PAGE_ROWS rows, by swapping the batch for a used one. Every block has
  * the same columns. */
-int cf_pager_add(cf_pager *pager, cf_batch *block, cf_error *err);
+int cf_page_writer_add(cf_page_writer *page_writer, cf_batch *block, cf_error *err);
 /* Returns once the callback has seen every block. */
-int cf_pager_drain(cf_pager *pager, cf_error *err);
+int cf_page_writer_drain(cf_page_writer *page_writer, cf_error *err);
 /* Drains, and gives up the file, which is NULL if there was no page. Its pages can then be read. */
-int cf_pager_finish(cf_pager *pager, cf_datafile **file, cf_error *err);
+int cf_page_writer_finish(cf_page_writer *page_writer, cf_datafile **file, cf_error *err);
 /* The same, giving the file to a transaction. */
-int cf_pager_hand_over(cf_pager *pager, cf_txn *txn, cf_error *err);
+int cf_page_writer_hand_over(cf_page_writer *page_writer, cf_txn *txn, cf_error *err);
 /* Removes a file that was not given up. Accepts NULL. */
-void cf_pager_free(cf_pager *pager);
+void cf_page_writer_free(cf_page_writer *page_writer);
 #endif

@@ -184,7 +184,7 @@ static int apply(cf_txn *txn, cf_field *field, cf_type type, bool in_place, cf_e
         return cf_column_empty(draft, field->id, err);
     }
     cf_draft_rewrites(draft);
-    int rc = cf_tail_seal(txn, err);
+    int rc = cf_tail_flush(txn, err);
     if (rc == 0 && in_place) {
         cf_field_set_type(field, type);
         rc = remeasure(draft, field, err);
@@ -192,7 +192,7 @@ static int apply(cf_txn *txn, cf_field *field, cf_type type, bool in_place, cf_e
     }
     caster_start(&cast, draft, field, type);
     if (rc == 0)
-        rc = cf_column_fill(txn, field->id, &cast.reader, err);
+        rc = cf_column_set_values(txn, field->id, &cast.reader, err);
     caster_close(&cast.reader);
     return rc;
 }

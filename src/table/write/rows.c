@@ -17,7 +17,7 @@ int cf_rows_append(cf_txn *txn, const uint32_t *columns, const cf_batch *batch, 
         cf_draft_changes_rows(draft);
         rc = cf_tail_add(draft, columns, batch, row, err);
         if (rc == 0 && cf_tail_is_full(draft))
-            rc = cf_tail_seal(txn, err);
+            rc = cf_tail_flush(txn, err);
     }
     return rc;
 }

@@ -19,7 +19,7 @@ int cf_stage_new(cf_store *store, uint64_t fragment_rows, cf_stage **out, cf_err
 
 static void empty(cf_stage *stage)
 {
-    cf_pager_free(stage->pager);
+    cf_page_writer_free(stage->page_writer);
     for (size_t i = 0; stage->columns && i < stage->schema.count; i++) {
         cf_buf_free(&stage->columns[i].open.bytes);
         cf_buf_free(&stage->columns[i].chunks);
@@ -87,23 +87,23 @@ static bool fills_fragment(const cf_stage *stage, uint32_t rows, uint32_t blocks
 
 static int end_fragment(cf_stage *stage)
 {
-    int rc = cf_cuts_finish(&stage->open);
+    int rc = cf_block_sizes_finish(&stage->open);
 
     if (rc == 0)
         rc = cf_buf_sized(&stage->grids, stage->open.runs.data, stage->open.runs.len);
     for (size_t i = 0; rc == 0 && i < stage->schema.count; i++) {
-        cf_chunk_draft *chunk = &stage->columns[i].open;
+        cf_chunk_builder *chunk = &stage->columns[i].open;
         rc = chunk->bytes.failed ? -ENOMEM
                                  : cf_buf_sized(&stage->columns[i].chunks, chunk->bytes.data,
                                                 chunk->file ? chunk->bytes.len : 0);
-        cf_chunk_draft_clear(chunk);
+        cf_chunk_builder_clear(chunk);
     }
-    cf_cuts_clear(&stage->open);
+    cf_block_sizes_clear(&stage->open);
     stage->fragments++;
     return rc;
 }
 
-static int note_block(void *context, cf_written *columns, uint32_t rows, cf_error *err)
+static int note_block(void *context, cf_encoded *columns, uint32_t rows, cf_error *err)
 {
     cf_stage *stage = context;
     int rc = 0;
@@ -111,10 +111,10 @@ static int note_block(void *context, cf_written *columns, uint32_t rows, cf_erro
     for (size_t i = 0; rc == 0 && i < stage->schema.count; i++) {
         columns[i].zone.fragment = stage->fragments;
         columns[i].zone.start = stage->open.rows;
-        cf_chunk_draft_add(&stage->columns[i].open, &columns[i].page);
+        cf_chunk_builder_add(&stage->columns[i].open, &columns[i].page);
         rc = cf_zones_add(&stage->columns[i].zones, &columns[i].zone);
     }
-    cf_cuts_add(&stage->open, rows);
+    cf_block_sizes_add(&stage->open, rows);
     if (rc == 0 && fills_fragment(stage, stage->open.rows, stage->open.blocks))
         rc = end_fragment(stage);
     return cf_check(err, rc);
@@ -122,13 +122,15 @@ static int note_block(void *context, cf_written *columns, uint32_t rows, cf_erro
 
 static int send_held(cf_stage *stage, cf_error *err)
 {
-    int rc = stage->pager ? 0 : cf_pager_new(stage->store, note_block, stage, &stage->pager, err);
+    int rc = stage->page_writer
+                 ? 0
+                 : cf_page_writer_new(stage->store, note_block, stage, &stage->page_writer, err);
 
     stage->sent_rows += stage->held.rows;
     if (fills_fragment(stage, stage->sent_rows, ++stage->sent_blocks))
         stage->sent_rows = stage->sent_blocks = 0;
     if (rc == 0)
-        rc = cf_pager_add(stage->pager, &stage->held, err);
+        rc = cf_page_writer_add(stage->page_writer, &stage->held, err);
     return rc < 0 ? rc : cf_check(err, cf_batch_reset(&stage->held, &stage->schema));
 }
 
@@ -187,7 +189,7 @@ int cf_stage_read(cf_stage *stage, cf_reader *reader, cf_error *err)
             rc = cf_stage_add(stage, &batch, err);
     } while (rc == 0 && got != CF_READ_END);
     cf_batch_free(&batch);
-    return rc == 0 && stage->pager ? cf_pager_drain(stage->pager, err) : rc;
+    return rc == 0 && stage->page_writer ? cf_page_writer_drain(stage->page_writer, err) : rc;
 }
 
 int cf_stage_keep_file(cf_stage *stage, cf_datafile *file, cf_error *err)
@@ -204,14 +206,14 @@ int cf_stage_flush(cf_stage *stage, cf_error *err)
     cf_datafile *file = NULL;
     int rc = stage->held.rows ? send_held(stage, err) : 0;
 
-    if (rc == 0 && stage->pager)
-        rc = cf_pager_finish(stage->pager, &file, err);
+    if (rc == 0 && stage->page_writer)
+        rc = cf_page_writer_finish(stage->page_writer, &file, err);
     if (file)
         rc = cf_stage_keep_file(stage, file, err);
     if (rc == 0 && stage->open.blocks)
         rc = cf_check(err, end_fragment(stage));
-    cf_pager_free(stage->pager);
-    stage->pager = NULL;
+    cf_page_writer_free(stage->page_writer);
+    stage->page_writer = NULL;
     stage->sent_rows = stage->sent_blocks = 0;
     return rc;
 }

@@ -104,7 +104,7 @@ static int replay_next(replay *run, cf_error *err)
     if (run->grids.left == 0)
         return 0;
     run->block = 0;
-    int rc = cf_record_check(err, cf_cuts_parse(cf_bytes_sized(&run->grids), &run->fragment),
+    int rc = cf_record_check(err, cf_block_sizes_parse(cf_bytes_sized(&run->grids), &run->fragment),
                              "a new fragment");
     for (size_t i = 0; rc == 0 && i < run->count; i++)
         rc = cf_chunk_parse(cf_bytes_sized(&run->chunks[i]), &run->pages[i], err);
@@ -209,7 +209,7 @@ static int append_fragments(cf_stage *stage, cf_txn *txn, cf_error *err)
         rc = agree(stage, txn, &agreed, &differ, err);
     if (rc == 0 && stage->rows) {
         cf_draft_changes_rows(cf_txn_snapshot(txn));
-        if ((rc = cf_tail_seal(txn, err)) == 0)
+        if ((rc = cf_tail_flush(txn, err)) == 0)
             rc =
                 differ ? attach_recast(stage, &agreed, txn, err) : cf_stage_attach(stage, txn, err);
     }

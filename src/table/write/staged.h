@@ -6,8 +6,8 @@
 #include "src/table/write/stage.h"
 
 typedef struct cf_staged_column {
-    cf_chunk_draft open; /* of the fragment being written */
-    cf_buf chunks;       /* a sized chunk for each whole fragment; empty for one of nulls */
+    cf_chunk_builder open; /* of the fragment being written */
+    cf_buf chunks;         /* a sized chunk for each whole fragment; empty for one of nulls */
     cf_zones zones;
 } cf_staged_column;
 
@@ -19,11 +19,11 @@ struct cf_stage {
     uint64_t rows;
 
     cf_batch held; /* the rows that fill no block yet */
-    cf_pager *pager;
+    cf_page_writer *page_writer;
     uint32_t sent_rows, sent_blocks; /* of the fragment that `held` belongs to */
 
-    cf_cuts open; /* the blocks that the pager has written of its fragment */
-    cf_buf grids; /* sized runs for each whole fragment */
+    cf_block_sizes open; /* the blocks that the page writer has written of its fragment */
+    cf_buf grids;        /* sized runs for each whole fragment */
     uint64_t fragments;
     cf_buf files;        /* of cf_datafile *, in data/ */
     cf_buf worker_files; /* of uint64_t: ids in staging/ */

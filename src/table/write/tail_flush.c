@@ -33,7 +33,7 @@ static int stage_tail(cf_snapshot *draft, cf_stage *stage, cf_buf *deleted, cf_e
     return rc;
 }
 
-int cf_tail_seal(cf_txn *txn, cf_error *err)
+int cf_tail_flush(cf_txn *txn, cf_error *err)
 {
     cf_snapshot *draft = cf_txn_snapshot(txn);
     cf_items items = cf_snapshot_items(draft, CF_ITEM_TAIL, 0);

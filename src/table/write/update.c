@@ -111,7 +111,7 @@ int cf_rows_update(cf_txn *txn, uint32_t column, const uint64_t *addresses, cons
     for (; rc == 0 && run.at < values->count; run.at++)
         rc = cf_tail_set(draft, addresses[run.at], column, values, run.at, err);
     if (rc == 0 && cf_tail_is_full(draft))
-        rc = cf_tail_seal(txn, err);
+        rc = cf_tail_flush(txn, err);
     cf_fragment_free(&run.fragment);
     cf_buf_free(&run.pages);
     cf_buf_free(&run.touched);

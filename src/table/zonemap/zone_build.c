@@ -154,9 +154,9 @@ int cf_zonemap_rebuild(cf_txn *txn, const cf_field *field, uint64_t rows_per_zon
 typedef struct refresh {
     const cf_block *block;
     uint64_t fragment;
-    cf_segment_draft draft;
+    cf_segment_builder draft;
     cf_buf own; /* the fragment's old zones, as cf_zone entries */
-    cf_segment_draft after;
+    cf_segment_builder after;
 } refresh;
 
 static int sort_zone(void *context, const cf_zone *zone)
@@ -165,8 +165,8 @@ static int sort_zone(void *context, const cf_zone *zone)
 
     if (zone->fragment == state->fragment)
         return cf_buf_add(&state->own, zone, sizeof *zone);
-    return cf_segment_draft_add(zone->fragment < state->fragment ? &state->draft : &state->after,
-                                zone);
+    return cf_segment_builder_add(zone->fragment < state->fragment ? &state->draft : &state->after,
+                                  zone);
 }
 
 /* Leaves the fragment's zones in work->zones: the old ones, but anew where the block lies. */
@@ -200,7 +200,7 @@ static int splice(refresh *state, const cf_zones *own)
     int rc = 0;
 
     while (rc == 0 && cf_zones_next(&packed, own->type, &zone) == 1)
-        rc = cf_segment_draft_add(&state->draft, &zone);
+        rc = cf_segment_builder_add(&state->draft, &zone);
     return rc < 0 || !after->len ? rc
                                  : cf_buf_add(&state->draft.zones.packed, after->data, after->len);
 }
@@ -220,7 +220,7 @@ int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_fragment *fr
     const cf_segment *segments = (const cf_segment *)list.data;
     for (size_t i = 0; i < list.len / sizeof *segments && segments[i].first <= fragment->index; i++)
         home = &segments[i];
-    state.draft = state.after = (cf_segment_draft){home ? home->first : 0, {.type = field->type}};
+    state.draft = state.after = (cf_segment_builder){home ? home->first : 0, {.type = field->type}};
     if (rc == 0 && home)
         rc = cf_segment_visit(snapshot, field, home, sort_zone, &state, err);
     if (rc == 0)

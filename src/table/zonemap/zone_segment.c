@@ -119,24 +119,24 @@ out:
     return rc;
 }
 
-int cf_segment_draft_add(void *draft, const cf_zone *zone)
+int cf_segment_builder_add(void *builder, const cf_zone *zone)
 {
-    cf_segment_draft *to = draft;
+    cf_segment_builder *to = builder;
     cf_zone moved = *zone;
 
     moved.fragment -= to->first;
     return cf_zones_add(&to->zones, &moved);
 }
 
-int cf_segment_put(cf_snapshot *snapshot, uint32_t column, const cf_segment_draft *draft,
+int cf_segment_put(cf_snapshot *snapshot, uint32_t column, const cf_segment_builder *builder,
                    cf_error *err)
 {
     cf_items items = cf_snapshot_items(snapshot, CF_ITEM_SEGMENT, column);
     cf_buf stored = {0};
 
-    int rc = cf_check(err, cf_segment_encode(&draft->zones, &stored));
+    int rc = cf_check(err, cf_segment_encode(&builder->zones, &stored));
     if (rc == 0)
-        rc = cf_item_put(&items, CF_KEY(draft->first), stored.data, stored.len, err);
+        rc = cf_item_put(&items, CF_KEY(builder->first), stored.data, stored.len, err);
     cf_buf_free(&stored);
     return rc;
 }

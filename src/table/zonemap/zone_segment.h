@@ -22,14 +22,14 @@ int cf_segment_encode(const cf_zones *zones, cf_buf *out);
 int cf_segment_decode(cf_bytes stored, cf_zones *out);
 
 /* Collects zones whose fragments are numbered as in the dataset, for a segment keyed `first`. */
-typedef struct cf_segment_draft {
+typedef struct cf_segment_builder {
     uint64_t first;
     cf_zones zones;
-} cf_segment_draft;
+} cf_segment_builder;
 
-/* A cf_zone_fn whose context is a cf_segment_draft. */
-int cf_segment_draft_add(void *draft, const cf_zone *zone);
-/* Stores the draft in place of the segment with its key, if there is one. */
-int cf_segment_put(cf_snapshot *snapshot, uint32_t column, const cf_segment_draft *draft,
+/* A cf_zone_fn whose context is a cf_segment_builder. */
+int cf_segment_builder_add(void *builder, const cf_zone *zone);
+/* Stores the builder in place of the segment with its key, if there is one. */
+int cf_segment_put(cf_snapshot *snapshot, uint32_t column, const cf_segment_builder *builder,
                    cf_error *err);
 #endif

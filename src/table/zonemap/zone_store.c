@@ -101,7 +101,7 @@ static int load_sizes(cf_snapshot *snapshot, uint64_t first, cf_buf *sizes, cf_e
 
 /* Fills the draft with the zones, if they are sound, and with null zones in their gaps. */
 static int admit(cf_snapshot *snapshot, const cf_field *field, const cf_zones *zones,
-                 cf_segment_draft *draft, cf_error *err)
+                 cf_segment_builder *draft, cf_error *err)
 {
     char given[CF_TYPE_NAME_MAX], wanted[CF_TYPE_NAME_MAX];
     cf_buf sizes = {0};
@@ -139,7 +139,7 @@ static size_t run_to_merge(const cf_segment *segments, size_t count)
 }
 
 /* Stores the draft in place of every segment from its key on. */
-static int replace_from(cf_snapshot *snapshot, uint32_t column, const cf_segment_draft *draft,
+static int replace_from(cf_snapshot *snapshot, uint32_t column, const cf_segment_builder *draft,
                         cf_error *err)
 {
     cf_items items = cf_snapshot_items(snapshot, CF_ITEM_SEGMENT, column);
@@ -153,11 +153,11 @@ static int replace_from(cf_snapshot *snapshot, uint32_t column, const cf_segment
 static int merge(cf_snapshot *snapshot, const cf_field *field, const cf_segment *segments,
                  size_t count, cf_error *err)
 {
-    cf_segment_draft draft = {segments[0].first, {.type = field->type}};
+    cf_segment_builder draft = {segments[0].first, {.type = field->type}};
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = cf_segment_visit(snapshot, field, &segments[i], cf_segment_draft_add, &draft, err);
+        rc = cf_segment_visit(snapshot, field, &segments[i], cf_segment_builder_add, &draft, err);
     if (rc == 0)
         rc = replace_from(snapshot, field->id, &draft, err);
     cf_buf_free(&draft.zones.packed);
@@ -183,7 +183,7 @@ int cf_zonemap_store(cf_txn *txn, const cf_field *field, uint64_t first, const c
                      cf_error *err)
 {
     cf_snapshot *snapshot = cf_txn_snapshot(txn);
-    cf_segment_draft draft = {first, {.type = field->type}};
+    cf_segment_builder draft = {first, {.type = field->type}};
 
     int rc = admit(snapshot, field, zones, &draft, err);
     if (rc == 0)

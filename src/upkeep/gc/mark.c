@@ -11,8 +11,8 @@
 #define ROW_BYTES 16
 
 typedef struct marker {
-    const cf_plan *plan;
-    cf_reach *reach;
+    const cf_retention *retention;
+    cf_live *live;
     cf_item_kind kind;
     cf_buf pages;
 } marker;
@@ -23,7 +23,7 @@ static int mark_chunk(marker *m, cf_bytes value, cf_error *err)
     const cf_page_ref *pages = (const cf_page_ref *)m->pages.data;
 
     for (size_t i = 0; rc == 0 && i < m->pages.len / sizeof *pages; i++)
-        if (pages[i].size > 0 && cf_idset_add(&m->reach->files, pages[i].file) < 0)
+        if (pages[i].size > 0 && cf_idset_add(&m->live->files, pages[i].file) < 0)
             rc = cf_check(err, -ENOMEM);
     return rc;
 }
@@ -34,15 +34,15 @@ static int mark_entry(marker *m, cf_bytes value, cf_error *err)
 
     if (cf_entry_parse(value, &entry) < 0)
         return cf_fail(err, -EIO, "a file's entry is damaged in the manifest");
-    return cf_tally_add(m->reach->content, entry.content, err);
+    return cf_tally_add(m->live->content, entry.content, err);
 }
 
 static int mark_item(void *context, const cf_past_item *item, cf_error *err)
 {
     marker *m = context;
 
-    if (!cf_plan_keeps(m->plan, item->life)) {
-        m->reach->dead_item_bytes += ROW_BYTES + item->key_bytes + item->value.left;
+    if (!cf_retention_keeps(m->retention, item->life)) {
+        m->live->dead_item_bytes += ROW_BYTES + item->key_bytes + item->value.left;
         return 0;
     }
     if (m->kind != CF_ITEM_CHUNK && m->kind != CF_ITEM_ENTRY)
@@ -53,11 +53,11 @@ static int mark_item(void *context, const cf_past_item *item, cf_error *err)
                                     : mark_entry(m, item->value, err);
 }
 
-int cf_reach_find(cf_store *store, const cf_plan *plan, cf_reach *out, cf_error *err)
+int cf_mark_live(cf_store *store, const cf_retention *retention, cf_live *out, cf_error *err)
 {
-    marker m = {.plan = plan, .reach = out};
+    marker m = {.retention = retention, .live = out};
 
-    *out = (cf_reach){0};
+    *out = (cf_live){0};
     int rc = cf_tally_new(store, &out->content, err);
     for (m.kind = 0; rc == 0 && m.kind < CF_ITEM_KINDS; m.kind++)
         rc = cf_past_scan(cf_store_manifest(store), m.kind, mark_item, &m, err);
@@ -65,9 +65,9 @@ int cf_reach_find(cf_store *store, const cf_plan *plan, cf_reach *out, cf_error 
     return rc;
 }
 
-bool cf_reach_has_file(const cf_reach *reach, uint64_t file)
+bool cf_live_has_file(const cf_live *live, uint64_t file)
 {
-    return cf_idset_has(&reach->files, file) || cf_idset_has(cf_tally_packs(reach->content), file);
+    return cf_idset_has(&live->files, file) || cf_idset_has(cf_tally_packs(live->content), file);
 }
 
 static int check_present(cf_store *store, const cf_idset *files, cf_error *err)
@@ -81,15 +81,15 @@ static int check_present(cf_store *store, const cf_idset *files, cf_error *err)
     return 0;
 }
 
-int cf_reach_check_present(cf_store *store, const cf_reach *reach, cf_error *err)
+int cf_live_check_present(cf_store *store, const cf_live *live, cf_error *err)
 {
-    int rc = check_present(store, &reach->files, err);
+    int rc = check_present(store, &live->files, err);
 
-    return rc < 0 ? rc : check_present(store, cf_tally_packs(reach->content), err);
+    return rc < 0 ? rc : check_present(store, cf_tally_packs(live->content), err);
 }
 
-void cf_reach_free(cf_reach *reach)
+void cf_live_free(cf_live *live)
 {
-    cf_idset_free(&reach->files);
-    cf_tally_free(reach->content);
+    cf_idset_free(&live->files);
+    cf_tally_free(live->content);
 }

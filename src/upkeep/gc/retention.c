@@ -10,22 +10,23 @@ typedef struct planner {
     cf_store *store;
     const cf_vacuum_options *options;
     int64_t horizon; /* what was replaced by then is old enough */
-    cf_plan *plan;
+    cf_retention *retention;
     cf_buf heads; /* of cf_version */
     /* Of the dataset at hand: */
-    cf_buf expired;   /* of cf_span */
+    cf_buf expired;   /* of cf_version_span */
     uint64_t quota;   /* how many more stay for being among the last */
     int64_t replaced; /* when the next version to be visited stopped being the newest */
 } planner;
 
 static size_t span_count(const cf_buf *spans)
 {
-    return spans->len / sizeof(cf_span);
+    return spans->len / sizeof(cf_version_span);
 }
 
-static int add_span(cf_buf *spans, cf_span span, cf_error *err)
+static int add_span(cf_buf *spans, cf_version_span span, cf_error *err)
 {
-    cf_span *later = spans->len ? (cf_span *)spans->data + span_count(spans) - 1 : NULL;
+    cf_version_span *later =
+        spans->len ? (cf_version_span *)spans->data + span_count(spans) - 1 : NULL;
 
     if (later && later->dataset == span.dataset && later->first == span.last + 1) {
         later->first = span.first;
@@ -43,39 +44,39 @@ static int judge_version(void *context, const cf_version *version, const char *d
     (void)detail;
     p->quota -= p->quota > 0;
     p->replaced = version->time;
-    return add_span(stays ? &p->plan->kept : &p->expired,
-                    (cf_span){version->dataset, version->number, version->number}, err);
+    return add_span(stays ? &p->retention->kept : &p->expired,
+                    (cf_version_span){version->dataset, version->number, version->number}, err);
 }
 
 /* Dooms the versions that no reader has open, halving the span to find those that one has. */
-static int claim(planner *p, cf_span span, cf_error *err)
+static int claim(planner *p, cf_version_span span, cf_error *err)
 {
-    cf_plan *plan = p->plan;
-    int rc = cf_store_claim(p->store, plan->claims, span.dataset, span.first, span.last, err);
+    cf_retention *retention = p->retention;
+    int rc = cf_store_claim(p->store, retention->claims, span.dataset, span.first, span.last, err);
 
     if (rc >= 0)
-        plan->claims = rc;
+        retention->claims = rc;
     /* A store that cannot be written cannot be locked either, so a dry run sees no readers. */
     if (rc >= 0 || (rc != -EBUSY && p->options->dry_run)) {
-        plan->versions += (uint64_t)(span.last - span.first) + 1;
-        return add_span(&plan->doomed, span, err);
+        retention->versions += (uint64_t)(span.last - span.first) + 1;
+        return add_span(&retention->doomed, span, err);
     }
     if (rc != -EBUSY)
         return rc;
     if (span.first == span.last) {
-        plan->open_versions++;
-        return add_span(&plan->kept, span, err);
+        retention->open_versions++;
+        return add_span(&retention->kept, span, err);
     }
     int64_t middle = span.first + (span.last - span.first) / 2;
-    rc = claim(p, (cf_span){span.dataset, middle + 1, span.last}, err);
-    return rc < 0 ? rc : claim(p, (cf_span){span.dataset, span.first, middle}, err);
+    rc = claim(p, (cf_version_span){span.dataset, middle + 1, span.last}, err);
+    return rc < 0 ? rc : claim(p, (cf_version_span){span.dataset, span.first, middle}, err);
 }
 
 static int plan_dataset(planner *p, const cf_version *head, cf_error *err)
 {
-    cf_span newest = {head->dataset, head->number, head->number};
+    cf_version_span newest = {head->dataset, head->number, head->number};
     bool dropped = head->op == CF_OP_DROP;
-    size_t kept_before = p->plan->kept.len;
+    size_t kept_before = p->retention->kept.len;
 
     cf_buf_clear(&p->expired);
     p->quota = dropped || p->options->keep == 0 ? 0 : p->options->keep - 1;
@@ -83,14 +84,14 @@ static int plan_dataset(planner *p, const cf_version *head, cf_error *err)
     int rc = cf_catalog_versions(cf_store_manifest(p->store), head->dataset, head->number - 1,
                                  judge_version, p, err);
     for (size_t i = 0; rc == 0 && i < span_count(&p->expired); i++)
-        rc = claim(p, ((const cf_span *)p->expired.data)[i], err);
+        rc = claim(p, ((const cf_version_span *)p->expired.data)[i], err);
     if (rc < 0)
         return rc;
     /* The version that drops a dataset stays as long as any other, which it keeps dropped. */
-    if (!dropped || head->time > p->horizon || p->plan->kept.len > kept_before)
-        return add_span(&p->plan->kept, newest, err);
+    if (!dropped || head->time > p->horizon || p->retention->kept.len > kept_before)
+        return add_span(&p->retention->kept, newest, err);
     rc = claim(p, newest, err);
-    p->plan->datasets += p->plan->kept.len == kept_before;
+    p->retention->datasets += p->retention->kept.len == kept_before;
     return rc;
 }
 
@@ -102,7 +103,7 @@ static int note_head(void *heads, const char *name, const cf_version *head, cf_e
 
 static int by_start(const void *left, const void *right)
 {
-    const cf_span *a = left, *b = right;
+    const cf_version_span *a = left, *b = right;
 
     if (a->dataset != b->dataset)
         return a->dataset < b->dataset ? -1 : 1;
@@ -112,14 +113,15 @@ static int by_start(const void *left, const void *right)
 static void sort(cf_buf *spans)
 {
     if (spans->len > 0)
-        qsort(spans->data, span_count(spans), sizeof(cf_span), by_start);
+        qsort(spans->data, span_count(spans), sizeof(cf_version_span), by_start);
 }
 
-int cf_plan_make(cf_store *store, const cf_vacuum_options *options, cf_plan *out, cf_error *err)
+int cf_retention_make(cf_store *store, const cf_vacuum_options *options, cf_retention *out,
+                      cf_error *err)
 {
-    planner p = {.store = store, .options = options, .plan = out};
+    planner p = {.store = store, .options = options, .retention = out};
 
-    *out = (cf_plan){.claims = -1};
+    *out = (cf_retention){.claims = -1};
     /* With no age, not even a clock that was set back keeps anything. */
     p.horizon = options->age > 0 ? cf_now() - options->age : INT64_MAX;
     int rc = cf_catalog_datasets(cf_store_manifest(store), note_head, &p.heads, err);
@@ -132,10 +134,10 @@ int cf_plan_make(cf_store *store, const cf_vacuum_options *options, cf_plan *out
     return rc;
 }
 
-bool cf_plan_keeps(const cf_plan *plan, cf_span versions)
+bool cf_retention_keeps(const cf_retention *retention, cf_version_span versions)
 {
-    const cf_span *kept = (const cf_span *)plan->kept.data;
-    size_t low = 0, high = span_count(&plan->kept);
+    const cf_version_span *kept = (const cf_version_span *)retention->kept.data;
+    size_t low = 0, high = span_count(&retention->kept);
 
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -145,19 +147,19 @@ bool cf_plan_keeps(const cf_plan *plan, cf_span versions)
         else
             high = middle;
     }
-    return low < span_count(&plan->kept) && kept[low].dataset == versions.dataset &&
+    return low < span_count(&retention->kept) && kept[low].dataset == versions.dataset &&
            kept[low].first <= versions.last;
 }
 
-void cf_plan_release_claims(cf_plan *plan)
+void cf_retention_release_claims(cf_retention *retention)
 {
-    cf_store_unlock(plan->claims);
-    plan->claims = -1;
+    cf_store_unlock(retention->claims);
+    retention->claims = -1;
 }
 
-void cf_plan_free(cf_plan *plan)
+void cf_retention_free(cf_retention *retention)
 {
-    cf_plan_release_claims(plan);
-    cf_buf_free(&plan->kept);
-    cf_buf_free(&plan->doomed);
+    cf_retention_release_claims(retention);
+    cf_buf_free(&retention->kept);
+    cf_buf_free(&retention->doomed);
 }

@@ -4,17 +4,19 @@
 #include "src/manifest/upkeep.h"
 #include "src/upkeep/upkeep.h"
 
-typedef struct cf_plan {
-    cf_buf kept, doomed;         /* of cf_span, in order */
+typedef struct cf_retention {
+    cf_buf kept, doomed;         /* of cf_version_span, in order */
     uint64_t versions, datasets; /* that go */
     uint64_t open_versions;
     int claims; /* the descriptor that keeps readers from the doomed versions, or -1 */
-} cf_plan;
+} cf_retention;
 
-/* Unless it is a dry run, the caller holds the write lock. Free the plan also after a failure. */
-int cf_plan_make(cf_store *store, const cf_vacuum_options *options, cf_plan *out, cf_error *err);
+/* Unless it is a dry run, the caller holds the write lock. Free the retention also after a failure.
+ */
+int cf_retention_make(cf_store *store, const cf_vacuum_options *options, cf_retention *out,
+                      cf_error *err);
 /* Whether any of these versions stays. */
-bool cf_plan_keeps(const cf_plan *plan, cf_span versions);
-void cf_plan_release_claims(cf_plan *plan);
-void cf_plan_free(cf_plan *plan);
+bool cf_retention_keeps(const cf_retention *retention, cf_version_span versions);
+void cf_retention_release_claims(cf_retention *retention);
+void cf_retention_free(cf_retention *retention);
 #endif

@@ -21,9 +21,9 @@ typedef int (*file_fn)(void *context, int folder, const char *name, const struct
                        cf_error *err);
 
 typedef struct sweeper {
-    const cf_reach *needed;
+    const cf_live *needed;
     bool dry_run;
-    cf_litter *found;
+    cf_swept *found;
 } sweeper;
 
 static int visit_name(int folder, const char *name, file_fn visit, void *context, cf_error *err)
@@ -91,7 +91,7 @@ static int sweep_data(void *context, int folder, const char *name, const struct 
     sweeper *s = context;
     uint64_t id = id_of(name, status);
 
-    return id && !cf_reach_has_file(s->needed, id) ? discard(s, folder, name, status, err) : 0;
+    return id && !cf_live_has_file(s->needed, id) ? discard(s, folder, name, status, err) : 0;
 }
 
 static int sweep_staging(void *context, int folder, const char *name, const struct stat *status,
@@ -111,8 +111,7 @@ static int sweep_spools(void *context, int folder, const char *name, const struc
     return spool ? discard(context, folder, name, status, err) : 0;
 }
 
-int cf_litter_clear(cf_store *store, const cf_reach *needed, bool dry_run, cf_litter *out,
-                    cf_error *err)
+int cf_sweep(cf_store *store, const cf_live *needed, bool dry_run, cf_swept *out, cf_error *err)
 {
     static const file_fn sweeps[CF_FOLDERS] = {[CF_FOLDER_DATA] = sweep_data,
                                                [CF_FOLDER_STAGING] = sweep_staging,

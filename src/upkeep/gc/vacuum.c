@@ -16,9 +16,9 @@
 
 typedef struct vacuum {
     cf_store *store;
-    cf_plan plan;
-    cf_reach reach;
-    cf_litter litter;
+    cf_retention retention;
+    cf_live live;
+    cf_swept swept;
     bool spent; /* the store's reserve */
 } vacuum;
 
@@ -28,13 +28,13 @@ typedef int (*step_fn)(vacuum *v, int64_t limit, cf_error *err);
 static int remove_versions(vacuum *v, int64_t limit, cf_error *err)
 {
     return cf_past_remove_versions(cf_store_manifest(v->store),
-                                   (const cf_span *)v->plan.doomed.data,
-                                   v->plan.doomed.len / sizeof(cf_span), limit, err);
+                                   (const cf_version_span *)v->retention.doomed.data,
+                                   v->retention.doomed.len / sizeof(cf_version_span), limit, err);
 }
 
 static int remove_content(vacuum *v, int64_t limit, cf_error *err)
 {
-    return cf_tally_sweep(v->reach.content, limit, err);
+    return cf_tally_sweep(v->live.content, limit, err);
 }
 
 static int remove_orphans(vacuum *v, int64_t limit, cf_error *err)
@@ -77,34 +77,34 @@ static int run_steps(vacuum *v, step_fn step, cf_error *err)
 
 static int survey(vacuum *v, const cf_vacuum_options *options, cf_error *err)
 {
-    int rc = cf_plan_make(v->store, options, &v->plan, err);
+    int rc = cf_retention_make(v->store, options, &v->retention, err);
 
     if (options->dry_run)
-        cf_plan_release_claims(&v->plan);
+        cf_retention_release_claims(&v->retention);
     if (rc == 0)
-        rc = cf_reach_find(v->store, &v->plan, &v->reach, err);
+        rc = cf_mark_live(v->store, &v->retention, &v->live, err);
     if (rc == 0 && !options->dry_run &&
         (rc = cf_manifest_check(cf_store_manifest(v->store), err)) == 0)
-        rc = cf_reach_check_present(v->store, &v->reach, err);
+        rc = cf_live_check_present(v->store, &v->live, err);
     return rc == -EIO ? cf_fail_in(err, rc, "cannot tell what is needed; see `colfs verify`") : rc;
 }
 
-static int clear_litter(vacuum *v, cf_error *err)
+static int sweep_files(vacuum *v, cf_error *err)
 {
     int rc = cf_manifest_sync(cf_store_manifest(v->store), err);
 
-    return rc < 0 ? rc : cf_litter_clear(v->store, &v->reach, false, &v->litter, err);
+    return rc < 0 ? rc : cf_sweep(v->store, &v->live, false, &v->swept, err);
 }
 
 static int remove_all(vacuum *v, cf_error *err)
 {
     int rc = run_steps(v, remove_versions, err);
 
-    cf_plan_release_claims(&v->plan);
+    cf_retention_release_claims(&v->retention);
     if (rc == 0)
         rc = run_steps(v, remove_content, err);
     if (rc == 0)
-        rc = clear_litter(v, err);
+        rc = sweep_files(v, err);
     return rc < 0 ? rc : run_steps(v, remove_orphans, err);
 }
 
@@ -117,7 +117,7 @@ static int sweep(vacuum *v, const cf_vacuum_options *options, cf_error *err)
         v->spent = cf_reserve_spend_all(v->store);
         rc = remove_all(v, err);
     }
-    cf_plan_release_claims(&v->plan);
+    cf_retention_release_claims(&v->retention);
     cf_store_unlock(lock);
     return rc;
 }
@@ -158,7 +158,7 @@ static int destroy(vacuum *v, const cf_vacuum_options *options, cf_vacuumed *out
     if (rc == 0)
         rc = cf_store_measure(v->store, &after, err);
     /* Writers may have added more meanwhile than went. */
-    out->bytes = CF_MAX(before - CF_MIN(after, before), v->litter.bytes);
+    out->bytes = CF_MAX(before - CF_MIN(after, before), v->swept.bytes);
     return rc;
 }
 
@@ -167,25 +167,25 @@ static int estimate(vacuum *v, const cf_vacuum_options *options, cf_vacuumed *ou
     int rc = survey(v, options, err);
 
     if (rc == 0)
-        rc = cf_litter_clear(v->store, &v->reach, true, &v->litter, err);
+        rc = cf_sweep(v->store, &v->live, true, &v->swept, err);
     if (rc == 0)
-        rc = cf_tally_rest(v->reach.content, &out->bytes, err);
-    out->bytes += v->litter.bytes + v->reach.dead_item_bytes + v->plan.versions * VERSION_BYTES;
+        rc = cf_tally_rest(v->live.content, &out->bytes, err);
+    out->bytes += v->swept.bytes + v->live.dead_item_bytes + v->retention.versions * VERSION_BYTES;
     return rc;
 }
 
 int cf_vacuum(cf_store *store, const cf_vacuum_options *options, cf_vacuumed *out, cf_error *err)
 {
-    vacuum v = {.store = store, .plan.claims = -1};
+    vacuum v = {.store = store, .retention.claims = -1};
 
     *out = (cf_vacuumed){0};
     int rc = options->dry_run ? estimate(&v, options, out, err) : destroy(&v, options, out, err);
-    out->versions = v.plan.versions;
-    out->datasets = v.plan.datasets;
-    out->open_versions = v.plan.open_versions;
-    out->files += v.litter.files;
-    cf_reach_free(&v.reach);
-    cf_plan_free(&v.plan);
+    out->versions = v.retention.versions;
+    out->datasets = v.retention.datasets;
+    out->open_versions = v.retention.open_versions;
+    out->files += v.swept.files;
+    cf_live_free(&v.live);
+    cf_retention_free(&v.retention);
     return rc;
 }
 
