@@ -50,13 +50,6 @@ static const foreign foreigns[] = {
 static const foreign other_packing = {.what = "compressed in a way that is not read",
                                       .remedy = UNPACK};
 
-static const struct {
-    const char *word;
-    cf_source_format format;
-} formats[] = {{"csv", CF_SOURCE_CSV},       {"tsv", CF_SOURCE_TSV},     {"jsonl", CF_SOURCE_JSONL},
-               {"ndjson", CF_SOURCE_JSONL},  {"json", CF_SOURCE_JSON},   {"arrow", CF_SOURCE_ARROW},
-               {"feather", CF_SOURCE_ARROW}, {"arrows", CF_SOURCE_ARROW}};
-
 static int refuse(const foreign *format, cf_error *err)
 {
     return cf_fail(err, -EINVAL, "the file is %s; %s", format->what, format->remedy);
@@ -88,10 +81,12 @@ static const foreign *classify(const char *name, cf_source_name *out)
         out->compression = CF_GZIP;
     else if (take_any_suffix(name, &out->stem, ".zst "))
         out->compression = CF_ZSTD;
-    for (size_t i = 0; i < CF_COUNT(formats); i++) {
-        if (take_suffix(name, &out->stem, formats[i].word, strlen(formats[i].word))) {
-            out->format = packed ? CF_SOURCE_FOREIGN : formats[i].format;
-            return packed ? &other_packing : NULL;
+    for (const cf_format *format = NULL; (format = cf_format_next(format));) {
+        for (const char *const *suffix = format->suffixes; *suffix; suffix++) {
+            if (take_suffix(name, &out->stem, *suffix, strlen(*suffix))) {
+                out->format = packed ? CF_SOURCE_FOREIGN : format->id;
+                return packed ? &other_packing : NULL;
+            }
         }
     }
     for (size_t i = 0; i < CF_COUNT(foreigns); i++) {
@@ -119,10 +114,9 @@ int cf_source_check_name(const char *name, cf_error *err)
 
 int cf_source_format_parse(const char *word, cf_source_format *out)
 {
-    *out = strcasecmp(word, "text") == 0 ? CF_SOURCE_TEXT : CF_SOURCE_AUTO;
-    for (size_t i = 0; i < CF_COUNT(formats); i++)
-        if (strcasecmp(word, formats[i].word) == 0)
-            *out = formats[i].format;
+    const cf_format *format = cf_format_named(word);
+
+    *out = format ? format->id : CF_SOURCE_AUTO;
     return *out ? 0 : -EINVAL;
 }
 
@@ -130,7 +124,7 @@ int cf_source_format_parse(const char *word, cf_source_format *out)
  * bytes that are not UTF-8 are no text in another encoding either. */
 static bool is_binary(const uint8_t *head, size_t len, bool has_header)
 {
-    bool utf8 = cf_utf8_prefix(head, len) + (len == CF_IDENTIFY_BYTES ? 3 : 0) >= len;
+    bool utf8 = cf_utf8_prefix(head, len) + (len == CF_FORMAT_HEAD_BYTES ? 3 : 0) >= len;
     size_t controls = 0;
 
     for (size_t i = 0; i < len; i++) {

@@ -3,8 +3,6 @@
 #define CF_IDENTIFY_H
 #include "src/format/source.h"
 
-#define CF_IDENTIFY_BYTES 512
-
 /* Refuses what is known not to be text, saying what to do instead. */
 int cf_identify_check(const uint8_t *head, size_t len, const cf_source_options *options,
                       cf_error *err);

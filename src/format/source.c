@@ -1,26 +1,11 @@
-/* Stacks the layers that a file needs: unpacking, its encoding, its records, their conversion. */
+/* Settles a file's format, and hands the file to that format's reader. */
 #include "src/format/source.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "src/format/arrow/ipc_read.h"
-#include "src/format/csv/delimited.h"
 #include "src/format/identify.h"
-#include "src/format/json/json.h"
-#include "src/format/text/pipeline.h"
-
-static int open_arrow(cf_spool *input, const cf_source_options *options, cf_buf *report,
-                      cf_reader **out, cf_error *err)
-{
-    if (options->type_count)
-        return cf_fail(err, -EINVAL,
-                       "Arrow keeps its own types; import it without --type, and change one with "
-                       "colfs alter");
-    if (options->null_count || options->skip)
-        return cf_fail(err, -EINVAL, "--null and --skip are for text, and this is Arrow");
-    return cf_arrow_open(input, options->directory, report, out, err);
-}
+#include "src/format/text/unpack.h"
 
 static int check_options(const cf_source_options *options, cf_error *err)
 {
@@ -35,48 +20,41 @@ static int check_options(const cf_source_options *options, cf_error *err)
     return options->name && !options->format ? cf_source_check_name(options->name, err) : 0;
 }
 
+static int check_typed(const cf_format *format, const cf_source_options *options, cf_error *err)
+{
+    if (options->type_count)
+        return cf_fail(err, -EINVAL,
+                       "%s keeps its own types; import it without --type, and change one with "
+                       "colfs alter",
+                       format->title);
+    if (options->null_count || options->skip)
+        return cf_fail(err, -EINVAL, "--null and --skip are for text, and this is %s",
+                       format->title);
+    return 0;
+}
+
 /* Settles the options' format by the unpacked content, and refuses what is not a table. */
-static int look_inside(cf_unpack *bytes, cf_source_format named, cf_source_options *options,
+static int look_inside(cf_spool *input, cf_source_name name, cf_source_options *options,
                        cf_error *err)
 {
-    uint8_t head[CF_IDENTIFY_BYTES];
+    uint8_t head[CF_FORMAT_HEAD_BYTES];
+    cf_unpack *bytes;
     size_t len = 0;
-    int rc = cf_unpack_read(bytes, head, sizeof head, &len, err);
 
-    cf_unpack_rewind(bytes);
+    int rc = cf_unpack_open(input, name.compression, &bytes, err);
+    if (rc == 0)
+        rc = cf_unpack_read(bytes, head, sizeof head, &len, err);
+    cf_unpack_close(bytes);
     if (rc < 0 || (rc = cf_identify_check(head, len, options, err)) < 0 || options->format)
         return rc;
     bool json = cf_identify_json(head, len);
-    options->format = named ? named : json ? CF_SOURCE_JSONL : CF_SOURCE_CSV;
+    options->format = name.format ? name.format : json ? CF_SOURCE_JSONL : CF_SOURCE_CSV;
     if (json && options->header == CF_HEADER_FIRST &&
-        (named == CF_SOURCE_CSV || named == CF_SOURCE_TSV))
+        (name.format == CF_SOURCE_CSV || name.format == CF_SOURCE_TSV))
         return cf_fail(err, -EINVAL,
                        "the file is JSON, despite its name; name it .jsonl or .json, or give "
                        "--format");
     return 0;
-}
-
-static int open_text(cf_spool *input, cf_source_name name, cf_source_options *options,
-                     cf_buf *report, cf_reader **out, cf_error *err)
-{
-    cf_unpack *bytes;
-    cf_charset *text;
-    cf_records *records;
-
-    int rc = cf_unpack_open(input, name.compression, &bytes, err);
-    if (rc == 0)
-        rc = look_inside(bytes, name.format, options, err);
-    if (rc < 0) {
-        cf_unpack_close(bytes);
-        return rc;
-    }
-    if ((rc = cf_charset_open(bytes, options->encoding, true, &text, err)) < 0)
-        return rc;
-    if (options->format == CF_SOURCE_JSONL || options->format == CF_SOURCE_JSON)
-        rc = cf_json_open(text, options, &records, err);
-    else
-        rc = cf_delimited_open(text, options, &records, err);
-    return rc < 0 ? rc : cf_pipeline_open(records, options, 0, report, out, err);
 }
 
 int cf_source_open(cf_spool *input, const cf_source_options *given, cf_buf *report, cf_reader **out,
@@ -84,7 +62,7 @@ int cf_source_open(cf_spool *input, const cf_source_options *given, cf_buf *repo
 {
     cf_source_options options = *given;
     cf_source_name name = {0};
-    uint8_t head[CF_ARROW_SNIFF_BYTES];
+    uint8_t head[CF_FORMAT_HEAD_BYTES];
     size_t len = 0;
 
     *out = NULL;
@@ -100,31 +78,59 @@ int cf_source_open(cf_spool *input, const cf_source_options *given, cf_buf *repo
                        "again, or drop the %s",
                        name.compression == CF_GZIP ? ".gz" : ".zst");
     name.compression = found;
-    bool arrow = (options.format ? options.format : name.format) == CF_SOURCE_ARROW;
-    if (arrow && found)
-        return cf_fail(err, -EINVAL, "the file is compressed Arrow; unpack it first");
-    if (arrow || cf_arrow_sniff(head, len))
-        return open_arrow(input, &options, report, out, err);
-    return open_text(input, name, &options, report, out, err);
+    const cf_format *format = cf_format_recognise(head, len);
+    if (!format || !format->typed)
+        format = cf_format_of(options.format ? options.format : name.format);
+    if (format && format->typed) {
+        if (found)
+            return cf_fail(err, -EINVAL, "the file is compressed %s; unpack it first",
+                           format->title);
+        options.format = format->id;
+        rc = check_typed(format, &options, err);
+    } else {
+        rc = look_inside(input, name, &options, err);
+    }
+    return rc < 0 ? rc : cf_format_of(options.format)->open(input, &options, report, out, err);
 }
 
-int cf_source_column(cf_spool *input, const cf_field *existing, unsigned flags, cf_buf *report,
-                     cf_reader **out, cf_error *err)
+/* The saved form is the date order, the decimal mark, and each null with a NUL after it. */
+int cf_source_options_save(const cf_source_options *options, cf_buf *out)
 {
-    cf_field field = existing ? *existing : (cf_field){.name = "column_1"};
-    cf_schema target = {&field, 1, 1};
-    cf_source_options options = {.format = CF_SOURCE_TEXT, .target = &target};
-    cf_unpack *bytes;
-    cf_charset *text;
-    cf_records *records;
+    uint8_t head[] = {(uint8_t)options->date_order, (uint8_t)options->point};
 
-    *out = NULL;
-    int rc = cf_unpack_open(input, CF_PLAIN, &bytes, err);
-    if (rc == 0)
-        rc = cf_charset_open(bytes, NULL, false, &text, err);
-    if (rc == 0)
-        rc = cf_delimited_column(text, field.name, &records, err);
-    if (rc == 0)
-        rc = cf_pipeline_open(records, &options, flags | CF_PIPELINE_COLUMN, report, out, err);
-    return rc;
+    if (options->date_order || options->point || options->null_count)
+        cf_buf_add(out, head, sizeof head);
+    for (size_t i = 0; i < options->null_count; i++)
+        cf_buf_add(out, options->nulls[i], strlen(options->nulls[i]) + 1);
+    return out->failed ? -ENOMEM : 0;
+}
+
+int cf_source_options_restore(cf_source_options *options, cf_bytes saved, cf_buf *memory)
+{
+    size_t count = 0;
+
+    if (saved.left == 0)
+        return 0;
+    if (saved.left < 2 || (saved.left > 2 && saved.at[saved.left - 1] != 0))
+        return -EBADMSG;
+    uint8_t order = cf_bytes_byte(&saved), point = cf_bytes_byte(&saved);
+    if (order > CF_DATES_MDY || (point && point != '.' && point != ','))
+        return -EBADMSG;
+    if (!options->date_order)
+        options->date_order = (cf_date_order)order;
+    if (!options->point)
+        options->point = (char)point;
+    for (size_t i = 0; i < saved.left; i++)
+        count += saved.at[i] == 0;
+    if (options->null_count || count == 0)
+        return 0;
+    if (cf_buf_reserve(memory, count * sizeof(char *) + saved.left) < 0)
+        return -ENOMEM;
+    const char **nulls = (const char **)memory->data;
+    const char *text = memcpy(nulls + count, saved.at, saved.left);
+    for (size_t i = 0; i < count; i++, text += strlen(text) + 1)
+        nulls[i] = text;
+    options->nulls = nulls;
+    options->null_count = count;
+    return 0;
 }

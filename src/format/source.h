@@ -6,19 +6,7 @@
  * that names the line and the way out but not the dataset. */
 #ifndef CF_SOURCE_H
 #define CF_SOURCE_H
-#include "src/base/batch.h"
-#include "src/base/spool.h"
-
-typedef enum cf_source_format {
-    CF_SOURCE_AUTO, /* by the name's suffix, else by content */
-    CF_SOURCE_CSV,
-    CF_SOURCE_TSV,
-    CF_SOURCE_JSONL,
-    CF_SOURCE_JSON,
-    CF_SOURCE_ARROW,
-    CF_SOURCE_TEXT,   /* the column-file form, tab-separated, with no header */
-    CF_SOURCE_FOREIGN /* a table that is not read, such as .xlsx or .parquet */
-} cf_source_format;
+#include "src/format/formats.h"
 
 typedef enum cf_compression { CF_PLAIN, CF_GZIP, CF_ZSTD } cf_compression;
 
@@ -37,7 +25,7 @@ typedef struct cf_source_type {
 } cf_source_type;
 
 /* Zeroed options are the defaults. What they point to must outlive the reader. */
-typedef struct cf_source_options {
+struct cf_source_options {
     const char *name; /* of the file, or NULL */
     cf_source_format format;
     cf_header header;
@@ -46,19 +34,23 @@ typedef struct cf_source_options {
     char delimiter, quote;
     char point; /* of decimals: '.' or ',' */
     bool no_quote;
+    bool nested;          /* JSON's arrays and objects become lists and structs, not strings */
     const char *encoding; /* any that iconv knows */
     uint64_t skip;        /* lines before the header */
     const cf_source_type *types;
     size_t type_count;
     const char *const *nulls; /* further spellings of null, in every column */
     size_t null_count;
+    /* If there are any, only these columns are wanted. A reader may leave out the others. */
+    const char *const *columns;
+    size_t column_count;
     /* The dataset appended to or merged with, or NULL. Without a header, cells go to its columns
      * in order. A column that it has is read as that type, or as the narrowest one that holds the
      * new values if they are numbers or finer times. The reader's schema has just the file's
      * columns, in the file's order; Arrow input keeps its own types. */
     const cf_schema *target;
     int directory; /* a descriptor, where spools may go */
-} cf_source_options;
+};
 
 typedef struct cf_source_name {
     size_t stem; /* the length of the name without its suffixes */
@@ -78,8 +70,17 @@ int cf_source_format_parse(const char *word, cf_source_format *out);
 int cf_source_open(cf_spool *input, const cf_source_options *options, cf_buf *report,
                    cf_reader **out, cf_error *err);
 
+/* Appends what a dataset remembers of its import: the nulls, the date order and the decimal mark.
+ * That is no bytes if none is given. Returns 0 or -ENOMEM. */
+int cf_source_options_save(const cf_source_options *options, cf_buf *out);
+/* Gives `options` each saved one that it lacks. It then points into `memory`, an empty buffer that
+ * the caller frees. Returns 0, -ENOMEM or -EBADMSG. */
+int cf_source_options_restore(cf_source_options *options, cf_bytes saved, cf_buf *memory);
+
 /* With this flag, values that do not fit the existing type are inferred afresh, not refused. */
 #define CF_COLUMN_IF_FITS 1U
+/* With this one, lines that are JSON arrays or objects are inferred as lists and structs. */
+#define CF_COLUMN_NESTED 4U
 
 /* Reads a column file as one column, named as `existing` is, or else column_1. An existing type is
  * kept as a target's is; without one (NULL), the type is inferred. `report` may be NULL. */
