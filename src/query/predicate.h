@@ -5,6 +5,7 @@
  * zones are judged by that one rule. A parsed predicate is immutable. */
 #ifndef CF_QUERY_PREDICATE_H
 #define CF_QUERY_PREDICATE_H
+#include "src/query/view.h"
 #include "src/table/zonemap/zone.h"
 
 typedef struct cf_predicate {
@@ -19,10 +20,6 @@ typedef struct cf_predicate {
 /* Text that names no column or has no readable value is -ENOENT. Free `out` also on failure. */
 int cf_predicate_parse(const cf_schema *schema, const char *text, cf_predicate *out, cf_error *err);
 void cf_predicate_free(cf_predicate *predicate);
-
-/* Cuts a list of columns at its commas, in place, with a predicate's escapes. Appends a pointer to
- * each name. Returns 0 or -ENOMEM. */
-int cf_column_list_split(char *list, cf_buf *names);
 
 enum { CF_MAY_PASS = 1, CF_MAY_FAIL = 2 };
 

@@ -97,9 +97,14 @@ int cf_view_of(cf_snapshot *snapshot, const cf_view_spec *spec, cf_view **out, c
 
     if (!spec)
         spec = &everything;
-    int rc = view_new(snapshot, spec->where_count, &view, err);
+    int rc = view_new(snapshot, spec->where_count + spec->stage_count, &view, err);
     for (size_t i = 0; rc == 0 && i < spec->where_count; i++)
         rc = cf_plan_add_predicate(&view->plan, cf_snapshot_schema(snapshot), spec->where[i], err);
+    for (size_t i = 0; rc == 0 && i < spec->stage_count; i++)
+        rc = spec->stages[i].kind == CF_VIEW_WHERE
+                 ? cf_plan_add_predicate(&view->plan, cf_snapshot_schema(snapshot),
+                                         spec->stages[i].text, err)
+                 : cf_check(err, -ENOTSUP);
     if (rc == 0)
         rc = spec->columns ? add_named_columns(&view->plan, spec, err)
                            : add_plain_columns(&view->plan, err);
@@ -217,4 +222,10 @@ int cf_view_share(cf_view *view, const cf_share_maker *maker, const void **out, 
     }
     *out = cf_cached_object(held);
     return 0;
+}
+
+int cf_view_summary_text(cf_view *view, cf_buf *out, cf_error *err)
+{
+    (void)view, (void)out;
+    return cf_check(err, -ENOTSUP);
 }

@@ -1,7 +1,8 @@
-/* A view: one version of a dataset, the rows that match some predicates, and some columns.
+/* A view: one version of a dataset, the rows that a chain of stages leaves, and some columns.
  *
- * A view is immutable, counted and thread-safe, and keeps its snapshot open. Opening one reads no
- * rows. Views with the same version and predicates share one evaluation in the store's cache.
+ * A view is immutable, counted and thread-safe, and keeps its snapshot open. Opening one with only
+ * predicates reads no rows; a range, a sample or a search finds its rows then. Views with the same
+ * version and stages share one evaluation in the store's cache.
  * A view of a transaction's draft caches nothing, belongs to the transaction's thread, and must
  * not be used once the rows it has yet to read have changed. */
 #ifndef CF_QUERY_VIEW_H
@@ -10,16 +11,45 @@
 
 typedef struct cf_view cf_view;
 
+/* In place of a predicate, this joins the predicates on either side of it. */
+#define CF_VIEW_OR ".or"
+#define CF_DISTANCE_COLUMN "_distance"
+
+/* What a stage's text holds. docs/predicates.md gives the syntax. */
+typedef enum cf_view_stage_kind {
+    CF_VIEW_WHERE,    /* a predicate, or CF_VIEW_OR */
+    CF_VIEW_WHERE_IN, /* COLUMN=, then the lines of a column file; a predicate like any other */
+    CF_VIEW_RANGE,    /* FIRST-LAST */
+    CF_VIEW_SAMPLE,   /* N[,SEED] */
+    CF_VIEW_NEAR,     /* COLUMN,K,PRED */
+    CF_VIEW_NEAREST   /* COLUMN,K,METRIC,[X,Y,...]; the view ends with CF_DISTANCE_COLUMN */
+} cf_view_stage_kind;
+
+typedef struct cf_view_stage {
+    cf_view_stage_kind kind;
+    const char *text;
+} cf_view_stage;
+
 /* Zeroed, it asks for every row, and every column but the blob ones. */
 typedef struct cf_view_spec {
-    const char *const *where; /* may name any column, selected or not */
+    const char *const *where; /* CF_VIEW_WHERE stages that come before `stages` */
     size_t where_count;
     const char *const *columns; /* if not NULL, exactly these: there may be none, or repeats */
     size_t column_count;
+    const cf_view_stage *stages; /* each takes the rows of the one before, and any column */
+    size_t stage_count;
+    bool blobs; /* without `columns`, give the blob columns too */
+    /* Refuse a predicate that the stored values show to be a slip, such as city!='Oslo'. Set it
+     * wherever the rows will be changed, or no note can be shown. */
+    bool strict;
 } cf_view_spec;
 
-/* Version 0 is the newest, and `spec` may be NULL. An unknown column or an unreadable predicate
- * is -ENOENT. */
+/* Cuts a list of columns at its commas, in place, with a predicate's escapes. Appends a pointer to
+ * each name. Returns 0 or -ENOMEM. */
+int cf_column_list_split(char *list, cf_buf *names);
+
+/* Version 0 is the newest, and `spec` may be NULL. An unknown column, or a stage that cannot be
+ * read or met, is -ENOENT. */
 int cf_view_open(cf_store *store, const char *dataset, int64_t version, const cf_view_spec *spec,
                  cf_view **out, cf_error *err);
 int cf_view_of(cf_snapshot *snapshot, const cf_view_spec *spec, cf_view **out, cf_error *err);
@@ -31,10 +61,16 @@ void cf_view_close(cf_view *view); /* Accepts NULL. */
 
 cf_snapshot *cf_view_snapshot(const cf_view *view);
 const cf_schema *cf_view_schema(const cf_view *view);
+/* Whether it is other than all rows of stored columns, so that stored sums do not measure it. */
 bool cf_view_is_filtered(const cf_view *view);
-/* Bytes that only views of the same dataset, version, predicates and columns share. They live as
+/* Bytes that only views of the same dataset, version, stages and columns share. They live as
  * long as the view, and start with no cf_cache_space. */
 cf_bytes cf_view_key(const cf_view *view);
+
+/* Appends a line for each predicate that may not mean what its writer meant. */
+int cf_view_notes(cf_view *view, cf_buf *out, cf_error *err);
+/* Appends the text of `.stats`, which reads every row once and is then cached. */
+int cf_view_summary_text(cf_view *view, cf_buf *out, cf_error *err);
 
 int cf_view_count(cf_view *view, uint64_t *rows, cf_error *err);
 /* How many zones may hold a match, and how many there are. The tail counts as one. */
