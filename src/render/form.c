@@ -44,7 +44,7 @@ static void return_workspace(cf_form *form, cf_workspace *work)
     free_workspace(work);
 }
 
-static int project_column(cf_view *view, const char *name, cf_output output, cf_view **out,
+static int project_column(cf_view *view, const char *name, cf_source_format output, cf_view **out,
                           cf_error *err)
 {
     const char *dataset = cf_snapshot_name(cf_view_snapshot(view));
@@ -52,7 +52,7 @@ static int project_column(cf_view *view, const char *name, cf_output output, cf_
 
     if (!field)
         return cf_fail(err, -ENOENT, "%s: there is no column %s", dataset, name);
-    if (field->type.kind == CF_BLOB && output != CF_OUTPUT_ARROW)
+    if (field->type.kind == CF_BLOB && output != CF_SOURCE_ARROW)
         return cf_fail(err, -EISDIR, "%s: column %s holds files, not text", dataset, name);
     return cf_view_project(view, field, 1, out, err);
 }
@@ -72,14 +72,15 @@ static int project_scalars(cf_view *view, cf_view **out, cf_error *err)
     return rc;
 }
 
-int cf_form_open(cf_form *form, cf_view *view, const char *column, cf_output output, bool excel,
+int cf_form_open(cf_form *form, cf_view *view, const char *column, const cf_stream_options *options,
                  cf_error *err)
 {
+    cf_source_format output = options->output;
     int rc = 0;
 
     if (column)
         rc = project_column(view, column, output, &form->view, err);
-    else if (output != CF_OUTPUT_ARROW && cf_schema_has_blobs(cf_view_schema(view)))
+    else if (output != CF_SOURCE_ARROW && cf_schema_has_blobs(cf_view_schema(view)))
         rc = project_scalars(view, &form->view, err);
     else
         form->view = cf_view_retain(view);
@@ -88,9 +89,9 @@ int cf_form_open(cf_form *form, cf_view *view, const char *column, cf_output out
     form->schema = cf_view_schema(form->view);
     form->output = output;
     form->blobs = cf_schema_has_blobs(form->schema);
-    if (output == CF_OUTPUT_ARROW)
+    if (output == CF_SOURCE_ARROW)
         return cf_check(err, cf_arrow_write_head(form->schema, &form->head));
-    return cf_check(err, cf_lines_open(&form->lines, form->schema, output, excel, &form->head));
+    return cf_check(err, cf_lines_open(&form->lines, form->schema, options, &form->head));
 }
 
 void cf_form_close(cf_form *form)
@@ -104,7 +105,7 @@ void cf_form_close(cf_form *form)
 
 bool cf_form_has_body(const cf_form *form)
 {
-    return form->schema->count > 0 || form->output == CF_OUTPUT_ARROW;
+    return form->schema->count > 0 || form->output == CF_SOURCE_ARROW;
 }
 
 uint64_t cf_form_weight(const cf_form *form, const cf_slice *slice)
@@ -126,7 +127,7 @@ bool cf_form_suits_pool(const cf_form *form, const cf_slice *slice)
 
 static uint64_t overhead(const cf_form *form, uint32_t rows)
 {
-    if (form->output == CF_OUTPUT_ARROW)
+    if (form->output == CF_SOURCE_ARROW)
         return cf_arrow_batch_overhead(form->schema);
     return rows * form->lines.per_row;
 }
@@ -134,7 +135,7 @@ static uint64_t overhead(const cf_form *form, uint32_t rows)
 static uint64_t column_size(const cf_form *form, size_t column, uint32_t rows,
                             const cf_text_size *text)
 {
-    if (form->output == CF_OUTPUT_ARROW)
+    if (form->output == CF_SOURCE_ARROW)
         return cf_arrow_column_size(form->schema->fields[column].type, rows, text);
     return text->as[form->lines.dialect] + (rows - text->values) * form->lines.per_null;
 }
@@ -155,7 +156,7 @@ static cf_portion measured_portion(const cf_form *form, const cf_batch *batch)
     for (size_t i = 0; i < batch->count; i++) {
         const cf_vector *column = &batch->columns[i];
         cf_text_size text = {column->count - column->nulls, cf_vector_bytes(column), {0}};
-        if (form->output != CF_OUTPUT_ARROW)
+        if (form->output != CF_SOURCE_ARROW)
             cf_text_measure(column, &text);
         portion.size += column_size(form, i, portion.rows, &text);
     }
@@ -189,7 +190,7 @@ static int write_rows(const cf_form *form, cf_workspace *work, const cf_portion 
 {
     cf_batch *batch = &work->batch;
 
-    if (form->output != CF_OUTPUT_ARROW)
+    if (form->output != CF_SOURCE_ARROW)
         return cf_check(err,
                         cf_lines_write(&form->lines, batch, portion->rows, &work->scratch, out));
     if (form->blobs || portion->rows < batch->rows) {
@@ -218,7 +219,7 @@ int cf_form_write(cf_form *form, cf_slice *slice, cf_portion *portion, cf_buf *o
     portion->size = out->len;
 
     bool recorded =
-        slice->whole && portion->rows == slice->live && !form->blobs && !form->lines.excel;
+        slice->whole && portion->rows == slice->live && !form->blobs && !form->lines.restyled;
     if (rc == 0 && recorded && portion->size != stored_portion(form, slice).size)
         return cf_form_mismatch(form, slice->fragment, err);
     return rc;

@@ -12,7 +12,7 @@
 typedef struct cf_form {
     cf_view *view; /* with just the columns that the file shows */
     const cf_schema *schema;
-    cf_output output;
+    cf_source_format output;
     bool blobs;
     cf_lines lines; /* unless the output is Arrow */
     cf_buf head;
@@ -26,7 +26,7 @@ typedef struct cf_portion {
 } cf_portion;
 
 /* Fills a zeroed form, which must be closed even after a failure. `column` may be NULL. */
-int cf_form_open(cf_form *form, cf_view *view, const char *column, cf_output output, bool excel,
+int cf_form_open(cf_form *form, cf_view *view, const char *column, const cf_stream_options *options,
                  cf_error *err);
 void cf_form_close(cf_form *form);
 

@@ -83,7 +83,7 @@ static int add_footer(cf_index *index, const cf_form *form)
 
 static int build_index(cf_form *form, size_t budget, cf_index *index, cf_error *err)
 {
-    bool arrow = form->output == CF_OUTPUT_ARROW;
+    bool arrow = form->output == CF_SOURCE_ARROW;
     builder build = {.pass = {cf_view_is_filtered(form->view) && !form->blobs, add_slice},
                      .index = index,
                      .marks_max =

@@ -32,7 +32,7 @@ int cf_map_open(cf_map *map, cf_form *form, cf_error *err)
     map->form = form;
     if (!cf_form_has_body(form))
         return 0;
-    if (form->output != CF_OUTPUT_ARROW && !cf_view_is_filtered(form->view))
+    if (form->output != CF_SOURCE_ARROW && !cf_view_is_filtered(form->view))
         return open_sums(map, err);
     int rc = cf_index_open(form, &map->entry, err);
     if (rc < 0)

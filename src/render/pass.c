@@ -1,31 +1,19 @@
 #include "src/render/pass.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include "src/base/pool.h"
+#include "src/base/ordered.h"
 
 #define JOBS_PER_THREAD 4
 #define WEIGHT_MAX (64U << 20)
 
 typedef struct job {
     cf_task task;
-    struct job *next;
     cf_form *form;
     cf_passed passed;
-    uint64_t weight;
-    bool pooled;
     int rc;
     cf_error err;
 } job;
-
-typedef struct job_queue {
-    cf_form *form;
-    cf_cursor *cursor; /* NULL once it has ended */
-    job *first, *last, *spare;
-    unsigned count;
-    uint64_t weight;
-} job_queue;
 
 static void run_job(cf_task *task)
 {
@@ -43,85 +31,65 @@ static void run_job(cf_task *task)
         self->rc = cf_check(&self->err, cf_buf_add(&passed->portions, &portion, sizeof portion));
 }
 
-/* Queues the next slice, or closes the cursor if there is none. */
-static int start_job(job_queue *queue, bool write, cf_error *err)
+static void release_job(void *object)
 {
-    if (!queue->spare && !(queue->spare = calloc(1, sizeof(job))))
-        return cf_check(err, -ENOMEM);
-    job *fresh = queue->spare;
-    const cf_slice *slice = &fresh->passed.slice;
-    int rc = cf_cursor_next(queue->cursor, &fresh->passed.slice, err);
-    if (rc <= 0) {
-        cf_cursor_close(queue->cursor);
-        queue->cursor = NULL;
-        return rc;
-    }
-    queue->spare = fresh->next;
-    fresh->next = NULL;
-    fresh->form = queue->form;
-    fresh->passed.written = write && !queue->form->blobs;
-    fresh->weight = cf_form_weight(queue->form, slice);
-    /* The caller is about to wait for the first, so may as well run it. */
-    fresh->pooled =
-        queue->first && (write || !slice->whole) && cf_form_suits_pool(queue->form, slice);
-    *(queue->first ? &queue->last->next : &queue->first) = fresh;
-    queue->last = fresh;
-    queue->count++;
-    queue->weight += fresh->weight;
-    if (fresh->pooled)
-        cf_task_submit(&fresh->task, run_job);
-    return 0;
+    cf_passed *passed = &((job *)object)->passed;
+
+    cf_slice_free(&passed->slice);
+    cf_buf_free(&passed->portions);
+    cf_buf_free(&passed->bytes);
 }
 
-static int finish_job(job_queue *queue, cf_pass *pass, cf_error *err)
+/* Queues the next slice. Returns 1, 0 if there is none, or -errno. */
+static int start_job(cf_ordered *queue, cf_cursor *cursor, cf_form *form, bool write, cf_error *err)
 {
-    job *done = queue->first;
+    job *fresh = cf_ordered_vacant(queue);
+    const cf_slice *slice = &fresh->passed.slice;
+    int rc = cf_cursor_next(cursor, &fresh->passed.slice, err);
 
-    if (done->pooled)
-        cf_task_wait(&done->task);
-    else
-        run_job(&done->task);
-    queue->first = done->next;
-    queue->count--;
-    queue->weight -= done->weight;
-    done->next = queue->spare;
-    queue->spare = done;
+    if (rc <= 0)
+        return rc;
+    fresh->form = form;
+    fresh->passed.written = write && !form->blobs;
+    /* The caller is about to wait for the first, so may as well run it. */
+    bool pooled =
+        cf_ordered_count(queue) > 0 && (write || !slice->whole) && cf_form_suits_pool(form, slice);
+    cf_ordered_add(queue, run_job, pooled, cf_form_weight(form, slice));
+    return 1;
+}
+
+static int finish_job(cf_ordered *queue, cf_pass *pass, cf_error *err)
+{
+    job *done = cf_ordered_take(queue);
+
     if (done->rc < 0)
         return cf_fail(err, done->rc, "%s", done->err.message);
     return pass->visit(pass, &done->passed, err);
 }
 
-static void free_jobs(job *list)
-{
-    for (job *next; list; list = next) {
-        next = list->next;
-        cf_task_cancel(&list->task);
-        cf_slice_free(&list->passed.slice);
-        cf_buf_free(&list->passed.portions);
-        cf_buf_free(&list->passed.bytes);
-        free(list);
-    }
-}
-
 int cf_pass_run(cf_pass *pass, cf_form *form, cf_error *err)
 {
-    job_queue queue = {.form = form};
     /* The queue starts short, since a caller may want only the first rows. */
-    unsigned depth = 1, depth_max = JOBS_PER_THREAD * cf_pool_threads();
+    size_t depth = 1, depth_max = (size_t)JOBS_PER_THREAD * cf_pool_threads();
+    cf_cursor *cursor = NULL;
+    cf_ordered queue;
+    int more = 1;
 
     if (!cf_form_has_body(form))
         return 0;
-    int rc = cf_cursor_open(form->view, 0, 0, &queue.cursor, err);
-    while (rc == 0 && (queue.cursor || queue.first)) {
-        if (queue.cursor && queue.count < depth && queue.weight < WEIGHT_MAX) {
-            rc = start_job(&queue, pass->write, err);
+    int rc = cf_check(err, cf_ordered_open(&queue, depth_max, sizeof(job)));
+    if (rc == 0)
+        rc = cf_cursor_open(form->view, 0, 0, &cursor, err);
+    while (rc == 0 && (more || cf_ordered_count(&queue) > 0)) {
+        if (more && cf_ordered_count(&queue) < depth && queue.weight < WEIGHT_MAX) {
+            more = start_job(&queue, cursor, form, pass->write, err);
+            rc = CF_MIN(more, 0);
         } else {
             rc = finish_job(&queue, pass, err);
             depth = CF_MIN(2 * depth, depth_max);
         }
     }
-    free_jobs(queue.first);
-    free_jobs(queue.spare);
-    cf_cursor_close(queue.cursor);
+    cf_ordered_close(&queue, release_job);
+    cf_cursor_close(cursor);
     return CF_MIN(rc, 0);
 }

@@ -15,7 +15,7 @@ struct cf_render {
     cf_readahead *readahead;
 };
 
-int cf_render_open(cf_view *view, const char *column, cf_output output, cf_render **out,
+int cf_render_open(cf_view *view, const char *column, cf_source_format output, cf_render **out,
                    cf_error *err)
 {
     cf_render *render = calloc(1, sizeof *render);
@@ -23,7 +23,7 @@ int cf_render_open(cf_view *view, const char *column, cf_output output, cf_rende
     *out = NULL;
     if (!render)
         return cf_check(err, -ENOMEM);
-    int rc = cf_form_open(&render->form, view, column, output, false, err);
+    int rc = cf_form_open(&render->form, view, column, &(cf_stream_options){.output = output}, err);
     if (rc == 0)
         rc = cf_map_open(&render->map, &render->form, err);
     if (rc == 0 && !(render->readahead = cf_readahead_new(&render->map)))

@@ -7,22 +7,23 @@
 #define CF_RENDER_H
 #include <sys/uio.h>
 
-#include "src/base/error.h"
+#include "src/format/formats.h"
 
 typedef struct cf_view cf_view;
 typedef struct cf_render cf_render;
 
-typedef enum cf_output {
-    CF_OUTPUT_TEXT, /* a column file, or several side by side as in .rows.txt */
-    CF_OUTPUT_CSV,
-    CF_OUTPUT_TSV,
-    CF_OUTPUT_JSONL,
-    CF_OUTPUT_ARROW
-} cf_output;
+/* An output is a writable format. CF_SOURCE_TEXT is a column file, or several side by side as in
+ * .rows.txt. */
+typedef cf_source_format cf_output;
+#define CF_OUTPUT_TEXT CF_SOURCE_TEXT
+#define CF_OUTPUT_CSV CF_SOURCE_CSV
+#define CF_OUTPUT_TSV CF_SOURCE_TSV
+#define CF_OUTPUT_JSONL CF_SOURCE_JSONL
+#define CF_OUTPUT_ARROW CF_SOURCE_ARROW
 
 /* Opens all the view's columns, or only the one named if `column` is not NULL. Retains the view.
  * Without predicates, a text output opens without decoding anything, so `stat` can use this. */
-int cf_render_open(cf_view *view, const char *column, cf_output output, cf_render **out,
+int cf_render_open(cf_view *view, const char *column, cf_source_format output, cf_render **out,
                    cf_error *err);
 void cf_render_close(cf_render *render); /* Accepts NULL. */
 uint64_t cf_render_size(const cf_render *render);
@@ -37,12 +38,19 @@ int cf_render_lend(cf_render *render, uint64_t offset, size_t len, cf_render_tak
                    void *context, cf_error *err);
 
 typedef struct cf_stream_options {
-    cf_output output;
+    cf_source_format output;
     uint64_t limit; /* rows; UINT64_MAX for all */
     bool excel;     /* CSV or TSV with a byte-order mark, and ' before a would-be formula */
+    bool no_header;
+    char delimiter;   /* of CSV or TSV; 0 for the usual one */
+    const char *null; /* its spelling in CSV or TSV; a value that looks like it is quoted */
+    /* Arrow or Parquet with blob columns as struct<bytes,path>: those that the view has, or else
+     * all of the dataset's. */
+    bool blobs;
 } cf_stream_options;
 
-/* Writes the view to a descriptor in one pass. A closed pipe is -EPIPE. */
+/* Writes the view to a descriptor in one pass. A closed pipe is -EPIPE. An option that does not
+ * suit the output is -EINVAL. Parquet is compressed. */
 int cf_render_stream(cf_view *view, const cf_stream_options *options, int fd, cf_error *err);
 
 /* Appends the text of `.schema`. */

@@ -54,7 +54,7 @@ static int emit_portion(stream *out, cf_passed *passed, cf_portion portion, cf_e
         rc = cf_form_write(&out->form, &passed->slice, &portion, &passed->bytes, err);
     }
     out->rows_left -= portion.rows;
-    if (rc == 0 && out->form.output == CF_OUTPUT_ARROW) {
+    if (rc == 0 && out->form.output == CF_SOURCE_ARROW) {
         cf_arrow_block batch = {out->offset, portion.size};
         rc = cf_check(err, cf_buf_add(&out->batches, &batch, sizeof batch));
     }
@@ -73,16 +73,36 @@ static int emit_slice(cf_pass *pass, cf_passed *passed, cf_error *err)
     return rc < 0 ? rc : out->rows_left == 0;
 }
 
+static int check_options(const cf_stream_options *options, cf_error *err)
+{
+    bool delimited = options->output == CF_SOURCE_CSV || options->output == CF_SOURCE_TSV;
+    char usual = options->output == CF_SOURCE_CSV ? ',' : '\t';
+    char reserved[] = {'"', '\n', '\r', options->delimiter ? options->delimiter : usual, 0};
+
+    if (!delimited && (options->delimiter || options->null || options->no_header))
+        return cf_fail(err, -EINVAL, "--delimiter, --null and --no-header are for CSV and TSV");
+    if (options->delimiter & 0x80 || memchr(reserved, options->delimiter, 3))
+        return cf_fail(err, -EINVAL,
+                       "the delimiter must be an ASCII character, and not a quote or a line end");
+    if (options->null && strpbrk(options->null, reserved))
+        return cf_fail(err, -EINVAL, "--null cannot hold the delimiter, a quote or a line end");
+    if (options->blobs && !cf_format_of(options->output)->typed)
+        return cf_fail(err, -EINVAL, "--blobs is for Arrow and Parquet");
+    return 0;
+}
+
 int cf_render_stream(cf_view *view, const cf_stream_options *options, int fd, cf_error *err)
 {
     stream out = {.pass = {true, emit_slice}, .fd = fd, .rows_left = options->limit};
 
-    int rc = cf_form_open(&out.form, view, NULL, options->output, options->excel, err);
+    int rc = check_options(options, err);
+    if (rc == 0)
+        rc = cf_form_open(&out.form, view, NULL, options, err);
     if (rc == 0)
         rc = emit(&out, &out.form.head, err);
     if (rc == 0 && out.rows_left > 0)
         rc = cf_pass_run(&out.pass, &out.form, err);
-    if (rc == 0 && options->output == CF_OUTPUT_ARROW)
+    if (rc == 0 && options->output == CF_SOURCE_ARROW)
         rc = cf_check(
             err, cf_arrow_write_footer(out.form.schema, (cf_arrow_block *)out.batches.data,
                                        out.batches.len / sizeof(cf_arrow_block), &out.pending));

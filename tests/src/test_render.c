@@ -44,7 +44,7 @@ static cf_view *open_view(cf_store *store, const char *where)
     return view;
 }
 
-static cf_buf streamed(cf_view *view, cf_output output)
+static cf_buf streamed(cf_view *view, cf_source_format output)
 {
     int fd = memfd_create("streamed", MFD_CLOEXEC);
     cf_buf bytes = {0};
@@ -93,7 +93,7 @@ static void *read_and_compare(void *context)
     return NULL;
 }
 
-static void assert_readers_agree(cf_view *view, cf_output output)
+static void assert_readers_agree(cf_view *view, cf_source_format output)
 {
     cf_buf expected = streamed(view, output);
     reader readers[READERS];
@@ -121,7 +121,7 @@ static void assert_all_files_agree(cf_store *store)
 
     for (size_t i = 0; i < CF_COUNT(filters); i++) {
         cf_view *view = open_view(store, filters[i]);
-        for (cf_output output = CF_OUTPUT_TEXT; output <= CF_OUTPUT_ARROW; output++)
+        for (cf_source_format output = CF_SOURCE_TEXT; output <= CF_SOURCE_ARROW; output++)
             assert_readers_agree(view, output);
         cf_view_close(view);
     }
@@ -156,7 +156,7 @@ static void a_length_that_disagrees_with_the_stored_one_is_an_io_error(void **st
 
     write_table(*state, 2, 100, 0);
     cf_view *view = open_view(*state, NULL);
-    assert_ok(cf_form_open(&form, view, "c1", CF_OUTPUT_TEXT, false, &err));
+    assert_ok(cf_form_open(&form, view, "c1", CF_SOURCE_TEXT, false, &err));
     assert_ok(cf_cursor_open(form.view, 0, 0, &cursor, &err));
     assert_int_equal(cf_cursor_next(cursor, &slice, NULL), 1);
     slice.pages[0].text.as[CF_AS_COLUMN]++;
@@ -177,7 +177,7 @@ static void failures_say_what_went_wrong(void **state)
 
     write_table(*state, 2, 4 * CF_PAGE_ROWS, 0);
     cf_view *view = open_view(*state, NULL);
-    assert_int_equal(cf_render_open(view, "nope", CF_OUTPUT_TEXT, &render, &failure), -ENOENT);
+    assert_int_equal(cf_render_open(view, "nope", CF_SOURCE_TEXT, &render, &failure), -ENOENT);
     assert_null(render);
     assert_non_null(strstr(failure.message, "nope"));
     assert_int_equal(cf_render_stream(view, &options, -1, &failure), -EBADF);
