@@ -5,6 +5,7 @@ add_library(cf_codec STATIC ${sources})
 if(NOT COLFS_SANITIZE)
   target_compile_options(cf_codec PRIVATE -O3)
 endif()
+target_compile_options(cf_codec PUBLIC -Wno-missing-field-initializers)
 target_link_libraries(cf_codec PUBLIC PkgConfig::CODEC_DEPS Threads::Threads m)
 
 # xxHash picks its instructions by the flags that a file is compiled with.

@@ -73,6 +73,11 @@ static void count_row(cf_vector *vector, bool null)
     vector->count++;
 }
 
+void cf_vector_count_row(cf_vector *vector, bool null)
+{
+    count_row(vector, null);
+}
+
 /* Counts a range of the rows of `from`, or nulls without one, a byte of validity at a time. */
 static void count_rows(cf_vector *vector, const cf_vector *from, uint32_t first, uint32_t count)
 {
@@ -94,7 +99,7 @@ static void count_rows(cf_vector *vector, const cf_vector *from, uint32_t first,
     } else {
         const uint8_t *bits = from->validity + row / 8;
         for (uint32_t i = 0; i < bytes; i++) {
-            to[i] = (uint8_t)((bits[i] | bits[i + 1] << 8) >> row % 8);
+            to[i] = (uint8_t)((bits[i] | bits[i + (row % 8 != 0)] << 8) >> row % 8);
             values += (uint32_t)__builtin_popcount(to[i]);
         }
     }

@@ -59,6 +59,8 @@ size_t cf_vector_bytes(const cf_vector *vector);
 /* Adds one value, as cf_vector_at gives it. */
 int cf_vector_push(cf_vector *vector, const void *value, size_t len);
 int cf_vector_push_nulls(cf_vector *vector, uint32_t count);
+/* Counts one more row, whose value or offset the caller has written into reserved room. */
+void cf_vector_count_row(cf_vector *vector, bool null);
 /* Add rows of `from`, which has the same layout: a range, or those listed. */
 int cf_vector_append(cf_vector *vector, const cf_vector *from, uint32_t first, uint32_t count);
 int cf_vector_gather(cf_vector *vector, const cf_vector *from, const uint32_t *rows,

@@ -17,14 +17,16 @@ typedef struct cf_field {
     char name[CF_NAME_MAX + 1];
     char zone[CF_ZONE_NAME_MAX + 1]; /* a timestamptz's zone name; empty means UTC */
     cf_type type;
-    uint8_t delta_depth; /* of a blob column */
-    bool leaving;        /* a removed `path`, which stays until no file needs it */
-    uint32_t id;         /* from 1, never reused in a dataset; 0 outside one */
+    uint8_t delta_depth;         /* of a blob column */
+    bool leaving;                /* a removed `path`, which stays until no file needs it */
+    uint32_t id;                 /* from 1, never reused in a dataset; 0 outside one */
+    const cf_metadata *metadata; /* Arrow's, or NULL */
 } cf_field;
 
 typedef struct cf_schema {
     cf_field *fields;
     size_t count, cap;
+    const cf_metadata *metadata; /* Arrow's, or NULL */
 } cf_schema;
 
 /* These return 0 or -ENOMEM. */

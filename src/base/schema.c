@@ -6,6 +6,10 @@
 #include "codec/text/parse.h"
 #include "src/base/batch.h"
 
+enum { LEAVING = 1, FIELD_METADATA = 2 };
+/* Added to the stored count of fields. */
+#define SCHEMA_METADATA (UINT64_C(1) << 32)
+
 int cf_schema_insert(cf_schema *schema, size_t at, const cf_field *field)
 {
     cf_field copy = *field; /* It may lie in the array that moves. */
@@ -34,6 +38,7 @@ int cf_schema_copy(cf_schema *to, const cf_schema *from)
     int rc = 0;
 
     to->count = 0;
+    to->metadata = from->metadata;
     for (size_t i = 0; rc == 0 && i < from->count; i++)
         rc = cf_schema_add(to, &from->fields[i]);
     return rc;
@@ -90,31 +95,36 @@ void cf_schema_free(cf_schema *schema)
 
 void cf_field_encode(const cf_field *field, cf_buf *out)
 {
-    const uint8_t fixed[] = {field->type.kind, field->type.precision, field->type.scale,
-                             field->delta_depth, field->leaving};
-
     cf_buf_varint(out, field->id);
-    cf_buf_add(out, fixed, sizeof fixed);
+    cf_type_encode(field->type, out);
+    cf_buf_byte(out, field->delta_depth);
+    cf_buf_byte(out, (field->leaving ? LEAVING : 0) | (field->metadata ? FIELD_METADATA : 0));
     cf_buf_sized(out, field->name, strlen(field->name));
     cf_buf_sized(out, field->zone, strlen(field->zone));
+    if (field->metadata)
+        cf_metadata_encode(field->metadata, out);
 }
 
 bool cf_field_decode(cf_bytes *in, cf_field *out)
 {
     *out = (cf_field){.id = (uint32_t)cf_bytes_bounded(in, UINT32_MAX)};
-    out->type.kind = cf_bytes_byte(in);
-    out->type.precision = cf_bytes_byte(in);
-    out->type.scale = cf_bytes_byte(in);
+    if (!cf_type_decode(in, &out->type) || out->type.kind == CF_FLOAT16)
+        return false;
     out->delta_depth = cf_bytes_byte(in);
-    out->leaving = cf_bytes_bounded(in, 1);
+    uint64_t flags = cf_bytes_bounded(in, LEAVING | FIELD_METADATA);
+    out->leaving = flags & LEAVING;
     cf_bytes_text(in, out->name, sizeof out->name);
     cf_bytes_text(in, out->zone, sizeof out->zone);
-    return !in->failed && cf_type_is_valid(out->type);
+    if (flags & FIELD_METADATA)
+        out->metadata = cf_metadata_decode(in);
+    return !in->failed;
 }
 
 int cf_schema_encode(const cf_schema *schema, cf_buf *out)
 {
-    cf_buf_varint(out, schema->count);
+    cf_buf_varint(out, schema->count | (schema->metadata ? SCHEMA_METADATA : 0));
+    if (schema->metadata)
+        cf_metadata_encode(schema->metadata, out);
     for (size_t i = 0; i < schema->count; i++)
         cf_field_encode(&schema->fields[i], out);
     return out->failed ? -ENOMEM : 0;
@@ -122,11 +132,12 @@ int cf_schema_encode(const cf_schema *schema, cf_buf *out)
 
 int cf_schema_decode(cf_bytes *in, cf_schema *out)
 {
-    uint64_t count = cf_bytes_bounded(in, in->left);
+    uint64_t head = cf_bytes_varint(in), count = head & ~SCHEMA_METADATA;
     cf_field field;
     int rc = 0;
 
     out->count = 0;
+    out->metadata = head & SCHEMA_METADATA ? cf_metadata_decode(in) : NULL;
     while (rc == 0 && out->count < count)
         rc = cf_field_decode(in, &field) ? cf_schema_add(out, &field) : -EBADMSG;
     return in->failed ? -EBADMSG : rc;

@@ -110,6 +110,19 @@ int cf_page_read(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_typ
     return rc;
 }
 
+int cf_page_read_rows(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
+                      const uint32_t *wanted, uint32_t count, cf_vector *out, cf_error *err)
+{
+    cf_vector all = {0};
+    int rc = cf_page_read(store, page, rows, type, &all, err);
+
+    cf_vector_reset(out, type);
+    if (rc == 0)
+        rc = cf_check(err, cf_vector_gather(out, &all, wanted, count));
+    cf_vector_free(&all);
+    return rc;
+}
+
 int cf_block_read(cf_snapshot *snapshot, const cf_field *field, const cf_block *block,
                   const cf_page_ref *page, cf_vector *out, cf_error *err)
 {
