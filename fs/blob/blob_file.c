@@ -143,18 +143,23 @@ static int put(cf_request *request, cf_node *node, unsigned flags)
         return rc;
     if (cf_node_flag(fs, &node->unborn))
         cf_former_find(fs, file->creator, cf_reader_key(fs, node), &former);
-    cf_tree tree = cf_resolved_tree(request, &resolved, flags);
+    cf_change edit = cf_request_change(request, resolved.dataset, flags);
     cf_file_write write = {
         .path = resolved.path,
         .mode = attrs.mode,
         .mtime = attrs.mtime,
         .bytes = file->bytes,
-        .guarded = file->builds_on,
-        .base = attrs.content,
+
         .former = former.row,
     };
-    rc = file->diverged ? cf_fail(&request->err, -ESTALE, "another mount has changed the file")
-                        : cf_tree_put(&tree, &write, &entry, &request->err);
+    if (file->builds_on)
+        edit.expect =
+            (cf_expect){.column = resolved.column, .path = resolved.path, .content = attrs.content};
+    rc = file->diverged
+             ? cf_fail(&request->err, -ESTALE, "another mount has changed the file")
+             : cf_change_commit(
+                   &edit, cf_change_put_file(&edit, resolved.column, &write, &entry, &request->err),
+                   &request->err);
     if (rc == -ESTALE && !file->rewritten) {
         file->diverged = true;
         rc = cf_blob_append_again(request, &resolved, flags, &write, file->stored);
@@ -226,9 +231,12 @@ static int set_attributes(cf_request *request, cf_node *node, const cf_setattr *
         return 0;
     if (!cf_node_flag(fs, &node->pending) && cf_node_has_name(fs, node)) {
         int rc = cf_resolve(request, node, &resolved);
-        cf_tree tree = cf_resolved_tree(request, &resolved, 0);
-        if (rc < 0 || (rc = cf_tree_set(&tree, resolved.path, change->mode, change->mtime, &entry,
-                                        &request->err)) < 0)
+        cf_change edit = cf_request_change(request, resolved.dataset, 0);
+        if (rc < 0 || (rc = cf_change_commit(
+                           &edit,
+                           cf_change_set_file(&edit, resolved.column, resolved.path, change->mode,
+                                              change->mtime, &entry, &request->err),
+                           &request->err)) < 0)
             return rc;
     }
     pthread_mutex_lock(&fs->lock);

@@ -5,6 +5,7 @@
 
 #include "fs/file/transfer.h"
 #include "src/blob/content.h"
+#include "src/dataset/list.h"
 
 /* Each failed try means that another writer succeeded. */
 #define TRIES 1000
@@ -24,18 +25,7 @@ cf_attrs cf_blob_attrs(const cf_entry *entry, int64_t dataset, int64_t version)
 
 int cf_blob_pin(cf_request *request, const cf_attrs *attrs)
 {
-    cf_store *store = request->fs->store;
-    cf_version version;
-
-    int pin = cf_store_pin(store, attrs->dataset, attrs->version, &request->err);
-    if (pin < 0)
-        return pin;
-    int rc = cf_catalog_version(cf_store_manifest(store), attrs->dataset, attrs->version, &version,
-                                &request->err);
-    if (rc > 0)
-        return pin;
-    cf_store_unlock(pin);
-    return rc < 0 ? rc : -ESTALE;
+    return cf_version_pin(request->fs->store, attrs->dataset, attrs->version, &request->err);
 }
 
 /* Gives the stored attributes, of no content if the file is missing, and returns a pin on them. */
@@ -105,7 +95,7 @@ static int pread_joined(cf_request *request, void *source, uint64_t offset, void
 int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, unsigned flags,
                          const cf_file_write *write, uint64_t from)
 {
-    cf_tree tree = cf_resolved_tree(request, resolved, flags);
+    cf_change edit = cf_request_change(request, resolved->dataset, flags);
     cf_file_write again = *write;
     int rc = -ESTALE;
 
@@ -115,14 +105,17 @@ int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, unsig
         if (pin < 0)
             return pin;
         joined both = {newest, write->bytes, from};
-        again.base = newest.content;
-        rc = cf_spool_new(cf_store_folder(tree.store, CF_FOLDER_TMP), &again.bytes, &request->err);
+        edit.expect = (cf_expect){
+            .column = resolved->column, .path = resolved->path, .content = newest.content};
+        rc = cf_spool_new(cf_store_folder(edit.store, CF_FOLDER_TMP), &again.bytes, &request->err);
         if (rc == 0)
             rc = cf_spool_copy_in(request, again.bytes,
                                   newest.size + cf_spool_size(write->bytes) - from, pread_joined,
                                   &both);
         if (rc == 0)
-            rc = cf_tree_put(&tree, &again, NULL, &request->err);
+            rc = cf_change_commit(
+                &edit, cf_change_put_file(&edit, resolved->column, &again, NULL, &request->err),
+                &request->err);
         cf_spool_free(again.bytes);
         cf_store_unlock(pin);
     }

@@ -51,15 +51,20 @@ static int add(cf_request *request, cf_node *parent, const char *name, uint32_t 
     int rc = cf_resolve_child(request, parent, CF_NODE_BLOB, name, &resolved);
     if (rc < 0)
         return rc;
-    cf_tree tree = cf_resolved_tree(request, &resolved, 0);
+    cf_change edit = cf_request_change(request, resolved.dataset, 0);
     if (write) {
         write->path = resolved.path;
         write->mode = mode;
         write->exclusive = true;
         write->former = former_row(request, parent, name);
-        rc = cf_tree_put(&tree, write, &entry, &request->err);
+        rc = cf_change_commit(
+            &edit, cf_change_put_file(&edit, resolved.column, write, &entry, &request->err),
+            &request->err);
     } else {
-        rc = cf_tree_mkdir(&tree, resolved.path, mode, &entry, &request->err);
+        rc = cf_change_commit(
+            &edit,
+            cf_change_mkdir(&edit, resolved.column, resolved.path, mode, &entry, &request->err),
+            &request->err);
     }
     if (rc < 0)
         return rc;
@@ -143,8 +148,11 @@ int cf_folder_remove(cf_request *request, cf_node *parent, const char *name, boo
     if (rc == 0 && directory)
         rc = cf_folder_check_unborn(request, node);
     if (rc == 0 && !(node && cf_node_flag(request->fs, &node->unborn))) {
-        cf_tree tree = cf_resolved_tree(request, &resolved, 0);
-        rc = cf_tree_remove(&tree, resolved.path, directory, &row, &request->err);
+        cf_change edit = cf_request_change(request, resolved.dataset, 0);
+        rc = cf_change_commit(&edit,
+                              cf_change_remove_file(&edit, resolved.column, resolved.path,
+                                                    directory, &row, &request->err),
+                              &request->err);
         if (rc == 0 && !directory)
             remember(request, parent, name, row);
     }
@@ -165,10 +173,12 @@ static int rename_stored(cf_request *request, cf_node *parent, const char *name,
         return rc;
     if (strcmp(from.dataset, to.dataset) != 0 || strcmp(from.column, to.column) != 0)
         return -EXDEV;
-    cf_tree tree = cf_resolved_tree(request, &from, 0);
+    cf_change edit = cf_request_change(request, from.dataset, 0);
     cf_file_rename rename = {from.path, to.path, exclusive,
                              former_row(request, new_parent, new_name)};
-    if ((rc = cf_tree_rename(&tree, &rename, &row, &request->err)) == 0)
+    if ((rc = cf_change_commit(
+             &edit, cf_change_rename_file(&edit, from.column, &rename, &row, &request->err),
+             &request->err)) == 0)
         remember(request, parent, name, row);
     return rc;
 }

@@ -90,25 +90,27 @@ static int write_column(cf_request *request, cf_node *parent, const char *from, 
                                   cf_node_key(parent, to), &former) ||
                    cf_former_find(request->fs, CF_ANY_PROCESS, cf_node_key(parent, from), &former);
     cf_column_write write = {
-        .dataset = dataset,
+
         .column = to,
         .text = bytes,
-        .flags = CF_TXN_DURABLE,
-        .opened = cf_basis_of(request->fs, cf_node_key(parent, from)),
+
         .former = regains ? &former.field : NULL,
         .former_position = former.position,
     };
 
-    return cf_columns_write(request, &write, NULL);
+    cf_change change = cf_request_change(request, dataset, CF_TXN_DURABLE);
+    change.expect = cf_expect_rows(0, cf_basis_of(request->fs, cf_node_key(parent, from)), to);
+    return cf_columns_write(request, &change, &write, NULL);
 }
 
 static int write_table(cf_request *request, const char *name, const char *dataset, cf_spool *bytes)
 {
+    cf_change change = cf_request_change(request, dataset, CF_TXN_DURABLE);
     cf_parser *parser;
     int rc = cf_parser_new(request, dataset, name, CF_WRITE_REPLACE, bytes, &parser);
 
     if (rc == 0 && (rc = cf_parser_finish(request, parser)) == 0)
-        rc = cf_parser_commit(request, parser, CF_TXN_DURABLE);
+        rc = cf_parser_commit(request, parser, &change);
     cf_parser_free(parser);
     if (rc == 0)
         cf_hidden_end(request->fs, cf_node_key(request->fs->root, name));

@@ -107,7 +107,8 @@ int cf_parser_finish(cf_request *request, cf_parser *parser)
     return outcome(request, parser);
 }
 
-int cf_parser_commit(cf_request *request, cf_parser *parser, unsigned flags)
+int cf_parser_commit(cf_request *request, cf_parser *parser, cf_change *change)
 {
-    return cf_import_commit(parser->import, flags, &request->err);
+    return cf_change_commit(change, cf_change_import(change, parser->import, &request->err),
+                            &request->err);
 }

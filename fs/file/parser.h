@@ -14,8 +14,8 @@ void cf_parser_free(cf_parser *parser); /* Accepts NULL. */
 int cf_parser_poll(cf_request *request, cf_parser *parser);
 /* Finishes the spool, and reads the rest of it. */
 int cf_parser_finish(cf_request *request, cf_parser *parser);
-/* Follows a finish that succeeded. `flags` is 0 or CF_TXN_DURABLE. */
-int cf_parser_commit(cf_request *request, cf_parser *parser, unsigned flags);
+/* Follows a finish that succeeded. Commits the change. */
+int cf_parser_commit(cf_request *request, cf_parser *parser, cf_change *change);
 
 cf_source_options cf_parser_options(cf_store *store, const char *name, cf_write_mode mode);
 #endif

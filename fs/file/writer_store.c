@@ -30,17 +30,17 @@ static int make_parser(cf_request *request, writer *file)
                          file->written->bytes, &file->parser);
 }
 
-static int check_rows(cf_request *request, const writer *file, const char *dataset)
+/* What must still be true for the bytes to mean what their writer meant. */
+static cf_expect expectation(const writer *file, const cf_resolved *resolved)
 {
-    cf_version head;
-    int rc = cf_resolved_head(request, dataset, &head);
+    const char *column = resolved->column[0] ? resolved->column : NULL;
 
-    if (rc < 0 || !file->opened ||
-        (head.dataset == file->dataset && head.rows_changed <= file->opened))
-        return rc;
-    return cf_fail(&request->err, -ESTALE,
-                   "%s: rows were added or removed after the file was opened; write it again",
-                   dataset);
+    /* An append names no columns, so it must find the table or the column that it was opened on. */
+    if (file->mode == APPENDS)
+        return (cf_expect){.dataset = file->dataset, .column = column, .alone = column != NULL};
+    if (!column && file->mode != EDITS)
+        return (cf_expect){0};
+    return cf_expect_rows(file->dataset, file->opened, column);
 }
 
 static int judge_first(cf_request *request, writer *file, const void *bytes, size_t len)
@@ -58,7 +58,10 @@ static int judge_first(cf_request *request, writer *file, const void *bytes, siz
     if (file->mode == APPENDS)
         return cf_precheck_append(request, resolved.dataset, format_name(request->fs, file, name),
                                   bytes, len);
-    return resolved.column[0] ? check_rows(request, file, resolved.dataset) : 0;
+    cf_expect expect = expectation(file, &resolved);
+    return resolved.column[0]
+               ? cf_expect_precheck(&expect, request->fs->store, resolved.dataset, &request->err)
+               : 0;
 }
 
 static int judge_lines(cf_request *request, writer *file, uint64_t offset, const void *bytes,
@@ -109,17 +112,17 @@ static int commit_column(cf_request *request, writer *file, const cf_resolved *r
     cf_former former;
     bool regains = find_former(request->fs, file, &former);
     cf_column_write write = {
-        .dataset = resolved->dataset,
+
         .column = resolved->column,
         .text = file->written->bytes,
-        .flags = flags,
-        .opened = file->opened,
-        .dataset_id = file->dataset,
+
         .former = regains ? &former.field : NULL,
         .former_position = regains ? former.position : 0,
     };
 
-    return cf_columns_write(request, &write,
+    cf_change change = cf_request_change(request, resolved->dataset, flags);
+    change.expect = cf_expect_rows(file->dataset, file->opened, resolved->column);
+    return cf_columns_write(request, &change, &write,
                             file->is_new && written_size(file) ? file->written : NULL);
 }
 
@@ -132,50 +135,21 @@ static void renew(writer *file, cf_shared_spool *next)
     file->is_new = false;
 }
 
-/* An append names no columns, so it must find the table or the column that it was opened on. */
-static int check_target(cf_request *request, const writer *file, const cf_resolved *resolved)
-{
-    cf_snapshot *snapshot = NULL;
-
-    if (!file->dataset)
-        return 0;
-    int rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot, &request->err);
-    if (rc < 0 && rc != -ENOENT)
-        return rc;
-    bool same = rc == 0 && cf_snapshot_version(snapshot)->dataset == file->dataset;
-    if (same && resolved->column[0])
-        same = cf_snapshot_schema(snapshot)->count == 1 &&
-               cf_other_columns(snapshot, resolved->column) == 0;
-    cf_snapshot_close(snapshot);
-    if (same)
-        return 0;
-    return cf_fail(&request->err, -ESTALE, "%s: %s after the file was opened; append it again",
-                   resolved->dataset,
-                   resolved->column[0] ? "the columns changed"
-                                       : "the dataset was renamed or dropped");
-}
-
-static int check_basis(cf_request *request, const writer *file, const cf_resolved *resolved)
-{
-    if (file->mode == APPENDS)
-        return check_target(request, file, resolved);
-    return file->mode == EDITS ? check_rows(request, file, resolved->dataset) : 0;
-}
-
 /* The first check keeps a stale write from passing for bad content. The second one decides. */
 static int commit_parsed(cf_request *request, writer *file, const cf_resolved *resolved,
                          unsigned flags)
 {
-    int rc = check_basis(request, file, resolved);
+    cf_change change = cf_request_change(request, resolved->dataset, flags);
+
+    change.expect = expectation(file, resolved);
+    int rc = cf_expect_precheck(&change.expect, change.store, change.dataset, &request->err);
 
     if (rc < 0 || written_size(file) == 0)
         return rc;
     if ((rc = make_parser(request, file)) == 0)
         rc = cf_parser_finish(request, file->parser);
-    int lock = rc < 0 ? rc : cf_store_lock(request->fs->store, &request->err);
-    if ((rc = CF_MIN(lock, 0)) == 0 && (rc = check_basis(request, file, resolved)) == 0)
-        rc = cf_parser_commit(request, file->parser, flags);
-    cf_store_unlock(lock);
+    if (rc == 0)
+        rc = cf_parser_commit(request, file->parser, &change);
     stop_parser(file);
     return rc;
 }

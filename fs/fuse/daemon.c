@@ -21,8 +21,8 @@
 #include "src/base/io.h"
 #include "src/base/pool.h"
 #include "src/locate/locate.h"
-#include "src/manifest/catalog.h"
 #include "src/store/refusals.h"
+#include "src/table/layout/snapshot.h"
 
 /* Requests wait for the store's lock and for each other, and must not use up the threads. */
 #define THREADS 256
@@ -186,7 +186,7 @@ static int start(server *s, cf_error *err)
     s->fs->session = s->session;
     s->fs->device = makedev(root.stx_dev_major, root.stx_dev_minor);
     /* libfuse's fork closed the manifest. Opening it takes room, which may be gone later. */
-    cf_catalog_head(cf_store_manifest(s->store), "", &(cf_version){0}, NULL);
+    cf_snapshot_head(s->store, "", true, &(cf_version){0}, NULL);
     return 0;
 }
 

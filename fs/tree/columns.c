@@ -1,12 +1,10 @@
 #include "fs/tree/columns.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 #include "fs/file/reader.h"
 #include "fs/tree/resolve.h"
-#include "src/dataset/change.h"
-#include "src/files/paths.h"
+#include "src/dataset/dataset.h"
 
 /* A change that is made has succeeded, even if the version after it cannot be read. */
 static void note(cf_request *request, const char *dataset, const cf_version *before,
@@ -24,18 +22,20 @@ int64_t cf_columns_basis(const cf_snapshot *snapshot)
     return cf_snapshot_schema(snapshot)->count ? cf_snapshot_version(snapshot)->number : 0;
 }
 
-int cf_columns_write(cf_request *request, const cf_column_write *write, cf_shared_spool *written)
+int cf_columns_write(cf_request *request, cf_change *change, const cf_column_write *write,
+                     cf_shared_spool *written)
 {
     cf_version before;
 
-    int rc = cf_resolved_head(request, write->dataset, &before);
+    int rc = cf_resolved_head(request, change->dataset, &before);
     if (rc < 0)
         return rc;
     cf_spool_finish(write->text);
     cf_spool_rewind(write->text);
-    rc = cf_edit_write_column(request->fs->store, write, &request->err);
+    rc = cf_change_commit(change, cf_change_write_column(change, write, &request->err),
+                          &request->err);
     if (rc == 0)
-        note(request, write->dataset, &before, write->column, write->renamed_from, written);
+        note(request, change->dataset, &before, write->column, write->renamed_from, written);
     return rc;
 }
 
@@ -71,9 +71,13 @@ int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_
     cf_resolved resolved;
 
     int rc = cf_resolve_child(request, dataset, CF_NODE_COLUMN, name, &resolved);
-    if (rc < 0 || (rc = describe(request, &resolved, &head, &was)) < 0 ||
-        (rc = cf_edit_drop_column(request->fs->store, resolved.dataset, name, 0, &request->err)) <
-            0)
+    if (rc < 0 || (rc = describe(request, &resolved, &head, &was)) < 0)
+        return rc;
+    cf_change change = cf_request_change(request, resolved.dataset, 0);
+    change.expect = (cf_expect){.column = name, .empty = true};
+    rc = cf_change_commit(&change, cf_change_drop_column(&change, name, &request->err),
+                          &request->err);
+    if (rc < 0)
         return rc;
     note(request, resolved.dataset, &head, name, NULL, NULL);
     if (former)
@@ -86,37 +90,26 @@ int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_
 
 int cf_columns_put_back(cf_request *request, const char *dataset, const cf_former *former)
 {
-    cf_store *store = request->fs->store;
+    cf_change change = cf_request_change(request, dataset, 0);
     cf_error *err = &request->err;
-    cf_version head, before;
-    cf_txn *txn;
 
-    int rc = cf_txn_begin(store, dataset, 0, &txn, err);
-    if (rc < 0)
-        return rc;
-    rc = cf_resolved_head(request, dataset, &head);
-    if (rc == 0 && head.op == CF_OP_DROP_COLUMN && head.number == former->removed_from + 1)
-        rc = cf_catalog_version(cf_store_manifest(store), head.dataset, former->removed_from,
-                                &before, err);
-    if (rc == 0)
-        rc = cf_fail(err, -ESTALE, "%s has changed since the column was removed", dataset);
-    if (rc == 1 && (rc = cf_txn_restore(txn, &before, err)) == 0)
-        rc = cf_paths_rebuild(txn, err);
-    return cf_edit_finish(txn, rc, CF_OP_RESTORE, err,
-                          "version %" PRId64 ", since the new column %s was refused",
-                          former->removed_from, former->field.name);
+    change.expect = (cf_expect){.version = former->removed_from + 1, .same = CF_SAME_VERSION};
+    int rc = cf_change_restore(&change, former->removed_from, NULL, err);
+    rc = cf_change_note(&change, rc, CF_OP_RESTORE, err, "the new column %s was refused",
+                        former->field.name);
+    return cf_change_commit(&change, rc, err);
 }
 
 /* Writes a column's text under another name, which parses it as that column's type. */
-static int rewrite(cf_request *request, cf_node *column, cf_shared_spool *original,
-                   cf_column_write *write)
+static int rewrite(cf_request *request, cf_change *change, cf_node *column,
+                   cf_shared_spool *original, cf_column_write *write)
 {
     cf_spool *copy = NULL;
     int rc = original ? 0 : cf_reader_copy(request, column, &copy);
 
     write->text = original ? original->bytes : copy;
     if (rc == 0)
-        rc = cf_columns_write(request, write, NULL);
+        rc = cf_columns_write(request, change, write, NULL);
     cf_spool_free(copy);
     return rc;
 }
@@ -137,19 +130,21 @@ int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, co
         cf_former_find(fs, cf_process_of(request->thread), cf_node_key(dataset, to), &target) &&
         target.field.id != was.field.id;
     cf_shared_spool *original = cf_written_texts_find(fs, &head, from);
+    cf_change change = cf_request_change(request, resolved.dataset, 0);
     if (regains || (replaces && original)) {
         cf_column_write write = {
-            .dataset = resolved.dataset,
+
             .column = to,
-            .opened = head.number,
-            .dataset_id = head.dataset,
+
             .renamed_from = from,
             .former = regains ? &target.field : NULL,
             .former_position = regains ? target.position : 0,
         };
-        rc = rewrite(request, column, original, &write);
-    } else if ((rc = cf_edit_rename_column(fs->store, resolved.dataset, from, to, 0,
-                                           &request->err)) == 0) {
+        change.expect = cf_expect_rows(head.dataset, head.number, to);
+        rc = rewrite(request, &change, column, original, &write);
+    } else if ((rc = cf_change_commit(&change,
+                                      cf_change_rename_column(&change, from, to, &request->err),
+                                      &request->err)) == 0) {
         note(request, resolved.dataset, &head, to, from, original);
     }
     cf_shared_spool_release(original);

@@ -8,8 +8,9 @@
 /* The version whose rows a column that is opened now must match. It is 0, for any, in a dataset of
  * no columns, so that one program can write the first few side by side. */
 int64_t cf_columns_basis(const cf_snapshot *snapshot);
-/* `written` is NULL, or holds the write's text, to be kept for a rename. */
-int cf_columns_write(cf_request *request, const cf_column_write *write, cf_shared_spool *written);
+/* Commits the change. `written` is NULL, or holds the write's text, to be kept for a rename. */
+int cf_columns_write(cf_request *request, cf_change *change, const cf_column_write *write,
+                     cf_shared_spool *written);
 /* Each tells the calling process's memory where the column was. `former` may be NULL. */
 int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_former *former);
 /* Undoes a column's removal, or gives -ESTALE if that is not the dataset's last change. */

@@ -10,6 +10,7 @@
 #include "fs/compat/scratch_store.h"
 #include "fs/file/handle.h"
 #include "fs/tree/resolve.h"
+#include "src/dataset/list.h"
 
 typedef struct listing {
     cf_request *request;
@@ -38,20 +39,9 @@ static int add_once(listing *list, uint8_t type, const char *name)
     return has_name(list->out, list->out->len, name) ? 0 : add(list, type, name);
 }
 
-static int add_dataset(void *list, const char *name, const cf_version *head, cf_error *err)
+static int add_directory(void *list, const char *name)
 {
-    (void)err;
-    return head->op == CF_OP_DROP ? 0 : add(list, DT_DIR, name);
-}
-
-static int add_version(void *list, const cf_version *version, const char *detail, cf_error *err)
-{
-    char name[24];
-
-    (void)detail;
-    (void)err;
-    snprintf(name, sizeof name, "%" PRId64, version->number);
-    return version->op == CF_OP_DROP ? 0 : add(list, DT_DIR, name);
+    return add(list, DT_DIR, name);
 }
 
 static int add_entry(void *context, const char *name, const cf_entry *entry, cf_error *err)
@@ -113,21 +103,21 @@ static int list_columns(listing *list)
 
 static int list_stored(listing *list, const cf_node *directory)
 {
-    cf_manifest *manifest = cf_store_manifest(list->request->fs->store);
+
     cf_error *err = &list->request->err;
 
     if (directory->kind == CF_NODE_ROOT) {
         add(list, DT_REG, ".help");
         int rc = add(list, DT_REG, ".errors");
-        return rc < 0 ? rc : cf_catalog_datasets(manifest, add_dataset, list, err);
+        return rc < 0 ? rc : cf_list_datasets(list->request->fs->store, add_directory, list, err);
     }
     int rc = cf_resolved_view(list->request, &list->resolved, &list->view);
     if (rc < 0 || directory->kind == CF_NODE_FILTERS || directory->kind == CF_NODE_SELECTIONS)
         return rc;
     cf_snapshot *snapshot = cf_view_snapshot(list->view);
-    const cf_version *head = cf_snapshot_version(snapshot);
+
     if (directory->kind == CF_NODE_VERSIONS)
-        return cf_catalog_versions(manifest, head->dataset, head->number, add_version, list, err);
+        return cf_list_versions(snapshot, add_directory, list, err);
     if (directory->kind != CF_NODE_FOLDER)
         return list_columns(list);
     const cf_field *field = cf_schema_find(cf_view_schema(list->view), list->resolved.column);

@@ -17,8 +17,7 @@
 #include "fs/tree/lookup.h"
 #include "src/base/io.h"
 #include "src/dataset/dataset.h"
-#include "src/dataset/import.h"
-#include "src/query/scan.h"
+#include "src/format/source.h"
 
 /* Refuses a name that no table of the root, or no column of a dataset, can have. */
 static int check_file_name(cf_request *request, const cf_node *parent, const char *name)
@@ -85,12 +84,15 @@ int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t
     if (parent->kind == CF_NODE_FOLDER)
         return cf_folder_mkdir(request, parent, name, mode, out);
     if (parent->kind == CF_NODE_ROOT) {
+        cf_change change = cf_request_change(request, name, 0);
         if ((rc = check_dataset_name(request, name)) == 0)
-            rc = cf_edit_create(request->fs->store, name, 0, &request->err);
+            rc = cf_change_commit(&change, cf_change_create(&change, &request->err), &request->err);
     } else if ((rc = cf_name_check("column", name, &request->err)) == 0 &&
                (rc = cf_resolve_child(request, parent, CF_NODE_FOLDER, name, &resolved)) == 0) {
-        cf_tree tree = cf_resolved_tree(request, &resolved, 0);
-        rc = cf_tree_create(&tree, mode, &request->err);
+        cf_change edit = cf_request_change(request, resolved.dataset, 0);
+        rc = cf_change_commit(
+            &edit, cf_change_add_blob_column(&edit, resolved.column, mode, &request->err),
+            &request->err);
     }
     return rc < 0 ? rc : cf_lookup(request, parent, name, out);
 }
@@ -113,16 +115,14 @@ int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const cha
 static int drop_directory(cf_request *request, cf_node *parent, cf_node *node, const char *name)
 {
     int rc = cf_listing_check_empty(request, node);
-    int lock = rc < 0 ? rc : cf_store_lock(request->fs->store, &request->err);
 
-    rc = lock < 0 ? lock : cf_listing_check_empty(request, node);
-    if (rc == 0 && node->kind == CF_NODE_DATASET) {
+    if (rc < 0 || node->kind != CF_NODE_DATASET)
+        return rc < 0 ? rc : cf_columns_drop(request, parent, name, NULL);
+    cf_change change = cf_request_change(request, name, 0);
+    change.expect.empty = true;
+    if ((rc = cf_change_commit(&change, cf_change_drop(&change, &request->err), &request->err)) ==
+        0)
         cf_hidden_end_dataset(request->fs, name);
-        rc = cf_edit_drop(request->fs->store, name, 0, &request->err);
-    } else if (rc == 0) {
-        rc = cf_columns_drop(request, parent, name, NULL);
-    }
-    cf_store_unlock(lock);
     return rc;
 }
 
@@ -202,8 +202,10 @@ static int move_directory(cf_request *request, const move *m)
     if (rc == 0 && m->node->kind == CF_NODE_DATASET) {
         if (m->target)
             rc = cf_listing_check_empty(request, m->target);
+        cf_change change = cf_request_change(request, m->from, 0);
         if (rc == 0 && (rc = check_dataset_name(request, m->to)) == 0)
-            rc = cf_edit_rename(fs->store, m->from, m->to, 0, &request->err);
+            rc = cf_change_commit(&change, cf_change_rename(&change, m->to, &request->err),
+                                  &request->err);
     } else if (rc == 0 && (rc = cf_name_check("column", m->to, &request->err)) == 0) {
         if (m->target)
             rc = drop_directory(request, m->parent, m->target, m->to);
@@ -239,31 +241,6 @@ static int move_to_scratch(cf_request *request, const move *m)
     return rc;
 }
 
-/* The rows go over as they are typed, not as text that would be inferred again. Writers wait, since
- * what they added to the source would be dropped with it. */
-static int move_rows(cf_request *request, const cf_resolved *from, const char *to)
-{
-    cf_store *store = request->fs->store;
-    cf_reader *rows = NULL;
-    cf_view *view = NULL;
-
-    int lock = cf_store_lock(store, &request->err);
-    int rc = lock < 0 ? lock : cf_resolved_view(request, from, &view);
-    if (rc == 0 && cf_schema_has_blobs(cf_snapshot_schema(cf_view_snapshot(view))))
-        rc = cf_fail(&request->err, -EINVAL,
-                     "%s has files, which its table leaves out; copy the table, or rename the "
-                     "directory",
-                     from->dataset);
-    if (rc == 0 && (rc = cf_scan_open(view, NULL, &rows, &request->err)) == 0)
-        rc = cf_import_batches(store, to, CF_WRITE_REPLACE, rows, NULL, &request->err);
-    cf_reader_close(rows);
-    cf_view_close(view);
-    if (rc == 0)
-        rc = cf_edit_drop(store, from->dataset, 0, &request->err);
-    cf_store_unlock(lock);
-    return rc;
-}
-
 static int move_table(cf_request *request, const move *m)
 {
     cf_resolved from, to;
@@ -271,10 +248,12 @@ static int move_table(cf_request *request, const move *m)
     int rc = cf_resolve_child(request, m->parent, CF_NODE_TABLE, m->from, &from);
     if (rc < 0 || (rc = cf_resolve_child(request, m->parent, CF_NODE_TABLE, m->to, &to)) < 0)
         return rc;
+    cf_change change = cf_request_change(request, from.dataset, 0);
     if (strcmp(from.dataset, to.dataset) == 0)
         rc = hide_table(request, m->parent, m->from);
     else
-        rc = move_rows(request, &from, to.dataset);
+        rc = cf_change_commit(&change, cf_change_move_rows(&change, to.dataset, &request->err),
+                              &request->err);
     if (rc == 0)
         cf_hidden_end(request->fs, cf_node_key(m->parent, m->to));
     return rc;

@@ -155,14 +155,10 @@ const cf_schema *cf_resolved_schema(const cf_resolved *resolved, const cf_view *
 
 int cf_resolved_head(cf_request *request, const char *dataset, cf_version *out)
 {
-    int rc = cf_catalog_head(cf_store_manifest(request->fs->store), dataset, out, &request->err);
-
-    if (rc == 0 || (rc > 0 && out->op == CF_OP_DROP))
-        return cf_fail(&request->err, -ENOENT, "there is no dataset %s", dataset);
-    return CF_MIN(rc, 0);
+    return cf_snapshot_head(request->fs->store, dataset, false, out, &request->err);
 }
 
-cf_tree cf_resolved_tree(const cf_request *request, const cf_resolved *resolved, unsigned flags)
+cf_change cf_request_change(const cf_request *request, const char *dataset, unsigned flags)
 {
-    return (cf_tree){request->fs->store, resolved->dataset, resolved->column, flags};
+    return cf_change_begin(request->fs->store, dataset, flags);
 }

@@ -33,7 +33,8 @@ int cf_resolved_view(cf_request *request, const cf_resolved *resolved, cf_view *
 const cf_schema *cf_resolved_schema(const cf_resolved *resolved, const cf_view *view);
 /* The newest version of a dataset that is not dropped, or -ENOENT. */
 int cf_resolved_head(cf_request *request, const char *dataset, cf_version *out);
-cf_tree cf_resolved_tree(const cf_request *request, const cf_resolved *resolved, unsigned flags);
+/* Every change that the mount makes begins here. `flags` is 0 or CF_TXN_DURABLE. */
+cf_change cf_request_change(const cf_request *request, const char *dataset, unsigned flags);
 
 /* Whether a file of the root has the name of a table, one of a foreign format too. */
 bool cf_is_table_name(const char *name);

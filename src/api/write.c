@@ -80,9 +80,11 @@ int colfs_write(const char *path, const colfs_write_options *options, struct Arr
     writing call = {0};
     int rc = open_rows(&call, path, options, rows, CF_STORE_CREATE);
 
+    cf_change change = cf_change_begin(call.store, call.location.dataset, CF_TXN_DURABLE);
     if (rc == 0)
-        rc = cf_import_batches(call.store, call.location.dataset, call.mode, call.reader,
-                               (const char *)call.report.data, &call.err);
+        rc = cf_change_import_batches(&change, call.mode, call.reader,
+                                      (const char *)call.report.data, &call.err);
+    rc = cf_change_commit(&change, rc, &call.err);
     return end(&call, rc, rows, error);
 }
 
@@ -144,8 +146,10 @@ int colfs_commit(const char *path, const colfs_write_options *options, const col
         rc = cf_stage_load(call.stage, cf_bytes_of(parts[i].data, parts[i].size), &call.err);
         cf_fail_in(&call.err, rc, "%s: part %zu", call.location.dataset, i + 1);
     }
+    cf_change change = cf_change_begin(call.store, call.location.dataset, CF_TXN_DURABLE);
     if (rc == 0)
-        rc = cf_import_staged(call.store, call.location.dataset, call.mode, call.stage, &call.err);
+        rc = cf_change_import_staged(&change, call.mode, call.stage, &call.err);
+    rc = cf_change_commit(&change, rc, &call.err);
     return end(&call, rc, NULL, error);
 }
 

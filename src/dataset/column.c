@@ -9,14 +9,14 @@
 #include "src/files/paths.h"
 #include "src/table/write/modify.h"
 
-/* Begins a transaction on one column. The field is a copy, since the schema may move. */
-static int begin_on(cf_store *store, const char *dataset, const char *column, unsigned flags,
-                    cf_txn **txn, cf_field *field, cf_error *err)
+/* Starts a step on one column. The field is a copy, since the schema may move. */
+static int lock_on(cf_change *change, const char *column, unsigned flags, cf_field *field,
+                   cf_error *err)
 {
     const cf_field *found;
-    int rc = cf_txn_begin(store, dataset, flags, txn, err);
+    int rc = cf_change_lock(change, flags, err);
 
-    if (rc == 0 && (rc = cf_snapshot_field(cf_txn_snapshot(*txn), column, &found, err)) == 0)
+    if (rc == 0 && (rc = cf_snapshot_field(cf_txn_snapshot(change->txn), column, &found, err)) == 0)
         *field = *found;
     return rc;
 }
@@ -26,16 +26,14 @@ static bool is_path(const char *name)
     return strcmp(name, CF_PATH_COLUMN) == 0;
 }
 
-int cf_edit_drop_column(cf_store *store, const char *dataset, const char *column, unsigned flags,
-                        cf_error *err)
+int cf_change_drop_column(cf_change *change, const char *column, cf_error *err)
 {
     cf_field field;
-    cf_txn *txn;
-    int rc = begin_on(store, dataset, column, flags | CF_TXN_FREES, &txn, &field, err);
+    int rc = lock_on(change, column, CF_TXN_FREES, &field, err);
 
     if (rc == 0)
-        rc = cf_paths_drop_column(txn, field.id, err);
-    return cf_edit_finish(txn, rc, CF_OP_DROP_COLUMN, err, "%s", column);
+        rc = cf_paths_drop_column(change->txn, field.id, err);
+    return cf_change_note(change, rc, CF_OP_DROP_COLUMN, err, "%s", column);
 }
 
 /* Puts the source in the target's place, as its type, and removes the target. */
@@ -77,25 +75,18 @@ static int rename_field(cf_txn *txn, const cf_field *source, const char *to, cf_
     } else if (rc == 0) {
         snprintf(cf_schema_find_id(schema, source->id)->name, sizeof source->name, "%s", to);
     }
-    return rc == 0 && (is_path(source->name) || is_path(to)) ? cf_paths_rebuild(txn, err) : rc;
+    return rc;
 }
 
-int cf_edit_rename_column(cf_store *store, const char *dataset, const char *from, const char *to,
-                          unsigned flags, cf_error *err)
+int cf_change_rename_column(cf_change *change, const char *from, const char *to, cf_error *err)
 {
-    cf_txn *txn = NULL;
     cf_field field;
-    int rc = cf_fail_in(err, cf_name_check("column", to, err), "%s", dataset);
+    int rc = cf_fail_in(err, cf_name_check("column", to, err), "%s", change->dataset);
 
-    if (rc == 0)
-        rc = begin_on(store, dataset, from, flags, &txn, &field, err);
-    if (rc == 0 && strcmp(from, to) == 0) {
-        cf_txn_end(txn);
-        return 0;
-    }
-    if (rc == 0)
-        rc = rename_field(txn, &field, to, err);
-    return cf_edit_finish(txn, rc, CF_OP_RENAME_COLUMN, err, "%s to %s", from, to);
+    if (rc < 0 || (rc = lock_on(change, from, 0, &field, err)) < 0 || strcmp(from, to) == 0)
+        return rc;
+    rc = rename_field(change->txn, &field, to, err);
+    return cf_change_note(change, rc, CF_OP_RENAME_COLUMN, err, "%s to %s", from, to);
 }
 
 static int alter_type(cf_txn *txn, const cf_field *field, cf_type type, cf_buf *detail,
@@ -131,13 +122,13 @@ static int alter_depth(cf_txn *txn, const cf_field *field, int depth, cf_buf *de
     return cf_check(err, cf_buf_printf(detail, " to delta depth %d", depth));
 }
 
-int cf_edit_alter(cf_store *store, const char *dataset, const char *column, const cf_type *type,
-                  int delta_depth, cf_error *err)
+int cf_change_alter(cf_change *change, const char *column, const cf_type *type, int delta_depth,
+                    cf_error *err)
 {
     cf_buf detail = {0};
     cf_field field;
-    cf_txn *txn;
-    int rc = begin_on(store, dataset, column, CF_TXN_DURABLE, &txn, &field, err);
+    int rc = lock_on(change, column, 0, &field, err);
+    cf_txn *txn = change->txn;
 
     if (rc == 0 && type)
         rc = alter_type(txn, &field, *type, &detail, err);
@@ -145,7 +136,7 @@ int cf_edit_alter(cf_store *store, const char *dataset, const char *column, cons
         rc = alter_depth(txn, &field, delta_depth, &detail, err);
     if (rc == 0 && detail.failed)
         rc = cf_check(err, -ENOMEM);
-    rc = cf_edit_finish(txn, rc, CF_OP_ALTER, err, "%s%s", column, cf_buf_text(&detail));
+    rc = cf_change_note(change, rc, CF_OP_ALTER, err, "%s%s", column, cf_buf_text(&detail));
     cf_buf_free(&detail);
     return rc;
 }

@@ -1,17 +1,12 @@
-/* Whole changes to columns, with the rules that blob columns put on `path`. Each is one
- * transaction and one version. `flags` is 0 or CF_TXN_DURABLE. */
+/* Steps that change whole columns, with the rules that blob columns put on `path`. */
 #ifndef CF_DATASET_COLUMN_H
 #define CF_DATASET_COLUMN_H
 #include "src/base/spool.h"
-#include "src/table/write/txn.h"
+#include "src/dataset/change.h"
 
 typedef struct cf_column_write {
-    const char *dataset, *column;
+    const char *column;
     cf_spool *text; /* finished; empty makes a new column of nulls */
-    unsigned flags;
-    /* The version at which the file was opened, or 0: -ESTALE if rows came or went since. */
-    int64_t opened;
-    int64_t dataset_id; /* which that version is of, or 0: -ESTALE if another has taken the name */
     /* A column to drop in the same version, or NULL: the one whose bytes these were. */
     const char *renamed_from;
     /* For a column that is made again: what it was and where, or NULL. */
@@ -20,14 +15,12 @@ typedef struct cf_column_write {
 } cf_column_write;
 
 /* Adds or replaces a column. */
-int cf_edit_write_column(cf_store *store, const cf_column_write *write, cf_error *err);
+int cf_change_write_column(cf_change *change, const cf_column_write *write, cf_error *err);
 /* Also a blob column, with whatever it holds. */
-int cf_edit_drop_column(cf_store *store, const char *dataset, const char *column, unsigned flags,
-                        cf_error *err);
+int cf_change_drop_column(cf_change *change, const char *column, cf_error *err);
 /* Over another column, the values take that one's place and type. */
-int cf_edit_rename_column(cf_store *store, const char *dataset, const char *from, const char *to,
-                          unsigned flags, cf_error *err);
+int cf_change_rename_column(cf_change *change, const char *from, const char *to, cf_error *err);
 /* `type` may be NULL and `delta_depth` -1, to leave them. */
-int cf_edit_alter(cf_store *store, const char *dataset, const char *column, const cf_type *type,
-                  int delta_depth, cf_error *err);
+int cf_change_alter(cf_change *change, const char *column, const cf_type *type, int delta_depth,
+                    cf_error *err);
 #endif

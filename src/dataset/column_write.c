@@ -16,6 +16,7 @@
 
 typedef struct writer {
     const cf_column_write *write;
+    const char *dataset;
     cf_txn *txn;
     cf_schema *schema;
     uint32_t id;
@@ -63,7 +64,7 @@ static int find_or_add(writer *w, cf_error *err)
 
     w->is_new = !field;
     if (field && field->type.kind == CF_BLOB)
-        return cf_fail(err, -EISDIR, "%s: column %s is a folder of files", write->dataset,
+        return cf_fail(err, -EISDIR, "%s: column %s is a folder of files", w->dataset,
                        write->column);
     if (field) {
         field->leaving = false;
@@ -93,7 +94,7 @@ static int replace_rows(writer *w, cf_reader *values, cf_error *err)
     int rc = cf_stage_new(cf_snapshot_store(cf_txn_snapshot(w->txn)), 0, &stage, err);
 
     if (rc == 0)
-        rc = cf_fail_in(err, cf_stage_read(stage, values, err), "%s: column %s", w->write->dataset,
+        rc = cf_fail_in(err, cf_stage_read(stage, values, err), "%s: column %s", w->dataset,
                         w->write->column);
     if (rc == 0 && (rc = cf_rows_clear(w->txn, err)) == 0)
         rc = cf_column_retype(w->txn, w->id, cf_stage_schema(stage)->fields[0].type, err);
@@ -155,103 +156,41 @@ static int store_values(writer *w, cf_error *err)
     int rc = cf_source_column(write->text, &like, regains ? CF_COLUMN_IF_FITS : 0, &w->report,
                               &values, err);
     if (rc < 0)
-        return cf_fail_in(err, rc, "%s: column %s", write->dataset, write->column);
+        return cf_fail_in(err, rc, "%s: column %s", w->dataset, write->column);
     rc = w->schema->count == 1 ? replace_rows(w, values, err) : fill_rows(w, values, err);
     cf_reader_close(values);
     return rc;
 }
 
-typedef struct since {
-    int64_t opened, next; /* the version to be visited, from the newest down */
-} since;
-
-static int pass_unrenamed(void *context, const cf_version *version, const char *detail,
-                          cf_error *err)
-{
-    since *s = context;
-
-    (void)detail, (void)err;
-    if (s->next == s->opened || version->number != s->next || version->op == CF_OP_RENAME_FILE)
-        return 1;
-    s->next--;
-    return 0;
-}
-
-/* A version that vacuum has removed may have renamed a file too. */
-static int refuse_renames(const writer *w, cf_error *err)
-{
-    const cf_version *draft = draft_of(w);
-    since s = {w->write->opened, draft->number - 1};
-    int rc = cf_catalog_versions(cf_store_manifest(cf_snapshot_store(cf_txn_snapshot(w->txn))),
-                                 draft->dataset, s.next, pass_unrenamed, &s, err);
-
-    if (rc < 0 || s.next <= s.opened)
-        return rc;
-    return cf_fail(err, -ESTALE,
-                   "%s: column path: a file was renamed, or may have been (version %" PRId64
-                   "), after the column was opened; write it again",
-                   w->write->dataset, s.next);
-}
-
-/* Refuses a write whose lines no longer stand for the rows that its writer saw. */
-static int check_fresh(const writer *w, cf_error *err)
-{
-    const cf_version *draft = draft_of(w);
-    const cf_column_write *write = w->write;
-
-    if (write->dataset_id && draft->dataset != write->dataset_id)
-        return cf_fail(err, -ESTALE,
-                       "%s: column %s: another dataset took the name after the file was opened",
-                       write->dataset, write->column);
-    if (write->opened && draft->rows_changed > write->opened)
-        return cf_fail(err, -ESTALE,
-                       "%s: column %s: rows were added or removed (version %" PRId64
-                       ") after the file was opened; write it again",
-                       write->dataset, write->column, draft->rows_changed);
-    return write->opened && strcmp(write->column, CF_PATH_COLUMN) == 0 ? refuse_renames(w, err) : 0;
-}
-
 static int apply(writer *w, cf_error *err)
 {
-    const cf_column_write *write = w->write;
-    int rc = check_fresh(w, err);
+    int rc = fit_rows_to_files(w, err);
 
-    if (rc < 0 || (rc = fit_rows_to_files(w, err)) < 0 || (rc = find_or_add(w, err)) < 0 ||
-        (rc = drop_source(w, err)) < 0)
+    if (rc < 0 || (rc = find_or_add(w, err)) < 0 || (rc = drop_source(w, err)) < 0)
         return rc;
-    if (!w->is_new || cf_spool_size(write->text) > 0)
-        rc = store_values(w, err);
-    if (rc == 0 && strcmp(write->column, CF_PATH_COLUMN) == 0)
-        rc = cf_paths_rebuild(w->txn, err);
-    return rc;
+    return !w->is_new || cf_spool_size(w->write->text) > 0 ? store_values(w, err) : 0;
 }
 
-static int describe(writer *w, cf_buf *detail)
+static int note(cf_change *change, writer *w, cf_error *err)
 {
     const cf_field *field = cf_schema_find(w->schema, w->write->column);
     char type[CF_TYPE_NAME_MAX];
+    int rc = cf_change_note(change, cf_check(err, cf_buf_printf(&w->report, "%s", "")),
+                            CF_OP_WRITE_COLUMN, err, "%s %s (%s)", w->is_new ? "added" : "replaced",
+                            field->name, cf_type_name(field->type, type));
 
-    cf_buf_printf(detail, "%s %s (%s)", w->is_new ? "added" : "replaced", field->name,
-                  cf_type_name(field->type, type));
-    if (cf_buf_printf(&w->report, "%s", "") < 0)
-        return -ENOMEM;
-    return cf_edit_add_report(detail, cf_buf_text(&w->report));
+    return rc < 0 ? rc : cf_change_note_report(change, cf_buf_text(&w->report), err);
 }
 
-int cf_edit_write_column(cf_store *store, const cf_column_write *write, cf_error *err)
+int cf_change_write_column(cf_change *change, const cf_column_write *write, cf_error *err)
 {
-    writer w = {.write = write};
-    cf_buf detail = {0};
-    int rc = cf_fail_in(err, cf_name_check("column", write->column, err), "%s", write->dataset);
+    int rc = cf_fail_in(err, cf_name_check("column", write->column, err), "%s", change->dataset);
 
-    if (rc == 0 && (rc = cf_txn_begin(store, write->dataset, write->flags, &w.txn, err)) == 0) {
-        w.schema = cf_txn_schema(w.txn);
-        rc = apply(&w, err);
-    }
-    if (rc == 0)
-        rc = cf_check(err, describe(&w, &detail));
-    rc = cf_edit_finish(w.txn, rc, CF_OP_WRITE_COLUMN, err, "%s", cf_buf_text(&detail));
-    cf_buf_free(&detail);
+    if (rc < 0 || (rc = cf_change_lock(change, 0, err)) < 0)
+        return rc;
+    writer w = {write, change->dataset, change->txn, .schema = cf_txn_schema(change->txn)};
+    if ((rc = apply(&w, err)) == 0)
+        rc = note(change, &w, err);
     cf_buf_free(&w.report);
     return rc;
 }

@@ -9,6 +9,7 @@
 #include "codec/text/parse.h"
 #include "src/base/io.h"
 #include "src/dataset/change.h"
+#include "src/dataset/import.h"
 #include "src/files/paths.h"
 #include "src/query/scan.h"
 #include "src/table/write/modify.h"
@@ -17,24 +18,22 @@
 #define ADDRESSES_BYTES (16U << 20)
 #define RETIRED_STEM_MAX 230
 
-int cf_edit_create(cf_store *store, const char *dataset, unsigned flags, cf_error *err)
+int cf_change_create(cf_change *change, cf_error *err)
 {
-    cf_txn *txn;
-    int rc = cf_txn_begin(store, dataset, flags | CF_TXN_CREATE, &txn, err);
+    int rc = cf_change_lock(change, CF_TXN_CREATE, err);
 
-    if (rc == 0 && !cf_txn_is_new(txn))
-        rc = cf_fail(err, -EEXIST, "%s: the dataset exists", dataset);
-    return cf_edit_finish(txn, rc, CF_OP_CREATE, err, "an empty dataset");
+    if (rc == 0 && !cf_txn_is_new(change->txn))
+        rc = cf_fail(err, -EEXIST, "%s: the dataset exists", change->dataset);
+    return cf_change_note(change, rc, CF_OP_CREATE, err, "an empty dataset");
 }
 
-int cf_edit_drop(cf_store *store, const char *dataset, unsigned flags, cf_error *err)
+int cf_change_drop(cf_change *change, cf_error *err)
 {
-    cf_txn *txn;
-    int rc = cf_txn_begin(store, dataset, flags | CF_TXN_FREES, &txn, err);
+    int rc = cf_change_lock(change, CF_TXN_FREES, err);
 
-    if (rc == 0 && (rc = cf_columns_clear(txn, err)) == 0)
-        rc = cf_paths_rebuild(txn, err);
-    return cf_edit_finish(txn, rc, CF_OP_DROP, err, "the dataset");
+    if (rc == 0)
+        rc = cf_columns_clear(change->txn, err);
+    return cf_change_note(change, rc, CF_OP_DROP, err, "the dataset");
 }
 
 /* Frees a name that an empty or dropped dataset has. That one's history goes on as NAME~ID. */
@@ -62,22 +61,41 @@ static int retire(cf_manifest *manifest, const char *name, cf_error *err)
     return rc < 0 ? rc : cf_catalog_rename(manifest, head.dataset, retired, err);
 }
 
-int cf_edit_rename(cf_store *store, const char *from, const char *to, unsigned flags, cf_error *err)
+int cf_change_rename(cf_change *change, const char *to, cf_error *err)
 {
-    cf_manifest *manifest = cf_store_manifest(store);
-    cf_txn *txn = NULL;
+    cf_manifest *manifest = cf_store_manifest(change->store);
     int rc = cf_name_check("dataset", to, err);
 
     if (rc == 0)
-        rc = cf_txn_begin(store, from, flags, &txn, err);
-    if (rc == 0 && strcmp(from, to) == 0) {
-        cf_txn_end(txn);
+        rc = cf_change_lock(change, 0, err);
+    if (rc == 0 && strcmp(change->dataset, to) == 0)
         return 0;
-    }
     if (rc == 0 && (rc = retire(manifest, to, err)) == 0)
-        rc = cf_catalog_rename(manifest, cf_snapshot_version(cf_txn_snapshot(txn))->dataset, to,
-                               err);
-    return cf_edit_finish(txn, rc, CF_OP_RENAME, err, "%s to %s", from, to);
+        rc = cf_catalog_rename(manifest, cf_snapshot_version(cf_txn_snapshot(change->txn))->dataset,
+                               to, err);
+    return cf_change_note(change, rc, CF_OP_RENAME, err, "%s to %s", change->dataset, to);
+}
+
+int cf_change_move_rows(cf_change *change, const char *to, cf_error *err)
+{
+    cf_reader *rows = NULL;
+    cf_view *view = NULL;
+    int rc = cf_change_lock(change, 0, err);
+
+    if (rc == 0 && cf_schema_has_blobs(cf_txn_schema(change->txn)))
+        return cf_fail(err, -EINVAL,
+                       "%s has files, which its table leaves out; copy the table, or rename the "
+                       "directory",
+                       change->dataset);
+    if (rc == 0 && (rc = cf_view_open(change->store, change->dataset, 0, NULL, &view, err)) == 0)
+        rc = cf_scan_open(view, NULL, &rows, err);
+    if (rc == 0 && (rc = cf_change_drop(change, err)) == 0)
+        rc = cf_change_switch(change, to, CF_TXN_CREATE | CF_TXN_TYPED | CF_TXN_DURABLE, err);
+    if (rc == 0)
+        rc = cf_change_import_batches(change, CF_WRITE_REPLACE, rows, NULL, err);
+    cf_reader_close(rows);
+    cf_view_close(view);
+    return rc;
 }
 
 static int delete_scanned(cf_txn *txn, cf_reader *scan, uint64_t *deleted, cf_error *err)
@@ -118,39 +136,36 @@ static int delete_matching(cf_txn *txn, const cf_view_spec *spec, uint64_t *dele
     return rc;
 }
 
-int cf_edit_delete(cf_store *store, const char *dataset, const char *const *where, size_t count,
-                   uint64_t *deleted, cf_error *err)
+int cf_change_delete(cf_change *change, const char *const *where, size_t count, uint64_t *deleted,
+                     cf_error *err)
 {
     static const char *const no_columns[] = {NULL};
     const cf_view_spec spec = {.where = where, .where_count = count, .columns = no_columns};
     cf_buf predicates = {0};
-    cf_txn *txn;
 
     *deleted = 0;
-    int rc = cf_txn_begin(store, dataset, CF_TXN_DURABLE | CF_TXN_FREES, &txn, err);
+    int rc = cf_change_lock(change, CF_TXN_FREES, err);
     if (rc == 0)
-        rc = delete_matching(txn, &spec, deleted, err);
-    if (rc == 0 && *deleted == 0) {
-        cf_txn_end(txn);
+        rc = delete_matching(change->txn, &spec, deleted, err);
+    if (rc == 0 && *deleted == 0)
         return 0;
-    }
     if (rc == 0)
-        rc = cf_paths_settle(txn, err);
+        rc = cf_paths_settle(change->txn, err);
     for (size_t i = 0; rc == 0 && i < count; i++)
         rc = cf_check(err, cf_buf_printf(&predicates, " %s %s", i ? "and" : "where", where[i]));
-    rc = cf_edit_finish(txn, rc, CF_OP_DELETE, err, "%" PRIu64 " row%s%s", *deleted,
+    rc = cf_change_note(change, rc, CF_OP_DELETE, err, "%" PRIu64 " row%s%s", *deleted,
                         cf_plural(*deleted), cf_buf_text(&predicates));
     cf_buf_free(&predicates);
     return rc;
 }
 
-int cf_edit_index(cf_store *store, const char *dataset, uint64_t rows_per_zone, cf_error *err)
+int cf_change_index(cf_change *change, uint64_t rows_per_zone, cf_error *err)
 {
-    cf_txn *txn;
-    int rc = cf_txn_begin(store, dataset, CF_TXN_DURABLE, &txn, err);
+    int rc = cf_change_lock(change, 0, err);
 
-    for (size_t i = 0; rc == 0 && i < cf_txn_schema(txn)->count; i++)
-        rc = cf_zonemap_rebuild(txn, &cf_txn_schema(txn)->fields[i], rows_per_zone, err);
-    return cf_edit_finish(txn, rc, CF_OP_INDEX, err, "%" PRIu64 " row%s in each zone",
+    for (size_t i = 0; rc == 0 && i < cf_txn_schema(change->txn)->count; i++)
+        rc = cf_zonemap_rebuild(change->txn, &cf_txn_schema(change->txn)->fields[i], rows_per_zone,
+                                err);
+    return cf_change_note(change, rc, CF_OP_INDEX, err, "%" PRIu64 " row%s in each zone",
                           rows_per_zone, cf_plural(rows_per_zone));
 }

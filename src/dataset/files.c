@@ -14,18 +14,19 @@
 
 #define PERMISSIONS 07777U
 
-/* One transaction on one blob column. */
-typedef struct change {
-    const cf_tree *tree;
+/* One step on one blob column. */
+typedef struct step {
+    cf_change *change;
+    const char *name; /* of the column */
     cf_txn *txn;
     cf_snapshot *draft;
     cf_file_rows file_rows;
     uint32_t column;
     bool idle; /* nothing changed, so no version is made */
     cf_error *err;
-} change;
+} step;
 
-static int refuse(const change *c, int code, const char *path)
+static int refuse(const step *c, int code, const char *path)
 {
     return cf_fail(c->err, code, "\"%s\": %s", path, strerror(-code));
 }
@@ -40,19 +41,18 @@ static int find_column(const cf_snapshot *snapshot, const char *name, const cf_f
     return rc;
 }
 
-static int begin_txn(change *c, unsigned flags)
+static int begin_txn(step *c, unsigned flags)
 {
-    const cf_tree *tree = c->tree;
-
-    int rc = cf_txn_begin(tree->store, tree->dataset, tree->flags | flags, &c->txn, c->err);
+    int rc = cf_change_lock(c->change, flags, c->err);
     if (rc < 0)
         return rc;
+    c->txn = c->change->txn;
     c->draft = cf_txn_snapshot(c->txn);
     c->file_rows = cf_file_rows_of(c->txn);
     return 0;
 }
 
-static int begin(change *c, const char *path, unsigned flags)
+static int begin(step *c, const char *path, unsigned flags)
 {
     const cf_field *field = NULL;
 
@@ -60,44 +60,40 @@ static int begin(change *c, const char *path, unsigned flags)
     if (rc == 0)
         rc = begin_txn(c, flags);
     if (rc == 0)
-        rc = find_column(c->draft, c->tree->column, &field, c->err);
+        rc = find_column(c->draft, c->name, &field, c->err);
     if (rc == 0)
         c->column = field->id;
     return rc;
 }
 
-/* Commits unless `rc` is a failure, and releases the change. `to` may be NULL. */
-static int finish(change *c, int rc, cf_op op, const char *path, const char *to)
+/* Notes the step unless `rc` is a failure, and releases it. `to` may be NULL. */
+static int finish(step *c, int rc, cf_op op, const char *path, const char *to)
 {
-    char detail[CF_NAME_MAX + 2 * CF_PATH_MAX + 8];
-
-    snprintf(detail, sizeof detail, "%s/%s%s%s", c->tree->column, path, to ? " to " : "",
-             to ? to : "");
     if (rc == 0)
         rc = cf_file_rows_flush(&c->file_rows, c->err);
-    if (rc == 0 && !c->idle)
-        rc = cf_txn_commit(c->txn, op, detail, c->err);
+    if (!c->idle)
+        rc = cf_change_note(c->change, rc, op, c->err, "%s/%s%s%s", c->name, path, to ? " to " : "",
+                            to ? to : "");
     cf_file_rows_free(&c->file_rows);
-    cf_txn_end(c->txn);
     return rc;
 }
 
 /* Leaves the mode 0 if there is no such entry. */
-static int look(const change *c, const char *path, cf_entry *out)
+static int look(const step *c, const char *path, cf_entry *out)
 {
     int rc = cf_entry_find(c->draft, c->column, path, out, c->err);
 
     return rc < 0 ? rc : 0;
 }
 
-static int require(const change *c, const char *path, cf_entry *out)
+static int require(const step *c, const char *path, cf_entry *out)
 {
     int rc = look(c, path, out);
 
     return rc == 0 && !out->mode ? refuse(c, -ENOENT, path) : rc;
 }
 
-static int put(const change *c, const char *path, cf_entry *entry, cf_entry *out)
+static int put(const step *c, const char *path, cf_entry *entry, cf_entry *out)
 {
     int rc = cf_entry_put(c->draft, c->column, path, entry, c->err);
 
@@ -106,24 +102,24 @@ static int put(const change *c, const char *path, cf_entry *entry, cf_entry *out
     return rc;
 }
 
-static int put_directory(const change *c, const char *path, uint32_t mode, cf_entry *out)
+static int put_directory(const step *c, const char *path, uint32_t mode, cf_entry *out)
 {
     cf_entry entry = {.mode = S_IFDIR | (mode & PERMISSIONS), .mtime = cf_now()};
 
     return put(c, path, &entry, out);
 }
 
-static int touch_parent(const change *c, const char *path)
+static int touch_parent(const step *c, const char *path)
 {
     return cf_entry_touch_parent(c->draft, c->column, path, c->err);
 }
 
-static int add_column(change *c, uint32_t mode)
+static int add_column(step *c, uint32_t mode)
 {
     cf_field field = {.type = {.kind = CF_BLOB}, .delta_depth = CF_DELTA_DEPTH};
     const cf_schema *schema = cf_txn_schema(c->txn);
-    bool indexed = cf_schema_has_blobs(schema);
-    const char *name = c->tree->column;
+
+    const char *name = c->name;
 
     if (strcmp(name, CF_PATH_COLUMN) == 0)
         return cf_fail(c->err, -EINVAL,
@@ -134,16 +130,14 @@ static int add_column(change *c, uint32_t mode)
     int rc = cf_file_rows_need_paths(&c->file_rows, c->err);
     if (rc == 0)
         rc = cf_column_add(c->txn, &field, SIZE_MAX, &c->column, c->err);
-    if (rc == 0)
-        rc = put_directory(c, "", mode, NULL);
-    return rc < 0 || indexed ? rc : cf_paths_rebuild(c->txn, c->err);
+    return rc < 0 ? rc : put_directory(c, "", mode, NULL);
 }
 
-int cf_tree_create(const cf_tree *tree, uint32_t mode, cf_error *err)
+int cf_change_add_blob_column(cf_change *change, const char *column, uint32_t mode, cf_error *err)
 {
-    change c = {.tree = tree, .err = err};
+    step c = {.change = change, .name = column, .err = err};
 
-    int rc = cf_name_check("column", tree->column, err);
+    int rc = cf_name_check("column", column, err);
     if (rc == 0)
         rc = begin_txn(&c, 0);
     if (rc == 0)
@@ -169,29 +163,34 @@ static int find_neighbour(cf_snapshot *snapshot, uint32_t column, cf_entry *out,
 }
 
 /* Compresses a file before the lock is taken, so that other writers need not wait for it. */
-static int prepare(const cf_tree *tree, const cf_file_write *write, cf_content_prepared **out,
-                   cf_error *err)
+static int prepare(const cf_change *change, const char *column, const cf_file_write *write,
+                   cf_content_prepared **out, cf_error *err)
 {
     cf_entry previous = {0}, neighbour = {0};
     cf_snapshot *snapshot = NULL;
     const cf_field *field = NULL;
 
-    int rc = cf_snapshot_open(tree->store, tree->dataset, 0, &snapshot, err);
+    int rc = 0;
+
+    if (change->txn)
+        snapshot = cf_snapshot_retain(cf_txn_snapshot(change->txn));
+    else
+        rc = cf_snapshot_open(change->store, change->dataset, 0, &snapshot, err);
     if (rc == 0)
-        rc = find_column(snapshot, tree->column, &field, err);
+        rc = find_column(snapshot, column, &field, err);
     if (rc == 0)
         rc = cf_entry_find(snapshot, field->id, write->path, &previous, err);
     if (rc == 0 && field->delta_depth > 0)
         rc = find_neighbour(snapshot, field->id, &neighbour, err);
     if (rc >= 0) {
         cf_content_hints hints = {previous.content, neighbour.content, field->delta_depth};
-        rc = cf_content_prepare(tree->store, write->bytes, &hints, out, err);
+        rc = cf_content_prepare(change->store, write->bytes, &hints, out, err);
     }
     cf_snapshot_close(snapshot);
     return rc;
 }
 
-static int put_file(change *c, const cf_file_write *write, cf_content_prepared *content,
+static int put_file(step *c, const cf_file_write *write, cf_content_prepared *content,
                     cf_entry *out)
 {
     cf_entry old,
@@ -205,9 +204,7 @@ static int put_file(change *c, const cf_file_write *write, cf_content_prepared *
     int rc = look(c, write->path, &old);
     if (rc == 0 && old.mode && (write->exclusive || S_ISDIR(old.mode)))
         return refuse(c, write->exclusive ? -EEXIST : -EISDIR, write->path);
-    if (rc == 0 && write->guarded && old.content != write->base)
-        return cf_fail(c->err, -ESTALE, "\"%s\" was changed by another writer meanwhile",
-                       write->path);
+
     if (rc == 0 && !old.mode)
         rc = touch_parent(c, write->path);
     if (rc == 0 && !old.mode)
@@ -221,13 +218,14 @@ static int put_file(change *c, const cf_file_write *write, cf_content_prepared *
     return rc;
 }
 
-int cf_tree_put(const cf_tree *tree, const cf_file_write *write, cf_entry *out, cf_error *err)
+int cf_change_put_file(cf_change *change, const char *column, const cf_file_write *write,
+                       cf_entry *out, cf_error *err)
 {
-    change c = {.tree = tree, .err = err};
+    step c = {.change = change, .name = column, .err = err};
     cf_content_prepared *content = NULL;
     bool has_bytes = write->bytes && cf_spool_size(write->bytes) > 0;
 
-    int rc = has_bytes ? prepare(tree, write, &content, err) : 0;
+    int rc = has_bytes ? prepare(change, column, write, &content, err) : 0;
     if (rc == 0)
         rc = begin(&c, write->path, 0);
     if (rc == 0)
@@ -237,10 +235,10 @@ int cf_tree_put(const cf_tree *tree, const cf_file_write *write, cf_entry *out, 
     return rc;
 }
 
-int cf_tree_mkdir(const cf_tree *tree, const char *path, uint32_t mode, cf_entry *out,
-                  cf_error *err)
+int cf_change_mkdir(cf_change *change, const char *column, const char *path, uint32_t mode,
+                    cf_entry *out, cf_error *err)
 {
-    change c = {.tree = tree, .err = err};
+    step c = {.change = change, .name = column, .err = err};
     cf_entry old = {0};
 
     int rc = begin(&c, path, 0);
@@ -253,10 +251,10 @@ int cf_tree_mkdir(const cf_tree *tree, const char *path, uint32_t mode, cf_entry
     return finish(&c, rc, CF_OP_WRITE_FILE, path, NULL);
 }
 
-int cf_tree_set(const cf_tree *tree, const char *path, const uint32_t *mode, const int64_t *mtime,
-                cf_entry *out, cf_error *err)
+int cf_change_set_file(cf_change *change, const char *column, const char *path,
+                       const uint32_t *mode, const int64_t *mtime, cf_entry *out, cf_error *err)
 {
-    change c = {.tree = tree, .err = err};
+    step c = {.change = change, .name = column, .err = err};
     cf_entry old = {0};
 
     int rc = begin(&c, path, 0);
@@ -276,7 +274,7 @@ int cf_tree_set(const cf_tree *tree, const char *path, const uint32_t *mode, con
 }
 
 /* Whether an entry may be removed, or replaced, as a directory or as a file. */
-static int check_removal(const change *c, const char *path, const cf_entry *entry, bool directory)
+static int check_removal(const step *c, const char *path, const cf_entry *entry, bool directory)
 {
     if (directory != S_ISDIR(entry->mode))
         return refuse(c, directory ? -ENOTDIR : -EISDIR, path);
@@ -288,7 +286,7 @@ static int check_removal(const change *c, const char *path, const cf_entry *entr
 
 /* Looking on from the removed file first spares rm -r a pass, each time, over all it has removed.
  */
-static int settle_paths(const change *c, const char *removed)
+static int settle_paths(const step *c, const char *removed)
 {
     const cf_field *paths = cf_path_field(c->draft);
 
@@ -298,10 +296,10 @@ static int settle_paths(const change *c, const char *removed)
     return rc == 0 ? cf_paths_settle(c->txn, c->err) : CF_MIN(rc, 0);
 }
 
-int cf_tree_remove(const cf_tree *tree, const char *path, bool directory, cf_former_row *out,
-                   cf_error *err)
+int cf_change_remove_file(cf_change *change, const char *column, const char *path, bool directory,
+                          cf_former_row *out, cf_error *err)
 {
-    change c = {.tree = tree, .err = err};
+    step c = {.change = change, .name = column, .err = err};
     cf_entry entry;
 
     if (out)
@@ -322,7 +320,7 @@ int cf_tree_remove(const cf_tree *tree, const char *path, bool directory, cf_for
     return finish(&c, rc, CF_OP_REMOVE_FILE, path, NULL);
 }
 
-static int move_entry(change *c, const cf_file_rename *rename, cf_entry entry, cf_former_row *out)
+static int move_entry(step *c, const cf_file_rename *rename, cf_entry entry, cf_former_row *out)
 {
     int rc = cf_entry_end(c->draft, c->column, rename->from, c->err);
 
@@ -334,7 +332,7 @@ static int move_entry(change *c, const cf_file_rename *rename, cf_entry entry, c
 }
 
 typedef struct directory_move {
-    change *change;
+    step *step;
     const cf_file_rename *rename;
 } directory_move;
 
@@ -347,10 +345,10 @@ static int move_descendant(void *context, const char *path, const cf_entry *entr
     int rc = cf_entry_check_path(to, err);
     if (rc < 0)
         return rc;
-    return move_entry(move->change, &(cf_file_rename){.from = path, .to = to}, *entry, NULL);
+    return move_entry(move->step, &(cf_file_rename){.from = path, .to = to}, *entry, NULL);
 }
 
-static int check_rename(change *c, const cf_file_rename *rename, const cf_entry *entry)
+static int check_rename(step *c, const cf_file_rename *rename, const cf_entry *entry)
 {
     size_t len = strlen(rename->from);
     cf_entry old = {0};
@@ -368,7 +366,7 @@ static int check_rename(change *c, const cf_file_rename *rename, const cf_entry 
     return old.mode && !c->idle ? check_removal(c, rename->to, &old, S_ISDIR(entry->mode)) : 0;
 }
 
-static int rename_entry(change *c, const cf_file_rename *rename, cf_former_row *out)
+static int rename_entry(step *c, const cf_file_rename *rename, cf_former_row *out)
 {
     directory_move move = {c, rename};
     cf_entry entry;
@@ -388,10 +386,10 @@ static int rename_entry(change *c, const cf_file_rename *rename, cf_former_row *
     return rc;
 }
 
-int cf_tree_rename(const cf_tree *tree, const cf_file_rename *rename, cf_former_row *out,
-                   cf_error *err)
+int cf_change_rename_file(cf_change *change, const char *column, const cf_file_rename *rename,
+                          cf_former_row *out, cf_error *err)
 {
-    change c = {.tree = tree, .err = err};
+    step c = {.change = change, .name = column, .err = err};
 
     if (out)
         *out = (cf_former_row){0};

@@ -193,7 +193,7 @@ static int describe(const cf_import *import, const cf_schema *schema, size_t col
     for (size_t i = columns_before; columns_before && i < schema->count; i++)
         cf_buf_printf(detail, "%s %s", i == columns_before ? "; added" : ",",
                       schema->fields[i].name);
-    return cf_edit_add_report(detail, cf_buf_text(&import->report));
+    return detail->failed ? -ENOMEM : 0;
 }
 
 static bool is_typed(const cf_import *import)
@@ -205,13 +205,12 @@ static bool is_typed(const cf_import *import)
     return !import->input || named.format == CF_SOURCE_ARROW;
 }
 
-int cf_import_commit(cf_import *import, unsigned flags, cf_error *err)
+int cf_change_import(cf_change *change, cf_import *import, cf_error *err)
 {
     cf_buf detail = {0};
-    cf_txn *txn;
+    int rc = cf_change_lock(change, CF_TXN_CREATE | (is_typed(import) ? CF_TXN_TYPED : 0), err);
+    cf_txn *txn = change->txn;
 
-    flags |= CF_TXN_CREATE | (is_typed(import) ? CF_TXN_TYPED : 0);
-    int rc = cf_txn_begin(import->store, import->dataset, flags, &txn, err);
     if (rc < 0)
         return rc;
     const cf_schema *schema = cf_txn_schema(txn);
@@ -225,7 +224,8 @@ int cf_import_commit(cf_import *import, unsigned flags, cf_error *err)
         rc = op == CF_OP_MERGE ? merge(import, txn, err) : add_rows(import, txn, err);
     if (rc == 0)
         rc = cf_check(err, describe(import, schema, columns_before, &detail));
-    rc = cf_edit_finish(txn, rc, op, err, "%s", cf_buf_text(&detail));
+    if ((rc = cf_change_note(change, rc, op, err, "%s", cf_buf_text(&detail))) == 0)
+        rc = cf_change_note_report(change, cf_buf_text(&import->report), err);
     cf_buf_free(&detail);
     return rc;
 }
@@ -287,36 +287,35 @@ void cf_import_free(cf_import *import)
     free(import);
 }
 
-static int run_to_end(cf_import *import, int rc, cf_error *err)
+static int run_to_end(cf_change *change, cf_import *import, int rc, cf_error *err)
 {
     if (rc == 0 && (rc = prepare(import, err)) == 0)
-        rc = cf_import_commit(import, CF_TXN_DURABLE, err);
+        rc = cf_change_import(change, import, err);
     cf_import_free(import);
     return rc;
 }
 
-int cf_import_batches(cf_store *store, const char *dataset, cf_write_mode mode, cf_reader *rows,
-                      const char *report, cf_error *err)
+int cf_change_import_batches(cf_change *change, cf_write_mode mode, cf_reader *rows,
+                             const char *report, cf_error *err)
 {
     cf_import *import;
-    int rc = import_new(store, dataset, mode, &import, err);
+    int rc = import_new(change->store, change->dataset, mode, &import, err);
 
     if (rc == 0) {
         import->batches = rows;
         rc = cf_check(err, cf_buf_printf(&import->report, "%s", report ? report : ""));
     }
-    return run_to_end(import, rc, err);
+    return run_to_end(change, import, rc, err);
 }
 
-int cf_import_staged(cf_store *store, const char *dataset, cf_write_mode mode, cf_stage *stage,
-                     cf_error *err)
+int cf_change_import_staged(cf_change *change, cf_write_mode mode, cf_stage *stage, cf_error *err)
 {
     cf_import *import;
-    int rc = import_new(store, dataset, mode, &import, err);
+    int rc = import_new(change->store, change->dataset, mode, &import, err);
 
     if (rc == 0) {
         import->given = stage;
         import->rows = cf_stage_rows(stage);
     }
-    return run_to_end(import, rc, err);
+    return run_to_end(change, import, rc, err);
 }

@@ -205,20 +205,18 @@ static int find_target(cf_store *store, const char *dataset, int64_t number, cf_
     return cf_fail(err, -ENOENT, "%s: version %" PRId64 " was removed by vacuum", dataset, number);
 }
 
-int cf_edit_restore(cf_store *store, const char *dataset, int64_t version, int64_t *restored,
-                    cf_error *err)
+int cf_change_restore(cf_change *change, int64_t version, int64_t *restored, cf_error *err)
 {
     cf_version target = {0};
-    cf_txn *txn = NULL;
-    int rc = cf_snapshot_head(store, dataset, true, &target, err);
+    int rc = cf_snapshot_head(change->store, change->dataset, true, &target, err);
 
     if (rc == 0)
-        rc = cf_txn_begin(store, dataset, CF_TXN_CREATE | CF_TXN_DURABLE, &txn, err);
+        rc = cf_change_lock(change, CF_TXN_CREATE, err);
     if (rc == 0)
-        rc = find_target(store, dataset, version, &target, err);
-    if (rc == 0 && (rc = cf_txn_restore(txn, &target, err)) == 0)
-        rc = cf_paths_rebuild(txn, err);
+        rc = find_target(change->store, change->dataset, version, &target, err);
+    if (rc == 0)
+        rc = cf_txn_restore(change->txn, &target, err);
     if (restored)
         *restored = target.number;
-    return cf_edit_finish(txn, rc, CF_OP_RESTORE, err, "version %" PRId64, target.number);
+    return cf_change_note(change, rc, CF_OP_RESTORE, err, "version %" PRId64, target.number);
 }

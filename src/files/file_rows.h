@@ -5,9 +5,22 @@
 #ifndef CF_FILES_FILE_ROWS_H
 #define CF_FILES_FILE_ROWS_H
 #include "src/blob/entry.h"
-#include "src/dataset/files.h"
 #include "src/manifest/paths.h"
 #include "src/table/write/sorter.h"
+#include "src/table/write/txn.h"
+
+/* The row that a path had before it was removed or renamed away. The mount keeps it by process
+ * and path, and hands it back when that process makes the path again, by a put or by a rename.
+ * Zeroed, it says nothing; one that is out of date is ignored. */
+typedef struct cf_former_row {
+    uint64_t row, check;
+} cf_former_row;
+
+typedef struct cf_file_rename {
+    const char *from, *to; /* in one column; between two, the mount answers -EXDEV */
+    bool exclusive;        /* RENAME_NOREPLACE */
+    cf_former_row former;  /* of `to` */
+} cf_file_rename;
 
 typedef struct cf_file_rows {
     cf_txn *txn;

@@ -100,7 +100,7 @@ static int check_has_row(void *context, const char *path, const cf_entry *entry,
                    cf_snapshot_name(p->file_rows.draft), p->column->name, path);
 }
 
-int cf_paths_rebuild(cf_txn *txn, cf_error *err)
+static int rebuild(cf_txn *txn, cf_error *err)
 {
     pass p = {.file_rows = cf_file_rows_of(txn)};
     const cf_field *paths = cf_path_field(p.file_rows.draft);
@@ -113,6 +113,28 @@ int cf_paths_rebuild(cf_txn *txn, cf_error *err)
     if (rc == 0 && paths)
         rc = each_row(&p, CF_PATH_COLUMN, 0, index_path, err);
     return rc < 0 ? rc : each_entry(&p, check_has_row, err);
+}
+
+static uint32_t column_to_index(cf_txn *txn)
+{
+    bool has_files = cf_schema_has_blobs(cf_txn_schema(txn));
+    const cf_field *paths = has_files ? cf_path_field(cf_txn_snapshot(txn)) : NULL;
+
+    return paths ? paths->id : 0;
+}
+
+void cf_paths_begin(cf_txn *txn)
+{
+    *cf_txn_indexed(txn) = column_to_index(txn);
+}
+
+int cf_paths_refresh(cf_txn *txn, cf_error *err)
+{
+    if (*cf_txn_indexed(txn) == column_to_index(txn))
+        return 0;
+    int rc = rebuild(txn, err);
+    cf_paths_begin(txn);
+    return rc;
 }
 
 static bool holds_values(const cf_field *field)
@@ -281,7 +303,7 @@ static int drop_paths(pass *p, cf_error *err)
     rc = cf_column_remove(txn, paths->id, err);
     if (rc == 0 && has_only_paths_and_files(cf_txn_schema(txn)))
         rc = cf_rows_clear(txn, err);
-    return rc < 0 ? rc : cf_path_index_clear(p->file_rows.index, err);
+    return rc;
 }
 
 int cf_paths_settle(cf_txn *txn, cf_error *err)
@@ -300,11 +322,7 @@ static int drop_blob_column(pass *p, cf_error *err)
     int rc = cf_entry_walk(p->file_rows.draft, id, "", release_row, p, err);
     if (rc == 0)
         rc = cf_column_remove(txn, id, err);
-    if (rc == 0)
-        rc = cf_paths_settle(txn, err);
-    if (rc == 0 && !cf_schema_has_blobs(cf_txn_schema(txn)))
-        rc = cf_path_index_clear(p->file_rows.index, err);
-    return rc;
+    return rc < 0 ? rc : cf_paths_settle(txn, err);
 }
 
 int cf_paths_drop_column(cf_txn *txn, uint32_t id, cf_error *err)

@@ -4,13 +4,15 @@
  * Every function here does nothing to a dataset that has no blob column, unless it says so. */
 #ifndef CF_FILES_PATHS_H
 #define CF_FILES_PATHS_H
-#include "src/dataset/files.h"
+#include "src/blob/entry.h"
+#include "src/table/write/txn.h"
 
-/* Rebuilds the index from the draft: after a restore, a compaction, or any change to the values of
- * `path`, which becomes a string column if it is not. Refuses (-EINVAL) a repeated path, one that
- * escapes, and a file that no row names. Without a blob column it empties the index, so call it
- * after dropping a dataset's columns too. */
-int cf_paths_rebuild(cf_txn *txn, cf_error *err);
+/* Notes that the index is right for a draft that has not changed yet. */
+void cf_paths_begin(cf_txn *txn);
+/* Rebuilds the index if the draft has outdated it; cf_change calls this after each step. `path`
+ * then becomes a string column if it is not. Refuses (-EINVAL) a repeated path, one that escapes,
+ * and a file that no row names. */
+int cf_paths_refresh(cf_txn *txn, cf_error *err);
 /* Before `lines` values are written to a column, new or not: adds or removes rows where a copy of
  * a dataset needs it, whose files, paths and labels arrive in any order. Where no rule applies,
  * it leaves the rows for cf_column_set_values to refuse the count. `nulls` are to follow the

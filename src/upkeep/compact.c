@@ -2,10 +2,9 @@
  * appended meanwhile. Any other change voids the copy; the last try is made under the lock. */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "src/base/idset.h"
-#include "src/files/paths.h"
+#include "src/dataset/change.h"
 #include "src/query/scan.h"
 #include "src/table/write/modify.h"
 #include "src/table/write/stage.h"
@@ -94,36 +93,28 @@ static int stage_rows(cf_stage *stage, cf_snapshot *snapshot, uint64_t start, cf
     return rc;
 }
 
-static int replace_rows(cf_txn *txn, cf_stage *stage, cf_compaction *out, cf_error *err)
+static int replace_rows(cf_change *change, cf_stage *stage, cf_compaction *out, cf_error *err)
 {
+    cf_txn *txn = change->txn;
     cf_snapshot *draft = cf_txn_snapshot(txn);
     const cf_version *version = cf_snapshot_version(draft);
-    char detail[128];
 
     out->fragments_before = cf_fragment_count(draft);
     out->rows_purged = version->end - version->rows;
     int rc = cf_rows_clear(txn, err);
     if (rc == 0)
         rc = cf_stage_append(stage, txn, err);
-    if (rc == 0 && out->rows_purged > 0)
-        rc = cf_paths_rebuild(txn, err);
+
     if (rc < 0)
         return rc;
     out->fragments_after = cf_fragment_count(draft);
     out->version = version->number;
-    snprintf(detail, sizeof detail,
-             "fragments: %" PRIu64 " to %" PRIu64 "; deleted rows purged: %" PRIu64,
-             out->fragments_before, out->fragments_after, out->rows_purged);
-    return cf_txn_commit(txn, CF_OP_COMPACT, detail, err);
+    return cf_change_note(change, 0, CF_OP_COMPACT, err,
+                          "fragments: %" PRIu64 " to %" PRIu64 "; deleted rows purged: %" PRIu64,
+                          out->fragments_before, out->fragments_after, out->rows_purged);
 }
 
-static bool has_only_grown(const cf_version *then, const cf_version *now)
-{
-    return now->dataset == then->dataset && now->rewritten <= then->number &&
-           now->schema == then->schema;
-}
-
-/* Copies `base` before taking the lock, unless it is NULL. Fails with -EAGAIN if that was in vain.
+/* Copies `base` before taking the lock, unless it is NULL. Fails with -ESTALE if that was in vain.
  */
 static int rewrite(cf_store *store, const char *dataset, cf_snapshot *base, cf_compaction *out,
                    cf_error *err)
@@ -131,24 +122,20 @@ static int rewrite(cf_store *store, const char *dataset, cf_snapshot *base, cf_c
     const cf_version *copied = base ? cf_snapshot_version(base) : NULL;
     uint64_t start = base ? copied->end : 0;
     cf_stage *stage = NULL;
-    cf_txn *txn = NULL;
+    cf_change change = cf_change_begin(store, dataset, CF_TXN_DURABLE);
     int rc = cf_stage_new(store, 0, &stage, err);
 
-    if (rc == 0 && base)
+    if (rc == 0 && base) {
+        change.expect = (cf_expect){copied->dataset, copied->number, .same = CF_SAME_STORED};
         rc = stage_rows(stage, base, 0, err);
+    }
     if (rc == 0)
-        rc = cf_txn_begin(store, dataset, CF_TXN_DURABLE, &txn, err);
-    if (rc < 0)
-        goto out;
-    const cf_version *now = cf_snapshot_version(cf_txn_snapshot(txn));
-    if (base && !has_only_grown(copied, now))
-        rc = -EAGAIN;
-    else if (!base || now->end > start)
-        rc = stage_rows(stage, cf_txn_snapshot(txn), start, err);
+        rc = cf_change_lock(&change, 0, err);
+    if (rc == 0 && (!base || cf_txn_head(change.txn)->end > start))
+        rc = stage_rows(stage, cf_txn_snapshot(change.txn), start, err);
     if (rc == 0)
-        rc = replace_rows(txn, stage, out, err);
-out:
-    cf_txn_end(txn);
+        rc = replace_rows(&change, stage, out, err);
+    rc = cf_change_commit(&change, rc, err);
     cf_stage_free(stage);
     return rc;
 }
@@ -173,10 +160,10 @@ static int try_table(cf_store *store, const char *dataset, bool locked, bool *ha
 int cf_compact(cf_store *store, const char *dataset, cf_compaction *out, cf_error *err)
 {
     bool has_blobs = false;
-    int rc = -EAGAIN;
+    int rc = -ESTALE;
 
     *out = (cf_compaction){0};
-    for (unsigned tries = 0; rc == -EAGAIN && tries <= UNLOCKED_TRIES; tries++)
+    for (unsigned tries = 0; rc == -ESTALE && tries <= UNLOCKED_TRIES; tries++)
         rc = try_table(store, dataset, tries == UNLOCKED_TRIES, &has_blobs, out, err);
     return rc == 0 && has_blobs ? cf_repack(store, true, &out->packs_rewritten, err) : rc;
 }

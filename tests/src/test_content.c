@@ -7,6 +7,7 @@
 #include "src/dataset/column.h"
 #include "src/upkeep/gc/repack.h"
 #include "tests/support/blob_store.h"
+#include "tests/support/step.h"
 
 static cf_piece piece_of(const blob_store *s, cf_entry entry)
 {
@@ -114,7 +115,8 @@ static void chains_stay_within_the_depth(void **state)
         cf_buf file = sample_prose(i, 20000);
         uint64_t deepest = 0, whole = 0;
         if (i > 0)
-            assert_ok(cf_edit_alter(s->store, BLOBS_DATASET, BLOBS_COLUMN, NULL, depths[i], &err));
+            assert_ok(STEP(s->store, BLOBS_DATASET, cf_change_alter, BLOBS_COLUMN, NULL, depths[i],
+                           &err));
         for (unsigned revision = 0; revision < 20; revision++) {
             revise(&file, 100 * i + revision);
             cf_entry entry = blobs_put(s, "file", &file);

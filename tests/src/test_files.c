@@ -8,6 +8,7 @@
 #include "src/dataset/dataset.h"
 #include "src/dataset/files.h"
 #include "src/query/scan.h"
+#include "tests/support/step.h"
 #include "tests/support/table.h"
 
 #define MANY 3000
@@ -22,34 +23,35 @@ static cf_spool *spool_of(cf_store *store, const char *text)
     return spool;
 }
 
-static cf_tree new_tree(cf_store *store, const char *column, bool first)
+static blob_column new_tree(cf_store *store, const char *column, bool first)
 {
-    cf_tree tree = {.store = store, .dataset = "d", .column = column};
+    blob_column tree = {.store = store, .dataset = "d", .column = column};
 
     if (first)
-        assert_ok(cf_edit_create(store, "d", 0, &err));
-    assert_ok(cf_tree_create(&tree, 0755, &err));
+        assert_ok(STEP(store, "d", cf_change_create, &err));
+    assert_ok(FILE_STEP(&tree, cf_change_add_blob_column, 0755, &err));
     return tree;
 }
 
 /* A file holds its path. */
-static int try_put(const cf_tree *tree, cf_file_write write)
+static int try_put(const blob_column *tree, cf_file_write write)
 {
     write.mode = S_IFREG | 0644;
     write.bytes = spool_of(tree->store, write.path);
-    int rc = cf_tree_put(tree, &write, NULL, NULL);
+    int rc = FILE_STEP(tree, cf_change_put_file, &write, NULL, NULL);
     cf_spool_free(write.bytes);
     return rc;
 }
 
-static void put(const cf_tree *tree, const char *path)
+static void put(const blob_column *tree, const char *path)
 {
     assert_int_equal(try_put(tree, (cf_file_write){.path = path}), 0);
 }
 
-static int try_rename(const cf_tree *tree, const char *from, const char *to, cf_former_row *out)
+static int try_rename(const blob_column *tree, const char *from, const char *to, cf_former_row *out)
 {
-    return cf_tree_rename(tree, &(cf_file_rename){.from = from, .to = to}, out, NULL);
+    return FILE_STEP(tree, cf_change_rename_file, &(cf_file_rename){.from = from, .to = to}, out,
+                     NULL);
 }
 
 static void merge(cf_store *store, const char *csv)
@@ -59,7 +61,7 @@ static void merge(cf_store *store, const char *csv)
     cf_import *import = NULL;
 
     assert_ok(cf_import_stage(store, "d", CF_WRITE_REPLACE, input, &options, 0, &import, &err));
-    assert_ok(cf_import_commit(import, 0, &err));
+    assert_ok(STEP(store, "d", cf_change_import, import, &err));
     cf_import_free(import);
     cf_spool_free(input);
 }
@@ -91,22 +93,28 @@ static void assert_column(cf_store *store, const char *column, const char *expec
 /* The kernel catches most of these first, but another process may get in between. */
 static void changes_fail_as_their_system_calls_do(void **state)
 {
-    cf_tree tree = new_tree(*state, "files", true);
+    blob_column tree = new_tree(*state, "files", true);
 
     put(&tree, "f");
-    assert_ok(cf_tree_mkdir(&tree, "dir", 0755, NULL, &err));
-    assert_ok(cf_tree_mkdir(&tree, "dir/sub", 0755, NULL, &err));
-    assert_int_equal(cf_tree_create(&tree, 0755, NULL), -EEXIST);
+    assert_ok(FILE_STEP(&tree, cf_change_mkdir, "dir", 0755, NULL, &err));
+    assert_ok(FILE_STEP(&tree, cf_change_mkdir, "dir/sub", 0755, NULL, &err));
+    assert_int_equal(FILE_STEP(&tree, cf_change_add_blob_column, 0755, NULL), -EEXIST);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "f", .exclusive = true}), -EEXIST);
-    assert_int_equal(try_put(&tree, (cf_file_write){.path = "f", .guarded = true}), -ESTALE);
+    cf_change stale = cf_change_begin(tree.store, "d", 0);
+    stale.expect = (cf_expect){.column = "files", .path = "f"};
+    assert_int_equal(cf_change_commit(&stale,
+                                      cf_change_put_file(&stale, "files",
+                                                         &(cf_file_write){.path = "f"}, NULL, NULL),
+                                      NULL),
+                     -ESTALE);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "dir"}), -EISDIR);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "f/x"}), -ENOTDIR);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "no/x"}), -ENOENT);
     assert_int_equal(try_put(&tree, (cf_file_write){.path = "dir/../x"}), -EINVAL);
-    assert_int_equal(cf_tree_mkdir(&tree, "f", 0755, NULL, NULL), -EEXIST);
-    assert_int_equal(cf_tree_remove(&tree, "f", true, NULL, NULL), -ENOTDIR);
-    assert_int_equal(cf_tree_remove(&tree, "dir", false, NULL, NULL), -EISDIR);
-    assert_int_equal(cf_tree_remove(&tree, "dir", true, NULL, NULL), -ENOTEMPTY);
+    assert_int_equal(FILE_STEP(&tree, cf_change_mkdir, "f", 0755, NULL, NULL), -EEXIST);
+    assert_int_equal(FILE_STEP(&tree, cf_change_remove_file, "f", true, NULL, NULL), -ENOTDIR);
+    assert_int_equal(FILE_STEP(&tree, cf_change_remove_file, "dir", false, NULL, NULL), -EISDIR);
+    assert_int_equal(FILE_STEP(&tree, cf_change_remove_file, "dir", true, NULL, NULL), -ENOTEMPTY);
     assert_int_equal(try_rename(&tree, "no", "x", NULL), -ENOENT);
     assert_int_equal(try_rename(&tree, "f", "dir/sub", NULL), -EISDIR);
     assert_int_equal(try_rename(&tree, "dir", "f", NULL), -ENOTDIR);
@@ -118,14 +126,14 @@ static void changes_fail_as_their_system_calls_do(void **state)
 
 static void a_path_that_is_made_again_regains_its_row(void **state)
 {
-    cf_tree tree = new_tree(*state, "files", true);
+    blob_column tree = new_tree(*state, "files", true);
     cf_file_write a = {.path = "a"}, b = {.path = "b"};
 
     put(&tree, "a");
     put(&tree, "b");
     put(&tree, "c");
     merge(*state, "path,label\nb,x\n");
-    assert_ok(cf_tree_remove(&tree, "a", false, &a.former, &err));
+    assert_ok(FILE_STEP(&tree, cf_change_remove_file, "a", false, &a.former, &err));
     assert_int_equal(try_rename(&tree, "b", "b~", &b.former), 0);
     assert_column(*state, "path", "b~ c ");
     assert_int_equal(try_put(&tree, a), 0);
@@ -136,28 +144,28 @@ static void a_path_that_is_made_again_regains_its_row(void **state)
 
 static void a_row_that_was_deleted_with_its_values_stays_deleted(void **state)
 {
-    cf_tree tree = new_tree(*state, "files", true);
+    blob_column tree = new_tree(*state, "files", true);
     cf_file_write a = {.path = "a"};
     uint64_t deleted;
 
     put(&tree, "a");
     merge(*state, "path,label\na,x\n");
     assert_int_equal(try_rename(&tree, "a", "b", &a.former), 0);
-    assert_ok(cf_edit_delete(*state, "d", (const char *[]){"label=x"}, 1, &deleted, &err));
+    assert_ok(STEP(*state, "d", cf_change_delete, (const char *[]){"label=x"}, 1, &deleted, &err));
     assert_int_equal(try_put(&tree, a), 0);
     assert_column(*state, "label", " ");
 }
 
 static void a_dropped_column_takes_the_rows_that_only_it_filled(void **state)
 {
-    cf_tree tree = new_tree(*state, "files", true), other = new_tree(*state, "other", false);
+    blob_column tree = new_tree(*state, "files", true), other = new_tree(*state, "other", false);
 
     put(&tree, "alone");
     put(&tree, "shared");
     put(&tree, "labelled");
     put(&other, "shared");
     merge(*state, "path,label\nlabelled,x\nfileless,\n");
-    assert_ok(cf_edit_drop_column(*state, "d", "files", 0, &err));
+    assert_ok(STEP(*state, "d", cf_change_drop_column, "files", &err));
     assert_column(*state, "path", "shared labelled fileless ");
 }
 
@@ -184,14 +192,14 @@ static int check_moved(void *context, const char *path, const cf_entry *entry, c
 
 static void a_directory_moves_with_more_than_one_read_holds(void **state)
 {
-    cf_tree tree = new_tree(*state, "files", true);
+    blob_column tree = new_tree(*state, "files", true);
     census seen = {.store = *state};
     cf_snapshot *snapshot = NULL;
     cf_buf expected = {0};
     char path[64];
 
-    assert_ok(cf_tree_mkdir(&tree, "old", 0755, NULL, &err));
-    assert_ok(cf_tree_mkdir(&tree, "old/sub", 0755, NULL, &err));
+    assert_ok(FILE_STEP(&tree, cf_change_mkdir, "old", 0755, NULL, &err));
+    assert_ok(FILE_STEP(&tree, cf_change_mkdir, "old/sub", 0755, NULL, &err));
     for (int i = 0; i < MANY; i++) {
         snprintf(path, sizeof path, "old/%s%d", i % 2 ? "sub/" : "", i);
         put(&tree, path);
@@ -215,12 +223,12 @@ static int note_time(void *times, const char *name, const cf_entry *entry, cf_er
 static void every_version_lists_names_that_have_long_histories(void **state)
 {
     static const char *const names[] = {"a", "a\1", "b"};
-    cf_tree tree = new_tree(*state, "files", true);
+    blob_column tree = new_tree(*state, "files", true);
     cf_entry written[300];
 
     for (int64_t time = 0; time < 300; time++) {
         cf_file_write write = {.path = names[time % 3], .mode = S_IFREG, .mtime = time / 3};
-        assert_ok(cf_tree_put(&tree, &write, &written[time], &err));
+        assert_ok(FILE_STEP(&tree, cf_change_put_file, &write, &written[time], &err));
     }
     for (int round = 0; round < 100; round++) {
         cf_snapshot *snapshot = NULL;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "src/dataset/dataset.h"
+#include "tests/support/step.h"
 #include "tests/support/table.h"
 
 #define NOBODY 65534
@@ -38,7 +39,7 @@ static void a_store_that_lost_its_manifest_is_not_started_afresh(void **state)
     cf_store *other;
 
     assert_ok(cf_store_open(inside(*state, "a?b#c%41"), CF_STORE_CREATE, 0, &other, &err));
-    assert_ok(cf_edit_create(other, "d", 0, &err));
+    assert_ok(STEP(other, "d", cf_change_create, &err));
     cf_store_close(other);
     assert_int_equal(unlink(inside(*state, "a?b#c%41/manifest.db")), 0);
     assert_int_equal(cf_store_open(inside(*state, "a?b#c%41"), CF_STORE_CREATE, 0, &other, NULL),
@@ -67,8 +68,8 @@ static void each_version_keeps_its_own_items(void **state)
 
     for (size_t i = 0; i < 4; i++)
         set_item(*state, values[i]);
-    assert_ok(cf_edit_restore(*state, "d", 2, NULL, &err));
-    assert_ok(cf_edit_restore(*state, "d", 3, NULL, &err));
+    assert_ok(STEP(*state, "d", cf_change_restore, 2, NULL, &err));
+    assert_ok(STEP(*state, "d", cf_change_restore, 3, NULL, &err));
     for (size_t i = 0; i < CF_COUNT(values); i++) {
         assert_ok(cf_snapshot_open(*state, "d", (int64_t)i + 1, &snapshot, &err));
         cf_items items = cf_snapshot_items(snapshot, CF_ITEM_SEGMENT, 1);

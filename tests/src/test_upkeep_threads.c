@@ -11,6 +11,7 @@
 
 #include "src/dataset/dataset.h"
 #include "tests/support/blob_store.h"
+#include "tests/support/step.h"
 
 #define READERS 16
 #define TABLE_WRITERS 2
@@ -56,7 +57,7 @@ static void delete_batches(world *w, unsigned writer, unsigned below)
 
     snprintf(mine, sizeof mine, "writer=%u", writer);
     snprintf(old, sizeof old, "batch.lt.%u", below);
-    assert_ok(cf_edit_delete(w->writers.store, "table", where, 2, &deleted, &err));
+    assert_ok(STEP(w->writers.store, "table", cf_change_delete, where, 2, &deleted, &err));
 }
 
 static void write_table(world *w, unsigned writer)

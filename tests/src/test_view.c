@@ -12,6 +12,7 @@
 #include "src/query/predicate.h"
 #include "src/query/scan.h"
 #include "src/query/split.h"
+#include "tests/support/step.h"
 #include "tests/support/table.h"
 #include "tests/support/typed.h"
 
@@ -304,7 +305,8 @@ static void delete_range(model *table, uint32_t first, uint32_t end)
 
     snprintf(low, sizeof low, "c0>=%u", first);
     snprintf(high, sizeof high, "c0<%u", end);
-    assert_ok(cf_edit_delete(table->store, "t", (const char *[]){low, high}, 2, &deleted, &err));
+    assert_ok(
+        STEP(table->store, "t", cf_change_delete, (const char *[]){low, high}, 2, &deleted, &err));
     assert_int_equal(deleted, end - first);
     memset(table->deleted + first, true, end - first);
 }
@@ -334,7 +336,7 @@ static void views_match_the_model_as_the_table_changes(void **state)
     delete_range(&table, 28050, 28060);
     check_queries(&table);
 
-    assert_ok(cf_edit_index(table.store, "t", 700, &err));
+    assert_ok(STEP(table.store, "t", cf_change_index, 700, &err));
     check_queries(&table);
     cf_batch_free(&table.rows);
     cf_schema_free(&table.schema);

@@ -7,6 +7,7 @@
 #include "codec/core/order.h"
 #include "src/dataset/dataset.h"
 #include "src/table/zonemap/zone_segment.h"
+#include "tests/support/step.h"
 #include "tests/support/table.h"
 #include "tests/support/typed.h"
 
@@ -172,7 +173,7 @@ static void the_coordinator_refuses_unsound_zones(void **state)
         if (!strstr(err.message, offers[i].refusal) || !strstr(err.message, "t: column n"))
             fail_msg("%s", err.message);
     }
-    assert_int_equal(cf_edit_index(*state, "t", 0, &err), -EINVAL);
+    assert_int_equal(STEP(*state, "t", cf_change_index, 0, &err), -EINVAL);
     assert_int_equal(read_zones(*state, &list), 1);
     assert_int_equal(list.len / sizeof(cf_zone), 3);
     cf_buf_free(&list);
@@ -200,8 +201,8 @@ static void after_deletes_a_zone_spans_more_than_its_nominal_rows(void **state)
     uint64_t deleted;
 
     append_numbers(*state, 0, 2 * FRAGMENT_ROWS);
-    assert_ok(cf_edit_delete(*state, "t", where, 2, &deleted, &err));
-    assert_ok(cf_edit_index(*state, "t", 50, &err));
+    assert_ok(STEP(*state, "t", cf_change_delete, where, 2, &deleted, &err));
+    assert_ok(STEP(*state, "t", cf_change_index, 50, &err));
     assert_int_equal(read_zones(*state, &list), 1);
     const cf_zone *zones = (const cf_zone *)list.data;
     assert_int_equal(list.len / sizeof *zones, 4);

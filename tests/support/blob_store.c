@@ -8,6 +8,7 @@
 #include "src/dataset/dataset.h"
 #include "src/query/view.h"
 #include "src/render/render.h"
+#include "tests/support/step.h"
 
 void blobs_reopen(blob_store *s)
 {
@@ -23,17 +24,17 @@ blob_store blobs_open(const char *path, size_t cache_bytes)
     cf_store *store = NULL;
 
     assert_ok(cf_store_open(path, 0, cache_bytes, &store, &err));
-    return (blob_store){store, {store, BLOBS_DATASET, BLOBS_COLUMN, 0}};
+    return (blob_store){store, {store, BLOBS_DATASET, BLOBS_COLUMN}};
 }
 
 int blobs_make(void **state)
 {
     assert_int_equal(test_store_setup(state), 0);
     blob_store *s = malloc(sizeof *s);
-    *s = (blob_store){*state, {*state, BLOBS_DATASET, BLOBS_COLUMN, 0}};
+    *s = (blob_store){*state, {*state, BLOBS_DATASET, BLOBS_COLUMN}};
     *state = s;
-    assert_ok(cf_edit_create(s->store, BLOBS_DATASET, 0, &err));
-    assert_ok(cf_tree_create(&s->tree, 0755, &err));
+    assert_ok(STEP(s->store, BLOBS_DATASET, cf_change_create, &err));
+    assert_ok(FILE_STEP(&s->tree, cf_change_add_blob_column, 0755, &err));
     return 0;
 }
 
@@ -61,14 +62,14 @@ cf_entry blobs_put(const blob_store *s, const char *path, const cf_buf *bytes)
     cf_file_write write = {.path = path, .mode = S_IFREG | 0644, .bytes = blobs_spool(s, bytes)};
     cf_entry entry;
 
-    assert_ok(cf_tree_put(&s->tree, &write, &entry, &err));
+    assert_ok(FILE_STEP(&s->tree, cf_change_put_file, &write, &entry, &err));
     cf_spool_free(write.bytes);
     return entry;
 }
 
 void blobs_unlink(const blob_store *s, const char *path)
 {
-    assert_ok(cf_tree_remove(&s->tree, path, false, NULL, &err));
+    assert_ok(FILE_STEP(&s->tree, cf_change_remove_file, path, false, NULL, &err));
 }
 
 int blobs_compare(const blob_store *s, uint64_t content, const cf_buf *bytes)
@@ -93,7 +94,7 @@ void blobs_append(const blob_store *s, const char *dataset, const cf_buf *csv,
 
     assert_ok(cf_import_stage(s->store, dataset, CF_WRITE_APPEND, spool, &options, fragment_rows,
                               &import, &err));
-    assert_ok(cf_import_commit(import, 0, &err));
+    assert_ok(STEP(s->store, dataset, cf_change_import, import, &err));
     cf_import_free(import);
     cf_spool_free(spool);
 }

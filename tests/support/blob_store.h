@@ -4,6 +4,7 @@
 #include "src/dataset/files.h"
 #include "src/upkeep/upkeep.h"
 #include "tests/support/sample.h"
+#include "tests/support/step.h"
 #include "tests/support/table.h"
 
 #define BLOBS_DATASET "shelf"
@@ -12,7 +13,7 @@
 
 typedef struct blob_store {
     cf_store *store;
-    cf_tree tree;
+    blob_column tree;
 } blob_store;
 
 int blobs_make(void **state);

@@ -1,4 +1,5 @@
 #include "tests/support/table.h"
+#include "tests/support/step.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -61,6 +62,6 @@ void test_table_write(cf_store *store, const char *dataset, cf_write_mode mode,
 
     assert_ok(cf_stage_new(store, fragment_rows, &stage, &err));
     assert_ok(cf_stage_read(stage, &source.reader, &err));
-    assert_ok(cf_import_staged(store, dataset, mode, stage, &err));
+    assert_ok(STEP(store, dataset, cf_change_import_staged, mode, stage, &err));
     cf_stage_free(stage);
 }

@@ -244,3 +244,20 @@ int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags)
                        call->operands.at[0], call->location.store);
     return cf_store_open(call->location.store, flags, CF_STORE_CACHE, &call->store, &call->err);
 }
+
+int cf_call_begin(cf_call *call)
+{
+    uint64_t version = 0;
+    int rc = cf_call_number(call, "if-version", 0, INT64_MAX, &version);
+
+    call->change = cf_change_begin(call->store, call->location.dataset, CF_TXN_DURABLE);
+    call->change.message = cf_call_text(call, "message");
+    if (cf_call_text(call, "if-version"))
+        call->change.expect = (cf_expect){.version = (int64_t)version, .same = CF_SAME_VERSION};
+    return rc;
+}
+
+int cf_call_commit(cf_call *call, int rc)
+{
+    return cf_change_commit(&call->change, rc, &call->err);
+}

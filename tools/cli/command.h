@@ -3,6 +3,7 @@
  * A command returns 0, or -errno with a message, and main turns that into the exit status. */
 #ifndef CF_CLI_COMMAND_H
 #define CF_CLI_COMMAND_H
+#include "src/dataset/change.h"
 #include "src/locate/locate.h"
 #include "src/store/store.h"
 
@@ -44,7 +45,8 @@ struct cf_call {
     bool misused; /* the failure is one of usage */
     cf_location location;
     cf_store *store;
-    cf_buf out; /* for standard output, once the command returns */
+    cf_change change; /* see cf_call_begin */
+    cf_buf out;       /* for standard output, once the command returns */
     cf_error err;
 };
 
@@ -76,4 +78,15 @@ typedef int (*cf_locate_fn)(const char *path, cf_location *out, cf_error *err);
 
 /* Opens the store that the first operand names or lies in, with CF_STORE_ flags. */
 int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags);
+
+/* The options of every command that makes a version. */
+#define CF_CHANGE_OPTIONS                                                                          \
+    {"message", "TEXT", .letter = 'm', .help = "a note on the version, for colfs log"},            \
+    {                                                                                              \
+        "if-version", "N", .help = "refuse unless N is the newest version"                         \
+    }
+/* Begins call->change, on the dataset of an open call that has CF_CHANGE_OPTIONS. */
+int cf_call_begin(cf_call *call);
+/* Ends it as cf_change_commit does. */
+int cf_call_commit(cf_call *call, int rc);
 #endif

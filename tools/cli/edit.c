@@ -6,6 +6,13 @@
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
+static int begin(cf_call *call)
+{
+    int rc = cf_call_open(call, cf_locate_dataset, 0);
+
+    return rc < 0 ? rc : cf_call_begin(call);
+}
+
 static int run_delete(cf_call *call)
 {
     cf_words where = cf_call_all(call, "where");
@@ -13,12 +20,12 @@ static int run_delete(cf_call *call)
 
     if (where.count == 0)
         return cf_call_misuse(call, "delete needs --where; rm -r in a mount drops a whole dataset");
-    int rc = cf_call_open(call, cf_locate_dataset, 0);
+    int rc = begin(call);
     if (rc < 0)
         return rc;
     cf_progress_start("deleting", NULL);
-    rc = cf_edit_delete(call->store, call->location.dataset, where.at, where.count, &deleted,
-                        &call->err);
+    rc = cf_call_commit(
+        call, cf_change_delete(&call->change, where.at, where.count, &deleted, &call->err));
     if (rc == 0)
         cf_say("%s: deleted %s", call->location.dataset, cf_amount_of(deleted, "row").text);
     return rc;
@@ -32,7 +39,7 @@ const cf_command cf_delete_command = {
     "Delete the rows that match every predicate",
     "Their files go with them. This is a new version, which colfs restore undoes.",
     run_delete,
-    {{"where", "PRED", .repeats = true, .help = "as for colfs scan"}},
+    {{"where", "PRED", .repeats = true, .help = "as for colfs scan"}, CF_CHANGE_OPTIONS},
 };
 
 static int run_alter(cf_call *call)
@@ -48,12 +55,13 @@ static int run_alter(cf_call *call)
     if (rc == 0)
         rc = cf_call_number(call, "delta-depth", 0, UINT8_MAX, &depth);
     if (rc == 0)
-        rc = cf_call_open(call, cf_locate_dataset, 0);
+        rc = begin(call);
     if (rc < 0)
         return rc;
     cf_progress_start("altering", NULL);
-    return cf_edit_alter(call->store, call->location.dataset, call->operands.at[1],
-                         type_name ? &type : NULL, has_depth ? (int)depth : -1, &call->err);
+    return cf_call_commit(call, cf_change_alter(&call->change, call->operands.at[1],
+                                                type_name ? &type : NULL,
+                                                has_depth ? (int)depth : -1, &call->err));
 }
 
 const cf_command cf_alter_command = {
@@ -67,6 +75,7 @@ const cf_command cf_alter_command = {
     {
         {"type", "TYPE", .help = "such as int32, decimal(9,2), date or string"},
         {"delta-depth", "N", .help = "the longest chain of deltas (default 4; 0 for none)"},
+        CF_CHANGE_OPTIONS,
     },
 };
 
@@ -79,12 +88,12 @@ static int run_restore(cf_call *call)
     if (call->operands.count > 1)
         rc = cf_call_parse_number(call, "VERSION", call->operands.at[1], 1, INT64_MAX, &version);
     if (rc == 0)
-        rc = cf_call_open(call, cf_locate_dataset, 0);
+        rc = begin(call);
     if (rc < 0)
         return rc;
     cf_progress_start("restoring", NULL);
-    rc = cf_edit_restore(call->store, call->location.dataset, (int64_t)version, &restored,
-                         &call->err);
+    rc = cf_call_commit(call,
+                        cf_change_restore(&call->change, (int64_t)version, &restored, &call->err));
     if (rc == 0)
         cf_say("%s: restored version %" PRId64, call->location.dataset, restored);
     return rc;
@@ -98,7 +107,7 @@ const cf_command cf_restore_command = {
     "Bring back an earlier version, as a new one",
     "Without VERSION, undoes the last change, or an rm -r of the dataset or a column.",
     run_restore,
-    {{0}},
+    {CF_CHANGE_OPTIONS},
 };
 
 static int run_index(cf_call *call)
@@ -107,11 +116,11 @@ static int run_index(cf_call *call)
 
     int rc = cf_call_number(call, "rows-per-zone", 1, INT64_MAX, &rows_per_zone);
     if (rc == 0)
-        rc = cf_call_open(call, cf_locate_dataset, 0);
+        rc = begin(call);
     if (rc < 0)
         return rc;
     cf_progress_start("indexing", NULL);
-    return cf_edit_index(call->store, call->location.dataset, rows_per_zone, &call->err);
+    return cf_call_commit(call, cf_change_index(&call->change, rows_per_zone, &call->err));
 }
 
 const cf_command cf_index_command = {
@@ -122,5 +131,6 @@ const cf_command cf_index_command = {
     "Rebuild the zonemaps that let filters skip rows",
     "Every write keeps them right; this leaves one segment for each column.",
     run_index,
-    {{"rows-per-zone", "N", .help = "smaller zones skip more finely (default 8192)"}},
+    {{"rows-per-zone", "N", .help = "smaller zones skip more finely (default 8192)"},
+     CF_CHANGE_OPTIONS},
 };

@@ -146,7 +146,7 @@ static int import_from(cf_call *call, request *req, int fd)
     rc = cf_import_stage(call->store, dataset, mode, input, &req->source, req->fragment_rows,
                          &import, &call->err);
     if (rc == 0)
-        rc = cf_import_commit(import, CF_TXN_DURABLE, &call->err);
+        rc = cf_call_commit(call, cf_change_import(&call->change, import, &call->err));
     cf_progress_stop();
     if (rc == 0)
         say_report(dataset, cf_import_report(import));
@@ -167,6 +167,8 @@ static int run_import(cf_call *call)
         rc = open_input(call, &req.source, &fd);
     if (rc == 0)
         rc = cf_call_open(call, cf_locate_dataset, CF_STORE_CREATE);
+    if (rc == 0)
+        rc = cf_call_begin(call);
     if (rc == 0)
         rc = import_from(call, &req, fd);
     cf_io_close(fd);
@@ -199,5 +201,6 @@ const cf_command cf_import_command = {
         {"date-order", "dmy|mdy", .help = "how to read 01/02/2024"},
         {"ragged", "pad|skip", .help = "fill short rows with nulls, or skip misfits"},
         {"fragment-rows", "N", .help = "rows in a fragment (default 1048576)"},
+        CF_CHANGE_OPTIONS,
     },
 };

@@ -13,6 +13,7 @@ struct cf_snapshot {
     _Atomic unsigned users;
     int pin;
     bool draft;
+    uint32_t indexed; /* of a draft: see cf_txn_indexed */
     /* A committed version shares its schema and tail through the cache. A draft owns them. */
     cf_cached *shared_schema, *shared_tail;
     pthread_mutex_t tail_lock;
@@ -27,6 +28,14 @@ int cf_draft_new(cf_store *store, const char *name, const cf_version *head, cf_s
 static inline void cf_draft_rewrites(cf_snapshot *draft)
 {
     draft->version.rewritten = draft->version.number;
+}
+
+/* The column gets other values, or its values other addresses. */
+static inline void cf_draft_replaces(cf_snapshot *draft, uint32_t column)
+{
+    cf_draft_rewrites(draft);
+    if (draft->indexed == column && column)
+        draft->indexed = CF_INDEX_STALE;
 }
 
 static inline void cf_draft_changes_rows(cf_snapshot *draft)

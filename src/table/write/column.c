@@ -29,7 +29,7 @@ int cf_column_empty(cf_snapshot *draft, uint32_t id, cf_error *err)
 {
     cf_items items = cf_snapshot_items(draft, CF_ITEM_CHUNK, id);
 
-    cf_draft_rewrites(draft);
+    cf_draft_replaces(draft, id);
     return cf_fail_in(err, cf_item_end_column(&items, err), "%s", draft->name);
 }
 

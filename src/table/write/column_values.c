@@ -206,7 +206,7 @@ int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *
     filler fill = {txn, cf_txn_snapshot(txn), .reader = values};
     int rc = cf_draft_field(fill.draft, id, &fill.field, err);
 
-    cf_draft_rewrites(fill.draft);
+    cf_draft_replaces(fill.draft, id);
     if (rc == 0 && (rc = cf_tail_flush(txn, err)) == 0)
         while ((rc = fill_once(&fill, err)) == RESTART)
             continue;

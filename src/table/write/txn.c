@@ -33,6 +33,17 @@ static int find_head(cf_txn *txn, const char *name, cf_error *err)
     return rc < 0 ? rc : cf_catalog_add_dataset(manifest, name, &txn->head.dataset, err);
 }
 
+static int start_draft(cf_txn *txn, const char *name, cf_error *err)
+{
+    int rc = find_head(txn, name, err);
+
+    if (rc == 0)
+        rc = cf_draft_new(txn->store, name, &txn->head, &txn->draft, err);
+    if (rc == 0 && cf_txn_is_new(txn))
+        cf_draft_rewrites(txn->draft);
+    return rc;
+}
+
 static int start(cf_txn *txn, const char *name, cf_error *err)
 {
     int rc = CF_MIN(txn->lock, 0);
@@ -46,12 +57,7 @@ static int start(cf_txn *txn, const char *name, cf_error *err)
     if (rc < 0)
         return cf_fail_in(err, rc, "%s", name);
     txn->open = true;
-    rc = find_head(txn, name, err);
-    if (rc == 0)
-        rc = cf_draft_new(txn->store, name, &txn->head, &txn->draft, err);
-    if (rc == 0 && cf_txn_is_new(txn))
-        cf_draft_rewrites(txn->draft);
-    return rc;
+    return start_draft(txn, name, err);
 }
 
 int cf_txn_begin(cf_store *store, const char *dataset, unsigned flags, cf_txn **out, cf_error *err)
@@ -117,6 +123,19 @@ int cf_txn_commit(cf_txn *txn, cf_op op, const char *detail, cf_error *err)
     return cf_fail_in(err, rc, "%s", txn->draft->name);
 }
 
+int cf_txn_switch(cf_txn *txn, cf_op op, const char *detail, const char *dataset, unsigned flags,
+                  cf_error *err)
+{
+    int rc = cf_fail_in(err, add_version(txn, op, detail, err), "%s", txn->draft->name);
+
+    if (rc < 0)
+        return rc;
+    cf_snapshot_close(txn->draft);
+    txn->draft = NULL;
+    txn->flags = flags;
+    return start_draft(txn, dataset, err);
+}
+
 void cf_txn_end(cf_txn *txn)
 {
     if (!txn)
@@ -148,6 +167,16 @@ bool cf_txn_is_typed(const cf_txn *txn)
     return txn->flags & CF_TXN_TYPED;
 }
 
+const cf_version *cf_txn_head(const cf_txn *txn)
+{
+    return &txn->head;
+}
+
+uint32_t *cf_txn_indexed(cf_txn *txn)
+{
+    return &txn->draft->indexed;
+}
+
 cf_schema *cf_txn_schema(cf_txn *txn)
 {
     return txn->draft->schema;
@@ -165,6 +194,7 @@ int cf_txn_restore(cf_txn *txn, const cf_version *old, cf_error *err)
     int rc = cf_item_restore(&items, old->number, err);
 
     cf_tail_forget(draft);
+    draft->indexed = CF_INDEX_STALE;
     draft->version = *old;
     draft->version.number = items.version;
     cf_draft_rewrites(draft);

@@ -19,6 +19,9 @@ enum {
 int cf_txn_begin(cf_store *store, const char *dataset, unsigned flags, cf_txn **out, cf_error *err);
 /* `detail` is the log's account of the change; it may be NULL. */
 int cf_txn_commit(cf_txn *txn, cf_op op, const char *detail, cf_error *err);
+/* Completes the draft as a commit would, and goes on with another dataset, under other flags. */
+int cf_txn_switch(cf_txn *txn, cf_op op, const char *detail, const char *dataset, unsigned flags,
+                  cf_error *err);
 /* Rolls back unless committed, and frees. Accepts NULL. */
 void cf_txn_end(cf_txn *txn);
 
@@ -29,6 +32,14 @@ bool cf_snapshot_is_draft(const cf_snapshot *snapshot);
 /* Whether the dataset was missing or dropped when the transaction began. */
 bool cf_txn_is_new(const cf_txn *txn);
 bool cf_txn_is_typed(const cf_txn *txn);
+/* The version before the draft. That of a missing dataset is a drop, numbered 0. */
+const cf_version *cf_txn_head(const cf_txn *txn);
+
+/* The id of the column that an index outside the table describes, or 0; its keeper sets it. It
+ * becomes CF_INDEX_STALE when that column's values are replaced, or their addresses. */
+#define CF_INDEX_STALE UINT32_MAX
+uint32_t *cf_txn_indexed(cf_txn *txn);
+
 /* The draft's schema, to change in place: names, order and settings, but not types. */
 cf_schema *cf_txn_schema(cf_txn *txn);
 /* Says that the draft has the same rows as before, however it was written. */
