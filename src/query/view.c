@@ -229,3 +229,9 @@ int cf_view_summary_text(cf_view *view, cf_buf *out, cf_error *err)
     (void)view, (void)out;
     return cf_check(err, -ENOTSUP);
 }
+
+int cf_view_notes(cf_view *view, cf_buf *out, cf_error *err)
+{
+    (void)view, (void)out, (void)err;
+    return 0;
+}

@@ -1,52 +1,73 @@
 /* colfs scan and log. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "src/dataset/dataset.h"
-#include "src/query/predicate.h"
-#include "src/query/view.h"
 #include "src/render/render.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
+#include "tools/cli/view_options.h"
 
-static int open_view(cf_call *call, int64_t version, cf_view **out)
+static bool is_given(const cf_call *call, const char *option)
 {
-    const char *columns = cf_call_text(call, "columns");
-    cf_words where = cf_call_all(call, "where");
-    cf_view_spec spec = {.where = where.at, .where_count = where.count};
-    char *list = columns ? strdup(columns) : NULL;
-    cf_buf names = {0};
-    int rc =
-        columns ? cf_check(&call->err, list ? cf_column_list_split(list, &names) : -ENOMEM) : 0;
+    return cf_call_text(call, option) != NULL;
+}
 
-    spec.columns = (const char *const *)names.data;
-    spec.column_count = names.len / sizeof *spec.columns;
+/* --near, --vector, --metric and --limit make one stage, after all others. */
+static int add_nearest(cf_call *call, cf_view_options *rows, uint64_t limit)
+{
+    const char *column = cf_call_text(call, "near"), *metric = cf_call_text(call, "metric");
+    cf_buf text = {0};
+    int known, rc = cf_call_choice(call, "metric", "cosine|l2|dot", &known);
+
+    if (rc < 0 || (!column && !metric && !is_given(call, "vector")))
+        return rc;
+    if (!column || !is_given(call, "vector") || !is_given(call, "limit"))
+        return cf_call_misuse(call, "a search needs --near COLUMN, --vector FILE and --limit K");
+    cf_buf_printf(&text, "%s,%" PRIu64 ",%s,", column, limit, metric ? metric : "cosine");
+    rc = cf_view_options_file(call, cf_call_text(call, "vector"), &text);
     if (rc == 0)
-        rc = cf_view_open(call->store, call->location.dataset, version, &spec, out, &call->err);
-    cf_buf_free(&names);
-    free(list);
+        rc = cf_view_options_add(call, rows, CF_VIEW_NEAREST, &text);
+    cf_buf_free(&text);
     return rc;
+}
+
+static int read_delimiter(cf_call *call, char *out)
+{
+    const char *word = cf_call_text(call, "delimiter");
+
+    if (word && (strcmp(word, "tab") == 0 || strcmp(word, "\\t") == 0))
+        word = "\t";
+    if (word && strlen(word) != 1)
+        return cf_call_misuse(call, "--delimiter takes one character, or tab");
+    *out = (char)(word ? word[0] : 0);
+    return 0;
 }
 
 static int read_output(cf_call *call, cf_stream_options *options)
 {
-    int output = CF_OUTPUT_CSV;
+    const char *word = cf_call_text(call, "format");
+    const cf_format *format = cf_format_named(word ? word : "csv");
 
-    int rc = cf_call_choice(call, "format", "text|csv|tsv|jsonl|arrow", &output);
-    if (rc == 0)
-        rc = cf_call_number(call, "limit", 0, UINT64_MAX, &options->limit);
-    options->output = (cf_output)output;
-    options->excel = cf_call_text(call, "excel") != NULL;
-    if (rc == 0 && options->excel && output != CF_OUTPUT_CSV && output != CF_OUTPUT_TSV)
+    if (!format || !format->writable)
+        return cf_call_misuse(call, "--format takes %s, not %s",
+                              cf_format_list(CF_FORMAT_WRITABLE).text, word);
+    *options = (cf_stream_options){.output = format->id,
+                                   .limit = UINT64_MAX,
+                                   .excel = is_given(call, "excel"),
+                                   .no_header = is_given(call, "no-header"),
+                                   .null = cf_call_text(call, "null"),
+                                   .blobs = is_given(call, "blobs")};
+    if (options->excel && format->id != CF_SOURCE_CSV && format->id != CF_SOURCE_TSV)
         return cf_call_misuse(call, "--excel goes with csv or tsv");
-    if (rc == 0 && output == CF_OUTPUT_ARROW && !cf_call_text(call, "count") &&
-        isatty(STDOUT_FILENO))
-        return cf_call_misuse(call, "Arrow is not text; send it to a file or a pipe");
-    return rc;
+    if (options->blobs && !format->typed)
+        return cf_call_misuse(call, "--blobs goes with arrow or parquet");
+    if (format->typed && !is_given(call, "count") && isatty(STDOUT_FILENO))
+        return cf_call_misuse(call, "%s is not text; send it to a file or a pipe", format->title);
+    int rc = cf_call_number(call, "limit", 0, UINT64_MAX, &options->limit);
+    return rc < 0 ? rc : read_delimiter(call, &options->delimiter);
 }
 
 static int explain(cf_call *call, cf_view *view)
@@ -75,32 +96,39 @@ static void say_left_out(const cf_view *view)
 
     for (size_t i = 0; i < schema->count; i++)
         if (schema->fields[i].type.kind == CF_BLOB)
-            cf_say("column %s is left out: only --format arrow holds files",
+            cf_say("column %s is left out: only --format arrow and parquet hold files",
                    schema->fields[i].name);
+}
+
+static int print_rows(cf_call *call, cf_view *view, const cf_stream_options *options)
+{
+    if (is_given(call, "count"))
+        return print_count(call, view, options->limit);
+    if (!cf_format_of(options->output)->typed)
+        say_left_out(view);
+    return cf_render_stream(view, options, STDOUT_FILENO, &call->err);
 }
 
 static int run_scan(cf_call *call)
 {
-    cf_stream_options options = {.limit = UINT64_MAX};
+    cf_stream_options options = {0};
+    cf_view_options rows = {0};
     cf_view *view = NULL;
-    uint64_t version = 0;
 
     int rc = read_output(call, &options);
     if (rc == 0)
-        rc = cf_call_number(call, "version", 1, INT64_MAX, &version);
+        rc = cf_view_options_read(call, &rows);
     if (rc == 0)
-        rc = cf_call_open(call, cf_locate_dataset, CF_STORE_READ_ONLY);
+        rc = add_nearest(call, &rows, options.limit);
+    rows.spec.blobs = options.blobs;
     if (rc == 0)
-        rc = open_view(call, (int64_t)version, &view);
-    if (rc == 0 && cf_call_text(call, "explain"))
+        rc = cf_view_options_open(call, &rows, &view);
+    if (rc == 0 && is_given(call, "explain"))
         rc = explain(call, view);
-    if (rc == 0 && options.output != CF_OUTPUT_ARROW && !cf_call_text(call, "count"))
-        say_left_out(view);
-    if (rc == 0 && cf_call_text(call, "count"))
-        rc = print_count(call, view, options.limit);
-    else if (rc == 0)
-        rc = cf_render_stream(view, &options, STDOUT_FILENO, &call->err);
+    if (rc == 0)
+        rc = print_rows(call, view, &options);
     cf_view_close(view);
+    cf_view_options_free(&rows);
     return rc;
 }
 
@@ -110,16 +138,20 @@ const cf_command cf_scan_command = {
     1,
     1,
     "Print a dataset's rows",
-    "A predicate is COLUMN=VALUE, COLUMN.null, COLUMN.notnull, or COLUMN.OP.VALUE\n"
-    "with one of eq ne lt le gt ge prefix in.",
+    CF_PREDICATE_HELP "\nThe options that choose rows apply in the order given, and --near last.",
     run_scan,
     {
-        {"columns", "A,B", .help = "these columns, in this order"},
-        {"where", "PRED", .repeats = true, .help = "only rows that match"},
-        {"version", "N", .help = "as it was at this version"},
+        CF_VIEW_OPTIONS,
         {"limit", "N", .help = "at most this many rows"},
         {"count", .help = "print only how many rows there are"},
-        {"format", "F", .help = "csv (default), tsv, jsonl, arrow or text"},
+        {"near", "COLUMN", .help = "the --limit rows whose vectors are nearest"},
+        {"vector", "FILE", .help = "to this one, a JSON array (- is standard input)"},
+        {"metric", "M", .help = "by cosine (default), l2 or dot"},
+        {"format", "F", .help = "csv (default), tsv, jsonl, arrow, parquet, text or table"},
+        {"null", "TEXT", .help = "how CSV or TSV spells a null"},
+        {"delimiter", "C", .help = "what separates the cells of CSV or TSV"},
+        {"no-header", .help = "leave out the names of the columns"},
+        {"blobs", .help = "include the files, in Arrow or Parquet"},
         {"excel", .help = "add a byte-order mark, and disarm formulas"},
         {"explain", .help = "tell standard error how many zones are read"},
     },

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/cli/terminal.h"
+
 #define READ_BYTES (1U << 16)
 
 int cf_view_options_file(cf_call *call, const char *path, cf_buf *out)
@@ -94,6 +96,42 @@ int cf_view_options_read(cf_call *call, cf_view_options *out)
             rc = add_stage(call, out, CF_VIEW_SAMPLE, value);
     }
     return rc;
+}
+
+static int say_notes(cf_call *call, cf_view *view)
+{
+    cf_buf notes = {0};
+    int rc = cf_view_notes(view, &notes, &call->err);
+    char *rest = notes.len ? (char *)notes.data : NULL;
+
+    for (char *line; rc == 0 && (line = strsep(&rest, "\n")) && *line;)
+        cf_say("%s", line);
+    cf_buf_free(&notes);
+    return rc;
+}
+
+int cf_view_options_open(cf_call *call, const cf_view_options *options, cf_view **out)
+{
+    const char *columns = cf_call_text(call, "columns");
+    char *list = columns ? strdup(columns) : NULL;
+    cf_view_spec spec = options->spec;
+    cf_buf names = {0};
+    uint64_t version = 0;
+    int rc = cf_call_number(call, "version", 1, INT64_MAX, &version);
+
+    *out = NULL;
+    if (rc == 0 && columns)
+        rc = cf_check(&call->err, list ? cf_column_list_split(list, &names) : -ENOMEM);
+    spec.columns = (const char *const *)names.data;
+    spec.column_count = names.len / sizeof *spec.columns;
+    if (rc == 0)
+        rc = cf_call_open(call, cf_locate_dataset, CF_STORE_READ_ONLY);
+    if (rc == 0)
+        rc = cf_view_open(call->store, call->location.dataset, (int64_t)version, &spec, out,
+                          &call->err);
+    cf_buf_free(&names);
+    free(list);
+    return rc < 0 ? rc : say_notes(call, *out);
 }
 
 void cf_view_options_free(cf_view_options *options)

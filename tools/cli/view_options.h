@@ -7,15 +7,17 @@
 /* Entries for a command's table of options. */
 #define CF_WHERE_OPTIONS                                                                           \
     {"where", "PRED", .repeats = true, .help = "only rows that match"},                            \
-        {"or", "PRED", .repeats = true, .help = "or that match this, in place of the one before"}, \
+        {"or", "PRED", .repeats = true, .help = "or that match this one"},                         \
     {                                                                                              \
         "where-in", "COLUMN=FILE", .repeats = true,                                                \
                                    .help = "only rows whose value is a line of the file"           \
     }
-#define CF_PICK_OPTIONS                                                                            \
-    {"range", "FIRST-LAST", .repeats = true, .help = "rows by number, from 1"},                    \
+#define CF_VIEW_OPTIONS                                                                            \
+    {"columns", "A,B", .help = "these columns, in this order"}, CF_WHERE_OPTIONS,                  \
+        {"range", "FIRST-LAST", .repeats = true, .help = "rows by number, from 1"},                \
+        {"sample", "N[,SEED]", .repeats = true, .help = "a uniform sample of the rows"},           \
     {                                                                                              \
-        "sample", "N[,SEED]", .repeats = true, .help = "a uniform sample of the rows"              \
+        "version", "VERSION", .help = "as it was at this number, tag or @TIME"                     \
     }
 
 #define CF_PREDICATE_HELP                                                                          \
@@ -24,7 +26,7 @@
 
 /* Zeroed, it is empty. */
 typedef struct cf_view_options {
-    cf_view_spec spec; /* has the stages, and nothing else */
+    cf_view_spec spec; /* has the stages */
     cf_buf stages, texts;
 } cf_view_options;
 
@@ -34,6 +36,9 @@ int cf_view_options_read(cf_call *call, cf_view_options *out);
 /* Adds a stage after those. Takes the text's memory, and leaves the buffer empty. */
 int cf_view_options_add(cf_call *call, cf_view_options *options, cf_view_stage_kind kind,
                         cf_buf *text);
+/* For a command with CF_VIEW_OPTIONS: opens the dataset that its first operand names, and says the
+ * view's notes. */
+int cf_view_options_open(cf_call *call, const cf_view_options *options, cf_view **out);
 void cf_view_options_free(cf_view_options *options);
 
 /* Appends the text of a file that an option names, or of standard input for "-". */
