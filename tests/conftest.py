@@ -1,7 +1,27 @@
 """Fixtures for tests that drive the built command and a real mount."""
 
+import tempfile
+from pathlib import Path
+
+import crashes
 import pytest
 from harness import Store
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_reports():
+    with tempfile.TemporaryDirectory() as folder:
+        crashes.watch(Path(folder))
+        yield Path(folder)
+        assert not crashes.collect(Path(folder))
+
+
+@pytest.fixture(autouse=True)
+def nothing_crashes(sanitizer_reports):
+    """Ends after the test's other fixtures, and so after they have unmounted."""
+    yield
+    faults = crashes.collect(sanitizer_reports)
+    assert not faults, "\n".join(faults)
 
 
 @pytest.fixture

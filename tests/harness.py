@@ -5,6 +5,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import crashes
+
 ROOT = Path(__file__).resolve().parent.parent
 COLFS = Path(os.environ.get("COLFS", ROOT / "build" / "colfs")).resolve()
 TIMEOUT = 120
@@ -23,6 +25,7 @@ def run(*command, status=0, input=None, timeout=TIMEOUT, **options):
         **options,
     )
     assert status in (None, done.returncode), (command, done.returncode, done.stderr)
+    assert command[0] != COLFS or -done.returncode not in crashes.SIGNALS, (command, done.stderr)
     return done
 
 

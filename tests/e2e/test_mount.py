@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import crashes
 import pytest
 from harness import COLFS, colfs, run
 
@@ -37,7 +38,7 @@ def daemon(store):
     store.mounted = is_mounted(store)
     store.close()
     store.mounted = False
-    process.wait(30)
+    assert process.wait(30) in (0, -signal.SIGKILL)
 
 
 def test_a_listing_shows_each_stored_value_once(store, mnt):
@@ -232,3 +233,12 @@ def test_a_forced_unmount_commits_no_open_write(store, daemon):
     with pytest.raises(OSError, match="not connected"):
         os.close(file)
     assert store.scan("t") == TABLE
+
+
+def test_the_harness_notices_a_daemon_that_crashes(store, sanitizer_reports):
+    before = set(crashes.children())
+    store.mount()
+    (daemon,) = set(crashes.children()) - before
+    os.kill(daemon, signal.SIGABRT)
+    os.waitid(os.P_PID, daemon, os.WEXITED | os.WNOWAIT)
+    assert "colfs died of SIGABRT" in crashes.collect(sanitizer_reports)
