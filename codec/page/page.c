@@ -131,7 +131,7 @@ static bool read_header(const uint8_t *page, size_t len, header *head)
     if (checksum != checksum_of(page, len))
         return false;
     *in = cf_bytes_of(page + CHECKSUM_SIZE, len - CHECKSUM_SIZE);
-    info->type.kind = cf_bytes_byte(in);
+    info->type = (cf_type){.kind = cf_bytes_byte(in)};
     info->type.precision = info->type.kind == CF_DECIMAL ? cf_bytes_byte(in) : 0;
     info->type.scale = has_scale(info->type.kind) ? cf_bytes_byte(in) : 0;
     if (!cf_type_is_valid(info->type) || info->type.kind == CF_BLOB)
