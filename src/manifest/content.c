@@ -263,3 +263,9 @@ int cf_content_sweep(cf_manifest *manifest, const cf_idset *pieces, const cf_ids
                            "DELETE FROM piece WHERE id = ?", pieces, &limit, err);
     return rc < 0 ? rc : limit == 0;
 }
+
+int cf_content_migrate(cf_manifest *manifest, cf_error *err)
+{
+    (void)manifest, (void)err;
+    return 0;
+}

@@ -12,6 +12,9 @@
 #include "src/base/idset.h"
 #include "src/manifest/manifest.h"
 
+/* Turns format 1's tables of files into these, inside the migration's transaction. */
+int cf_content_migrate(cf_manifest *manifest, cf_error *err);
+
 typedef struct cf_bundle {
     uint64_t id; /* 0 for a loose payload */
     uint64_t file, offset;
