@@ -2,6 +2,7 @@
 #ifndef CF_CATALOG_H
 #define CF_CATALOG_H
 #include "src/base/batch.h"
+#include "src/base/uid.h"
 #include "src/manifest/manifest.h"
 
 /* What made a version. The numbers are part of the format. */
@@ -38,6 +39,9 @@ typedef struct cf_version {
     uint64_t tail_bytes;
     int64_t rows_changed; /* the last version to add or remove rows */
     int64_t rewritten;    /* the last to change the table other than by appending rows */
+    int64_t action;       /* shared by the versions that one action of a user made; 0 if alone */
+    cf_uid uid, parent;   /* its name in every store, and that of the version before */
+    bool copied;          /* to be added with the uid and parent above; false when read back */
 } cf_version;
 
 /* Callbacks return as cf_item_fn does. */
@@ -57,12 +61,25 @@ int cf_catalog_datasets(cf_manifest *manifest, cf_dataset_fn visit, void *contex
 int cf_catalog_versions(cf_manifest *manifest, int64_t dataset, int64_t newest, cf_version_fn visit,
                         void *context, cf_error *err);
 int cf_catalog_schema(cf_manifest *manifest, int64_t id, cf_schema *out, cf_error *err);
+/* Replaces `out` with the version's message, which may be empty, and a NUL after it. */
+int cf_catalog_message(cf_manifest *manifest, int64_t dataset, int64_t number, cf_buf *out,
+                       cf_error *err);
+int cf_catalog_store_uid(cf_manifest *manifest, cf_uid *out, cf_error *err);
+/* Returns 1, 0 if there is no such dataset, or -errno. */
+int cf_catalog_dataset_uid(cf_manifest *manifest, int64_t dataset, cf_uid *out, cf_error *err);
+/* The name of the dataset that has the uid, likewise. */
+int cf_catalog_find_dataset(cf_manifest *manifest, cf_uid uid, char name[CF_NAME_MAX + 1],
+                            cf_error *err);
 
 /* Dataset and schema ids are never reused. */
 int cf_catalog_add_dataset(cf_manifest *manifest, const char *name, int64_t *id, cf_error *err);
 int cf_catalog_rename(cf_manifest *manifest, int64_t dataset, const char *name, cf_error *err);
 int cf_catalog_next_column(cf_manifest *manifest, int64_t dataset, uint32_t *id, cf_error *err);
 int cf_catalog_intern(cf_manifest *manifest, const cf_schema *schema, int64_t *id, cf_error *err);
+/* Gives it a new uid, and its predecessor's as the parent, unless it is `copied`. */
 int cf_catalog_add_version(cf_manifest *manifest, const cf_version *version, const char *detail,
                            cf_error *err);
+/* For the version that this transaction has just added. */
+int cf_catalog_set_message(cf_manifest *manifest, int64_t dataset, int64_t number,
+                           const char *message, cf_error *err);
 #endif

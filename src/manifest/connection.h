@@ -6,7 +6,9 @@
 #define CF_CONNECTION_H
 #include <sqlite3.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
+#include "src/base/uid.h"
 #include "src/manifest/manifest.h"
 
 #define CF_STATEMENT_SLOTS 256
@@ -33,6 +35,9 @@ struct cf_manifest {
     bool read_only;
     cf_connection *idle;
     struct cf_manifest *next;
+    cf_uid seed; /* of the uids of new versions; the write lock guards it */
+    pid_t seeded_by;
+    bool private_copy;
 };
 
 /* Starts and ends a manifest's pool. Starting returns 0 or -errno, and connects to nothing. */

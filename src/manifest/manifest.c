@@ -6,9 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "src/base/io.h"
 #include "src/manifest/connection.h"
+#include "src/manifest/migrate.h"
 #include "src/manifest/page_checksum.h"
 #include "src/manifest/paths.h"
 #include "src/manifest/sql.h"
@@ -83,6 +85,52 @@ static void leave_log_alone(const cf_manifest *manifest)
     cf_io_close(fd);
 }
 
+static int make_copy(const cf_manifest *manifest, char *path, cf_error *err)
+{
+    cf_manifest *fresh = NULL;
+
+    cf_io_close(mkstemp(path));
+    int rc = cf_manifest_create(path, err);
+    if (rc < 0 || (rc = cf_manifest_open(path, false, &fresh, err)) < 0)
+        return rc;
+    cf_query query =
+        cf_query_start(fresh, err, "ATTACH 'file:' || ? || iif(?, '?immutable=1', '') AS old");
+    cf_query_text(&query, manifest->path);
+    cf_query_int(&query, manifest->idle->frozen);
+    if ((rc = cf_query_run(&query)) == 0 && (rc = cf_manifest_begin(fresh, err)) == 0) {
+        if ((rc = cf_migrate_tables(fresh, err)) == 0)
+            rc = cf_manifest_commit(fresh, err);
+        else
+            cf_manifest_rollback(fresh);
+    }
+    if (rc == 0)
+        rc = run(fresh, "DETACH old", err);
+    if (rc == 0 && !manifest->read_only && !manifest->idle->frozen) {
+        sqlite3_backup *backup =
+            sqlite3_backup_init(manifest->idle->db, "main", fresh->idle->db, "main");
+        sqlite3_backup_step(backup, -1);
+        rc = cf_sqlite_check(manifest->idle->db, sqlite3_backup_finish(backup), err);
+    }
+    cf_manifest_close(fresh);
+    return rc;
+}
+
+static int migrate(cf_manifest *manifest, cf_error *err)
+{
+    char path[] = "/tmp/colfs-XXXXXX";
+    int rc = make_copy(manifest, path, err);
+
+    if (rc < 0 || (!manifest->read_only && !manifest->idle->frozen)) {
+        unlink(path);
+        return rc;
+    }
+    cf_connections_end(manifest);
+    free(manifest->path);
+    manifest->private_copy = true;
+    manifest->path = strdup(path);
+    return cf_check(err, manifest->path ? cf_connections_start(manifest) : -ENOMEM);
+}
+
 static int check_format(cf_manifest *manifest, cf_error *err)
 {
     int64_t application, format;
@@ -92,6 +140,8 @@ static int check_format(cf_manifest *manifest, cf_error *err)
         rc = read_number(manifest, "PRAGMA user_version", &format, err);
     if (rc < 0 || (application == APPLICATION_ID && format == CF_FORMAT_VERSION))
         return rc;
+    if (application == APPLICATION_ID && format == 1)
+        return migrate(manifest, err);
     leave_log_alone(manifest);
     if (application != APPLICATION_ID || format < CF_FORMAT_VERSION)
         return cf_fail(err, -EINVAL, "manifest.db is not the manifest of a colfs store");
@@ -125,6 +175,8 @@ void cf_manifest_close(cf_manifest *manifest)
     if (!manifest)
         return;
     cf_connections_end(manifest);
+    if (manifest->private_copy && manifest->path)
+        unlink(manifest->path);
     free(manifest->path);
     free(manifest);
 }
@@ -158,6 +210,13 @@ void cf_manifest_rollback(cf_manifest *manifest)
     if (!sqlite3_get_autocommit(connection->db))
         run(manifest, "ROLLBACK", NULL);
     cf_connection_return(connection);
+}
+
+bool cf_manifest_is_writing(const cf_manifest *manifest)
+{
+    const cf_connection *connection = cf_connection_current(manifest);
+
+    return connection && sqlite3_txn_state(connection->db, NULL) == SQLITE_TXN_WRITE;
 }
 
 /* Each commit is either in the log, or was synced by the checkpoint that took it out. */

@@ -6,7 +6,7 @@
 #define CF_MANIFEST_H
 #include "src/base/error.h"
 
-#define CF_FORMAT_VERSION 1
+#define CF_FORMAT_VERSION 2
 
 typedef struct cf_manifest cf_manifest;
 
@@ -21,6 +21,8 @@ int cf_manifest_begin(cf_manifest *manifest, cf_error *err);
 /* Ends the transaction, also on failure. Unless that is -ENOSPC, a recovery may yet find it. */
 int cf_manifest_commit(cf_manifest *manifest, cf_error *err);
 void cf_manifest_rollback(cf_manifest *manifest);
+/* Whether this thread has begun a transaction. */
+bool cf_manifest_is_writing(const cf_manifest *manifest);
 /* Makes every commit so far survive a power cut. */
 int cf_manifest_sync(cf_manifest *manifest, cf_error *err);
 /* Folds the log into the manifest's file, so that the next commit reuses its room. */
@@ -40,6 +42,7 @@ typedef enum cf_item_kind {
     CF_ITEM_TAIL,     /* key: row address; column 0 */
     CF_ITEM_SEGMENT,  /* key: first fragment */
     CF_ITEM_ENTRY,    /* key: bytes that name a file of a blob column */
+    CF_ITEM_PROPERTY, /* key: what it says of its column, or of the dataset in column 0 */
     CF_ITEM_KINDS
 } cf_item_kind;
 

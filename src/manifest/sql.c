@@ -1,6 +1,7 @@
 #include "src/manifest/sql.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "src/manifest/connection.h"
 
@@ -62,6 +63,14 @@ void cf_query_text(cf_query *query, const char *text)
         note(query, sqlite3_bind_text(query->stmt, ++query->bound, text, -1, SQLITE_STATIC));
 }
 
+void cf_query_uid(cf_query *query, cf_uid uid)
+{
+    if (query->rc == 0)
+        note(query,
+             sqlite3_bind_blob(query->stmt, ++query->bound, cf_uid_is_none(uid) ? NULL : &uid,
+                               sizeof uid, SQLITE_TRANSIENT));
+}
+
 bool cf_query_row(cf_query *query)
 {
     if (query->rc < 0 || query->done)
@@ -90,6 +99,16 @@ const char *cf_query_string(cf_query *query, int column)
     if (!text && sqlite3_errcode(query->connection->db) == SQLITE_NOMEM)
         note(query, SQLITE_NOMEM);
     return text ? text : "";
+}
+
+cf_uid cf_query_get_uid(cf_query *query, int column)
+{
+    cf_bytes bytes = cf_query_bytes(query, column);
+    cf_uid uid = {0};
+
+    if (bytes.left == sizeof uid)
+        memcpy(&uid, bytes.at, sizeof uid);
+    return uid;
 }
 
 void cf_query_heed(cf_query *query, int rc)
@@ -132,4 +151,20 @@ int cf_query_run(cf_query *query)
     while (cf_query_row(query))
         continue;
     return cf_query_end(query);
+}
+
+int cf_query_number(cf_query *query, int64_t *out)
+{
+    bool found = cf_query_row(query);
+
+    if (found)
+        *out = sqlite3_column_int64(query->stmt, 0);
+    return cf_query_found(query, found);
+}
+
+int cf_query_do(cf_manifest *manifest, cf_error *err, const char *sql)
+{
+    cf_query query = cf_query_start(manifest, err, sql);
+
+    return cf_query_run(&query);
 }

@@ -12,6 +12,7 @@
 #define CF_SQL_H
 #include <sqlite3.h>
 
+#include "src/base/uid.h"
 #include "src/manifest/manifest.h"
 
 typedef struct cf_query {
@@ -28,9 +29,11 @@ cf_query cf_query_start(cf_manifest *manifest, cf_error *err, const char *sql);
 void cf_query_int(cf_query *query, int64_t value);
 void cf_query_blob(cf_query *query, const void *bytes, size_t len);
 void cf_query_text(cf_query *query, const char *text);
+void cf_query_uid(cf_query *query, cf_uid uid); /* None is NULL. */
 bool cf_query_row(cf_query *query);
 cf_bytes cf_query_bytes(cf_query *query, int column);
 const char *cf_query_string(cf_query *query, int column); /* Never NULL. */
+cf_uid cf_query_get_uid(cf_query *query, int column);
 /* Takes a callback's result: stops the query unless it is 0, and keeps it if it is an error. */
 void cf_query_heed(cf_query *query, int rc);
 /* Returns 0 or the first failure. */
@@ -39,4 +42,8 @@ int cf_query_end(cf_query *query);
 int cf_query_found(cf_query *query, bool found);
 /* Runs a statement that gives no rows, and ends it. */
 int cf_query_run(cf_query *query);
+/* Ends a lookup of one number, as cf_query_found does. */
+int cf_query_number(cf_query *query, int64_t *out);
+/* Runs a statement that has no parameters. */
+int cf_query_do(cf_manifest *manifest, cf_error *err, const char *sql);
 #endif

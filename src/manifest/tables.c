@@ -1,13 +1,22 @@
 #include "src/manifest/tables.h"
 
 const char cf_catalog_tables[] =
+    "CREATE TABLE store(uid);"
+    "INSERT INTO store VALUES(randomblob(16));"
     "CREATE TABLE dataset(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE,"
-    " last_column INTEGER);"
+    " last_column INTEGER, uid BLOB);"
     "CREATE TABLE version(dataset INTEGER, number INTEGER, time INTEGER, op INTEGER,"
     " schema INTEGER, rows INTEGER, fragments INTEGER, sealed INTEGER, addresses INTEGER,"
-    " tail_bytes INTEGER, rows_changed INTEGER, rewritten INTEGER, detail TEXT,"
+    " tail_bytes INTEGER, rows_changed INTEGER, rewritten INTEGER, detail TEXT, uid BLOB,"
+    " parent BLOB, action INTEGER, message TEXT, first INTEGER, earlier BLOB,"
     " PRIMARY KEY(dataset, number)) WITHOUT ROWID;"
-    "CREATE TABLE schema(id INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER, fields BLOB);"
+    "CREATE TABLE vacuumed(dataset INTEGER, first INTEGER, last INTEGER, uid BLOB, time INTEGER,"
+    " PRIMARY KEY(dataset, first)) WITHOUT ROWID;"
+    "CREATE TABLE tag(dataset INTEGER, name TEXT, version INTEGER, PRIMARY KEY(dataset, name))"
+    " WITHOUT ROWID;"
+    "CREATE TABLE datafile(id INTEGER PRIMARY KEY, size INTEGER, hash BLOB, origin TEXT);"
+    "CREATE TABLE schema(id INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER, fields BLOB,"
+    " base INTEGER);"
     "CREATE INDEX schema_hash ON schema(hash);";
 
 /* `died` is 0 while an item lives. `hash` is the low 32 bits of the value's XXH3. */
@@ -18,5 +27,6 @@ const char cf_catalog_tables[] =
 /* A search of a table without rowids reads each value that it passes, whole. */
 #define LARGE_ITEMS(table) ITEMS(table) ";"
 
-const char cf_item_tables[] = SMALL_ITEMS("fragment") SMALL_ITEMS("chunk") LARGE_ITEMS("deletion")
-    SMALL_ITEMS("sum") SMALL_ITEMS("tail") LARGE_ITEMS("segment") SMALL_ITEMS("entry");
+const char cf_item_tables[] =
+    SMALL_ITEMS("fragment") SMALL_ITEMS("chunk") LARGE_ITEMS("deletion") SMALL_ITEMS("sum")
+        SMALL_ITEMS("tail") LARGE_ITEMS("segment") SMALL_ITEMS("entry") SMALL_ITEMS("property");

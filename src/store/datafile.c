@@ -3,26 +3,34 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/base/cancel.h"
 #include "src/base/io.h"
 
 #define ID_BYTES 6
+#define MEASURE_BYTES (1U << 20)
 #define TRUSTED_BYTES (1U << 20)
 /* Writeback starts after each such stretch, so that the closing sync has little left to do. */
 #define WRITEBACK_BYTES (8U << 20)
 
 struct cf_datafile {
+    cf_store *store;
     uint64_t id;
     int folder;
-    int fd; /* -1 for a worker's file, which the worker synced */
-    _Atomic uint64_t size;
+    int fd;      /* -1 for a worker's file, which the worker synced */
+    pid_t owner; /* A forked child must leave the file to its parent. */
+    pthread_mutex_t mutex;
+    uint64_t size;
+    bool synced;
+    cf_sha256 hash;
 };
 
 const char *cf_datafile_name(uint64_t id, char name[CF_DATAFILE_NAME_MAX])
@@ -54,6 +62,21 @@ static int try_new_id(cf_datafile *file, unsigned mode)
     return rc == 0 || rc == -EWOULDBLOCK ? 1 : rc;
 }
 
+static cf_datafile *datafile_new(cf_store *store, cf_folder folder)
+{
+    cf_datafile *file = malloc(sizeof *file);
+
+    if (!file)
+        return NULL;
+    *file = (cf_datafile){.store = store,
+                          .folder = cf_store_folder(store, folder),
+                          .fd = -1,
+                          .owner = getpid(),
+                          .mutex = PTHREAD_MUTEX_INITIALIZER};
+    cf_sha256_start(&file->hash);
+    return file;
+}
+
 int cf_datafile_create(cf_store *store, cf_folder folder, cf_datafile **out, cf_error *err)
 {
     int rc = 1;
@@ -61,10 +84,9 @@ int cf_datafile_create(cf_store *store, cf_folder folder, cf_datafile **out, cf_
     *out = NULL;
     if (cf_store_is_read_only(store))
         return cf_fail(err, -EROFS, "the store is open read-only");
-    cf_datafile *file = calloc(1, sizeof *file);
+    cf_datafile *file = datafile_new(store, folder);
     if (!file)
         return cf_check(err, -ENOMEM);
-    file->folder = cf_store_folder(store, folder);
     while (rc == 1)
         rc = try_new_id(file, cf_store_file_mode(store));
     if (rc < 0)
@@ -77,7 +99,7 @@ int cf_datafile_create(cf_store *store, cf_folder folder, cf_datafile **out, cf_
 int cf_datafile_admit(cf_store *store, uint64_t id, cf_datafile **out, cf_error *err)
 {
     int data = cf_store_folder(store, CF_FOLDER_DATA);
-    cf_datafile *file = calloc(1, sizeof *file);
+    cf_datafile *file = datafile_new(store, CF_FOLDER_DATA);
     char name[CF_DATAFILE_NAME_MAX];
 
     *out = NULL;
@@ -91,8 +113,6 @@ int cf_datafile_admit(cf_store *store, uint64_t id, cf_datafile **out, cf_error 
         return rc;
     }
     file->id = id;
-    file->folder = data;
-    file->fd = -1;
     *out = file;
     return 0;
 }
@@ -105,7 +125,14 @@ uint64_t cf_datafile_id(const cf_datafile *file)
 int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_t *offset,
                        cf_error *err)
 {
-    *offset = atomic_fetch_add(&file->size, len);
+    if (file->owner != getpid())
+        return cf_fail(err, -EBUSY, "this process was forked in the middle of a write to a store");
+    pthread_mutex_lock(&file->mutex);
+    *offset = file->size;
+    file->size += len;
+    file->synced = false;
+    cf_sha256_add(&file->hash, bytes, len);
+    pthread_mutex_unlock(&file->mutex);
     int rc = cf_io_write_at(file->fd, *offset, bytes, len);
     uint64_t from = *offset / WRITEBACK_BYTES, to = (*offset + len) / WRITEBACK_BYTES;
 
@@ -115,13 +142,50 @@ int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_
     return cf_fail_in(err, cf_check(err, rc), "writing a data file");
 }
 
+static int record_file(cf_datafile *file, cf_error *err)
+{
+    cf_datafile_record record = {.id = file->id, .size = file->size};
+    int64_t size = cf_datafile_size(file->store, file->id);
+    char name[CF_DATAFILE_NAME_MAX];
+
+    if (size < 0 || (file->fd >= 0 && (uint64_t)size != file->size))
+        return cf_fail(err, -EIO, "data file %s was removed or changed before its commit",
+                       cf_datafile_name(file->id, name));
+    cf_sha256_get(&file->hash, record.hash);
+    return file->fd < 0 ? 0 : cf_datafiles_put(cf_store_manifest(file->store), &record, err);
+}
+
 int cf_datafile_sync(cf_datafile *file, cf_error *err)
 {
-    int rc = file->fd < 0 ? 0 : cf_io_sync(file->fd);
+    cf_manifest *manifest = cf_store_manifest(file->store);
+    int rc = file->synced || file->fd < 0 ? 0 : cf_io_sync(file->fd);
 
-    if (rc == 0)
+    if (rc == 0 && !file->synced)
         rc = cf_io_sync(file->folder);
-    return cf_fail_in(err, cf_check(err, rc), "syncing a data file");
+    if (rc < 0)
+        return cf_fail_in(err, cf_check(err, rc), "syncing a data file");
+    file->synced = true;
+    return manifest && cf_manifest_is_writing(manifest) ? record_file(file, err) : 0;
+}
+
+int cf_datafile_install(cf_datafile *file, const cf_datafile_record *record, cf_error *err)
+{
+    char from[CF_DATAFILE_NAME_MAX], to[CF_DATAFILE_NAME_MAX];
+    uint8_t hash[CF_SHA256_BYTES];
+
+    cf_datafile_name(record->id, to);
+    cf_sha256_get(&file->hash, hash);
+    if (file->size != record->size || memcmp(hash, record->hash, sizeof hash) != 0)
+        return cf_fail(err, -EIO, "data file %s is damaged: its hash is not the recorded one", to);
+    int rc = cf_io_sync(file->fd);
+    if (rc == 0 && renameat(file->folder, cf_datafile_name(file->id, from), file->folder, to) < 0)
+        rc = -errno;
+    if (rc == 0) {
+        file->id = record->id;
+        rc = cf_io_sync(file->folder);
+    }
+    file->synced = rc == 0;
+    return cf_fail_in(err, cf_check(err, rc), "storing data file %s", to);
 }
 
 void cf_datafile_close(cf_datafile *file, bool keep)
@@ -130,7 +194,7 @@ void cf_datafile_close(cf_datafile *file, bool keep)
 
     if (!file)
         return;
-    if (!keep)
+    if (!keep && file->owner == getpid())
         unlinkat(file->folder, cf_datafile_name(file->id, name), 0);
     cf_io_close(file->fd);
     free(file);
@@ -185,22 +249,101 @@ static int open_to_read(int folder, uint64_t id)
     return last.fd;
 }
 
-int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
-                     cf_error *err)
+static int refuse_read(uint64_t id, int rc, cf_error *err)
 {
     char name[CF_DATAFILE_NAME_MAX];
 
-    cf_buf_clear(out);
-    int fd = open_to_read(cf_store_folder(store, CF_FOLDER_DATA), id);
-    int rc = fd < 0 ? fd : read_range(fd, offset, len, out);
-    if (!last.in_run)
-        close_last();
-    if (rc == 0 && out->len == len)
-        return 0;
     cf_datafile_name(id, name);
     if (rc == -ENOENT)
         return cf_fail(err, -EIO, "data file %s is missing", name);
     if (rc == 0)
         return cf_fail(err, -EIO, "data file %s is cut short", name);
     return cf_fail_in(err, cf_check(err, rc), "reading data file %s", name);
+}
+
+static int fetch(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
+                 cf_error *err)
+{
+    const cf_fetcher *fetcher = cf_store_fetcher(store);
+    cf_manifest *manifest = cf_store_manifest(store);
+    cf_datafile_record record;
+    int rc = manifest && fetcher->fetch ? cf_datafiles_find(manifest, id, &record, err) : 0;
+
+    if (rc < 0)
+        return rc;
+    if (rc == 0 || !record.origin[0])
+        return refuse_read(id, -ENOENT, err);
+    if (offset > record.size || len > record.size - offset)
+        return refuse_read(id, 0, err);
+    return fetcher->fetch(fetcher->context, &record, offset, len, out, err);
+}
+
+int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
+                     cf_error *err)
+{
+    cf_buf_clear(out);
+    int fd = open_to_read(cf_store_folder(store, CF_FOLDER_DATA), id);
+    int rc = fd < 0 ? fd : read_range(fd, offset, len, out);
+    if (!last.in_run)
+        close_last();
+    if (rc == -ENOENT)
+        return fetch(store, id, offset, len, out, err);
+    return rc == 0 && out->len == len ? 0 : refuse_read(id, rc, err);
+}
+
+void cf_datafile_prefetch(cf_store *store, uint64_t id, uint64_t offset, size_t len)
+{
+    const cf_fetcher *fetcher = cf_store_fetcher(store);
+    cf_manifest *manifest = cf_store_manifest(store);
+    cf_datafile_record record;
+
+    if (manifest && fetcher->prefetch && cf_datafile_size(store, id) == -ENOENT &&
+        cf_datafiles_find(manifest, id, &record, NULL) == 1 && record.origin[0] &&
+        offset <= record.size && len <= record.size - offset)
+        fetcher->prefetch(fetcher->context, &record, offset, len);
+}
+
+int cf_datafile_measure(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err)
+{
+    int64_t size = cf_datafile_size(store, id);
+    int rc = size < 0 ? refuse_read(id, (int)size, err) : 0;
+    cf_buf bytes = {0};
+    cf_sha256 hash;
+
+    *out = (cf_datafile_record){.id = id};
+    cf_sha256_start(&hash);
+    while (rc == 0 && out->size < (uint64_t)size && (rc = cf_cancel_check(err)) == 0) {
+        rc = cf_datafile_read(store, id, out->size, CF_MIN(size - out->size, MEASURE_BYTES), &bytes,
+                              err);
+        cf_sha256_add(&hash, bytes.data, bytes.len);
+        out->size += bytes.len;
+    }
+    cf_sha256_get(&hash, out->hash);
+    cf_buf_free(&bytes);
+    return rc;
+}
+
+int cf_datafile_describe(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err)
+{
+    int rc = cf_datafiles_find(cf_store_manifest(store), id, out, err);
+
+    return rc == 0 ? cf_datafile_measure(store, id, out, err) : CF_MIN(rc, 0);
+}
+
+int64_t cf_datafile_size(cf_store *store, uint64_t id)
+{
+    int data = cf_store_folder(store, CF_FOLDER_DATA);
+    char name[CF_DATAFILE_NAME_MAX];
+    struct stat status;
+
+    if (data < 0)
+        return -ENOENT;
+    return fstatat(data, cf_datafile_name(id, name), &status, 0) < 0 ? -errno : status.st_size;
+}
+
+int cf_datafile_remove(cf_store *store, cf_folder folder, uint64_t id)
+{
+    char name[CF_DATAFILE_NAME_MAX];
+
+    return unlinkat(cf_store_folder(store, folder), cf_datafile_name(id, name), 0) < 0 ? -errno : 0;
 }

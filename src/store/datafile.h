@@ -4,6 +4,7 @@
  * cf_datafile_close, which tells vacuum that a file no version names yet is not garbage. */
 #ifndef CF_DATAFILE_H
 #define CF_DATAFILE_H
+#include "src/manifest/datafiles.h"
 #include "src/store/store.h"
 
 #define CF_DATAFILE_NAME_MAX 17
@@ -20,8 +21,11 @@ uint64_t cf_datafile_id(const cf_datafile *file);
 /* Thread-safe. The bytes can be read at once. */
 int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_t *offset,
                        cf_error *err);
-/* Syncs the bytes and the name. */
+/* Syncs the bytes and the name. In a transaction it also checks that the file is still there, and
+ * records its size and hash; a file that was synced before costs no second sync. */
 int cf_datafile_sync(cf_datafile *file, cf_error *err);
+/* Checks that a file of data/ holds what `record` says, syncs it, and gives it the record's id. */
+int cf_datafile_install(cf_datafile *file, const cf_datafile_record *record, cf_error *err);
 /* Removes the file unless `keep`. Accepts NULL. */
 void cf_datafile_close(cf_datafile *file, bool keep);
 
@@ -29,6 +33,17 @@ void cf_datafile_close(cf_datafile *file, bool keep);
  * open, so a removed file gives its room back at once. */
 int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
                      cf_error *err);
+/* A hint that a range will be read soon, which matters for a file that must be fetched. */
+void cf_datafile_prefetch(cf_store *store, uint64_t id, uint64_t offset, size_t len);
 /* Starts or ends a short run of reads by this thread, which then share a file's descriptor. */
 void cf_datafile_run(bool starts);
+
+/* The file's record, or one made by reading the file if the manifest has none. */
+int cf_datafile_describe(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err);
+/* A record made by reading the file. */
+int cf_datafile_measure(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err);
+/* The size of a file of data/, or -errno. */
+int64_t cf_datafile_size(cf_store *store, uint64_t id);
+/* Returns 0 or -errno. */
+int cf_datafile_remove(cf_store *store, cf_folder folder, uint64_t id);
 #endif

@@ -1,18 +1,27 @@
-/* The store's locks. Byte 0 of the lock file is the writer's; each version has a byte of its own.
- */
+/* The store's locks. The writer's starts at byte 0 of the lock file, and its length says who holds
+ * it. Each version has a byte of its own. */
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
+#include "src/base/cancel.h"
 #include "src/base/io.h"
-#include "src/store/store.h"
+#include "src/base/pid.h"
+#include "src/store/lease.h"
 
+#define POLL_MILLISECONDS INT64_C(50)
 #define VERSION_BITS 36
 #define DATASET_BYTES ((INT64_C(1) << 26) - 1)
 
 typedef struct holding {
-    const cf_store *store;
+    cf_store *store;
     int fd;
     unsigned depth;
+    pid_t process; /* A forked child holds nothing. */
 } holding;
 
 /* The first write lock that this thread holds, and how many times it has taken it. */
@@ -36,46 +45,118 @@ static int take(int fd, int command, short type, off_t first, off_t last)
     return 0;
 }
 
-static int open_and_take(cf_store *store, int command, short type, off_t first, off_t last,
+typedef struct request {
+    int fd, rc;
+    short type;
+    off_t first, last;
+} request;
+
+static const char *holder_of(const request *r, char name[CF_PID_NAME_MAX])
+{
+    struct flock range = {.l_type = r->type, .l_start = r->first, .l_len = 1};
+    bool known =
+        fcntl(r->fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK && !range.l_start;
+
+    return cf_pid_name(known ? cf_pid_of_token((uint64_t)range.l_len - 1) : 0, name);
+}
+
+static void *block(void *context)
+{
+    request *r = context;
+
+    r->rc = take(r->fd, F_OFD_SETLKW, r->type, r->first, r->last);
+    return NULL;
+}
+
+/* Only a signal ends the kernel's wait, and the signals are the program's. Polling would let a busy
+ * writer starve the others. So a thread of its own waits, which can be cancelled. */
+static int wait_for(request *r, cf_error *err)
+{
+    char holder[CF_PID_NAME_MAX];
+    sigset_t all, before;
+    pthread_t thread;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int rc = -pthread_create(&thread, NULL, block, r);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    for (int64_t waited = POLL_MILLISECONDS; rc == 0; waited += POLL_MILLISECONDS) {
+        int64_t then = cf_now() + POLL_MILLISECONDS * 1000000;
+        struct timespec deadline = {then / 1000000000, then % 1000000000};
+        if (pthread_timedjoin_np(thread, NULL, &deadline) == 0)
+            return cf_check(err, r->rc);
+        const char *name = holder_of(r, holder);
+        if (cf_cancel_wait(name, waited)) {
+            pthread_cancel(thread);
+            pthread_join(thread, NULL);
+            return cf_fail(err, -EINTR, "interrupted while waiting for %s", name);
+        }
+    }
+    return cf_check(err, rc);
+}
+
+static int open_and_take(cf_store *store, bool waits, short type, off_t first, off_t last,
                          cf_error *err)
 {
+    char holder[CF_PID_NAME_MAX];
     int fd = openat(cf_store_folder(store, CF_FOLDER_ROOT), "lock",
                     (type == F_RDLCK ? O_RDONLY : O_RDWR) | O_CREAT | O_CLOEXEC,
                     cf_store_file_mode(store));
-    int rc = fd < 0 ? -errno : take(fd, command, type, first, last);
+    request r = {fd, 0, type, first, last};
+    int rc = cf_check(err, fd < 0 ? -errno : take(fd, F_OFD_SETLK, type, first, last));
 
+    if (rc == -EBUSY)
+        rc = waits ? wait_for(&r, err) : cf_fail(err, rc, "%s has the lock", holder_of(&r, holder));
     if (rc == 0)
         return fd;
     cf_io_close(fd);
-    return cf_fail_in(err, cf_check(err, rc), "locking %s", cf_store_path(store));
+    return cf_fail_in(err, rc, "locking %s", cf_store_path(store));
+}
+
+static int lock_writer(cf_store *store, bool waits, cf_error *err)
+{
+    pid_t self = getpid();
+
+    if (cf_store_is_read_only(store))
+        return cf_fail(err, -EROFS, "the store is open read-only");
+    if (writer.process != self)
+        writer.depth = 0;
+    int fd = writer.depth && writer.store == store
+                 ? writer.fd
+                 : open_and_take(store, waits, F_WRLCK, 0, (off_t)cf_pid_token(), err);
+    if (fd >= 0 && (writer.depth == 0 || writer.store == store))
+        writer = (holding){store, fd, writer.depth + 1, self};
+    return fd;
 }
 
 int cf_store_lock(cf_store *store, cf_error *err)
 {
-    if (cf_store_is_read_only(store))
-        return cf_fail(err, -EROFS, "the store is open read-only");
-    int fd = writer.depth && writer.store == store
-                 ? writer.fd
-                 : open_and_take(store, F_OFD_SETLKW, F_WRLCK, 0, 0, err);
-    if (fd >= 0 && (writer.depth == 0 || writer.store == store))
-        writer = (holding){store, fd, writer.depth + 1};
-    return fd;
+    return lock_writer(store, true, err);
+}
+
+int cf_store_try_lock(cf_store *store, cf_error *err)
+{
+    return lock_writer(store, false, err);
 }
 
 void cf_store_unlock(int fd)
 {
-    if (writer.depth && writer.fd == fd && --writer.depth > 0)
+    bool writers = writer.depth && writer.fd == fd;
+
+    if (writers && --writer.depth > 0)
         return;
-    if (fd >= 0)
+    if (fd >= 0 && (!writers || writer.process == getpid()))
         take(fd, F_OFD_SETLK, F_UNLCK, 0, -1);
     cf_io_close(fd);
+    if (writers && writer.process == getpid())
+        cf_lease_recall(writer.store);
 }
 
 int cf_store_pin(cf_store *store, int64_t dataset, int64_t version, cf_error *err)
 {
     off_t byte = byte_of(dataset, version);
 
-    return open_and_take(store, F_OFD_SETLKW, F_RDLCK, byte, byte, err);
+    return open_and_take(store, true, F_RDLCK, byte, byte, err);
 }
 
 int cf_store_claim(cf_store *store, int fd, int64_t dataset, int64_t first, int64_t last,
@@ -84,7 +165,7 @@ int cf_store_claim(cf_store *store, int fd, int64_t dataset, int64_t first, int6
     off_t from = byte_of(dataset, first), to = byte_of(dataset, last);
 
     if (fd < 0)
-        return open_and_take(store, F_OFD_SETLK, F_WRLCK, from, to, err);
+        return open_and_take(store, false, F_WRLCK, from, to, err);
     int rc = cf_check(err, take(fd, F_OFD_SETLK, F_WRLCK, from, to));
     return rc < 0 ? rc : fd;
 }

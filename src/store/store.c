@@ -23,6 +23,7 @@ struct cf_store {
     int folders[CF_FOLDERS];
     cf_manifest *manifest;
     cf_cache *cache;
+    cf_fetcher fetcher;
 };
 
 static const char *const folder_names[CF_FOLDERS] = {".", "data", "staging", "tmp"};
@@ -199,6 +200,8 @@ void cf_store_close(cf_store *store)
 {
     if (!store)
         return;
+    if (store->fetcher.close)
+        store->fetcher.close(store->fetcher.context);
     cf_cache_free(store->cache);
     cf_manifest_close(store->manifest);
     for (size_t i = 0; i < CF_FOLDERS; i++)
@@ -234,6 +237,16 @@ cf_manifest *cf_store_manifest(const cf_store *store)
 cf_cache *cf_store_cache(const cf_store *store)
 {
     return store->cache;
+}
+
+void cf_store_set_fetcher(cf_store *store, const cf_fetcher *fetcher)
+{
+    store->fetcher = *fetcher;
+}
+
+const cf_fetcher *cf_store_fetcher(const cf_store *store)
+{
+    return &store->fetcher;
 }
 
 int cf_store_folder(const cf_store *store, cf_folder folder)

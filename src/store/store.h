@@ -6,7 +6,7 @@
 #ifndef CF_STORE_H
 #define CF_STORE_H
 #include "src/base/cache.h"
-#include "src/manifest/manifest.h"
+#include "src/manifest/datafiles.h"
 
 typedef struct cf_store cf_store;
 
@@ -29,6 +29,21 @@ bool cf_store_is_read_only(const cf_store *store);
 cf_manifest *cf_store_manifest(const cf_store *store);
 cf_cache *cf_store_cache(const cf_store *store);
 
+/* How data files are read that are not here, and whose record has an origin. */
+typedef struct cf_fetcher {
+    /* Replaces `out` with exactly `len` bytes, which lie within the file. Any thread calls it. */
+    int (*fetch)(void *context, const cf_datafile_record *file, uint64_t offset, size_t len,
+                 cf_buf *out, cf_error *err);
+    /* A hint that the range will be read soon. May be NULL. */
+    void (*prefetch)(void *context, const cf_datafile_record *file, uint64_t offset, size_t len);
+    void (*close)(void *context); /* With the store. May be NULL. */
+    void *context;
+} cf_fetcher;
+
+/* Once, before other threads use the store. */
+void cf_store_set_fetcher(cf_store *store, const cf_fetcher *fetcher);
+const cf_fetcher *cf_store_fetcher(const cf_store *store);
+
 typedef enum cf_folder {
     CF_FOLDER_ROOT,
     CF_FOLDER_DATA,
@@ -49,8 +64,11 @@ int cf_store_make_folder(const cf_store *store, const char *name);
  * releases them. Each function returns that descriptor or -errno. */
 
 /* Waits to be the store's one writer. The lock belongs to the thread, which may take it again: held
- * around a check and a transaction, it keeps any other change from coming between them. */
+ * around a check and a transaction, it keeps any other change from coming between them. A
+ * wait that is cancelled (see cancel.h) ends in -EINTR. */
 int cf_store_lock(cf_store *store, cf_error *err);
+/* The same, but fails with -EBUSY instead of waiting, and says who the writer is. */
+int cf_store_try_lock(cf_store *store, cf_error *err);
 /* Closes a lock's descriptor, and releases it even if a forked child has a copy. Accepts -errno. */
 void cf_store_unlock(int fd);
 /* Keeps vacuum from a version. Pin first, then check that the version exists. */

@@ -17,12 +17,13 @@ int cf_compact(cf_store *store, const char *dataset, cf_compaction *out, cf_erro
 #define CF_VACUUM_AGE (INT64_C(7) * 24 * 3600 * 1000000000)
 
 /* A version stays if it is among its dataset's last `keep`, or was still the newest less than
- * `age` ago, or is open. The newest always stays, unless the dataset is dropped: then `keep` does
- * not count, and the dataset goes with its last version. */
+ * `age` ago, or is tagged or open. The newest always stays, unless the dataset is dropped: then
+ * `keep` does not count, and the dataset goes with its last version. */
 typedef struct cf_vacuum_options {
-    uint64_t keep; /* 0 if --keep is not given */
-    int64_t age;   /* nanoseconds: CF_VACUUM_AGE by default, but 0 for --keep alone */
-    bool dry_run;  /* only count; works on a read-only store */
+    uint64_t keep;       /* 0 if --keep is not given */
+    int64_t age;         /* nanoseconds: CF_VACUUM_AGE by default, but 0 for --keep alone */
+    bool dry_run;        /* only count; works on a read-only store */
+    const char *dataset; /* the only one to lose versions, or NULL for all */
 } cf_vacuum_options;
 
 typedef struct cf_vacuumed {

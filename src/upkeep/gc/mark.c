@@ -14,17 +14,18 @@ typedef struct marker {
     const cf_retention *retention;
     cf_live *live;
     cf_item_kind kind;
-    cf_buf pages;
 } marker;
 
-static int mark_chunk(marker *m, cf_bytes value, cf_error *err)
+int cf_mark_item_files(cf_item_kind kind, cf_bytes value, cf_idset *files, cf_error *err)
 {
-    int rc = cf_chunk_parse(value, &m->pages, err);
-    const cf_page_ref *pages = (const cf_page_ref *)m->pages.data;
+    cf_buf parsed = {0};
+    int rc = kind == CF_ITEM_CHUNK ? cf_chunk_parse(value, &parsed, err) : 0;
+    const cf_page_ref *pages = (const cf_page_ref *)parsed.data;
 
-    for (size_t i = 0; rc == 0 && i < m->pages.len / sizeof *pages; i++)
-        if (pages[i].size > 0 && cf_idset_add(&m->live->files, pages[i].file) < 0)
+    for (size_t i = 0; rc == 0 && i < parsed.len / sizeof *pages; i++)
+        if (pages[i].size > 0 && cf_idset_add(files, pages[i].file) < 0)
             rc = cf_check(err, -ENOMEM);
+    cf_buf_free(&parsed);
     return rc;
 }
 
@@ -49,7 +50,7 @@ static int mark_item(void *context, const cf_past_item *item, cf_error *err)
         return 0;
     if (item->damaged)
         return cf_fail(err, -EIO, "a record of the manifest is damaged");
-    return m->kind == CF_ITEM_CHUNK ? mark_chunk(m, item->value, err)
+    return m->kind == CF_ITEM_CHUNK ? cf_mark_item_files(m->kind, item->value, &m->live->files, err)
                                     : mark_entry(m, item->value, err);
 }
 
@@ -61,7 +62,6 @@ int cf_mark_live(cf_store *store, const cf_retention *retention, cf_live *out, c
     int rc = cf_tally_new(store, &out->content, err);
     for (m.kind = 0; rc == 0 && m.kind < CF_ITEM_KINDS; m.kind++)
         rc = cf_past_scan(cf_store_manifest(store), m.kind, mark_item, &m, err);
-    cf_buf_free(&m.pages);
     return rc;
 }
 
