@@ -10,7 +10,7 @@
 
 #define SAVE_AS_CSV "save it as CSV, and import that"
 #define USE_PYTHON "import it with python -m colfs import DATASET FILE"
-#define UNPACK "unpack it first, or compress it with gzip or zstd"
+#define UNPACK "unpack it first"
 #define NO_TABLE "to store it as a file, copy it into a blob column (mkdir DATASET/files)"
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
@@ -31,13 +31,7 @@ static const foreign foreigns[] = {
     {"a statistics package's own format", SAVE_AS_CSV, ".dta .sav .sas7bdat .rds ", NULL, 0},
     {"a SQLite database", "export a table with sqlite3 -csv -header, and import that",
      ".sqlite .sqlite3 ", MAGIC("SQLite format 3\0")},
-    {"a ZIP archive or a spreadsheet", "unpack it, or save it as CSV, and import that", "",
-     MAGIC("PK\x03\x04")},
-    {"compressed with xz", UNPACK, "", MAGIC("\xfd\x37zXZ\0")},
-    {"compressed with bzip2", UNPACK, "", MAGIC("BZh91AY&SY")},
-    {"compressed with LZ4", UNPACK, "", MAGIC("\x04\x22\x4d\x18")},
-    {"compressed twice", UNPACK, "", MAGIC("\x1f\x8b")},
-    {"compressed Arrow", "unpack it first", "", MAGIC("ARROW1\0")},
+    {"a 7-Zip archive", UNPACK, "", MAGIC("7z\xbc\xaf")},
     {"a PDF, not a table", NO_TABLE, "", MAGIC("%PDF-")},
     {"an image, not a table", NO_TABLE, "", MAGIC("\x89PNG")},
     {"an image, not a table", NO_TABLE, "", MAGIC("\xff\xd8\xff")},
@@ -49,6 +43,36 @@ static const foreign foreigns[] = {
 
 static const foreign other_packing = {.what = "compressed in a way that is not read",
                                       .remedy = UNPACK};
+
+static const cf_packing packings[] = {
+    [CF_GZIP] = {"gzip", "gz", MAGIC("\x1f\x8b")},
+    [CF_ZSTD] = {"zstd", "zst", MAGIC("\x28\xb5\x2f\xfd")},
+    [CF_BZIP2] = {"bzip2", "bz2", MAGIC("BZh")},
+    [CF_XZ] = {"xz", "xz", MAGIC("\xfd\x37zXZ\0")},
+    [CF_LZ4] = {"LZ4", "lz4", MAGIC("\x04\x22\x4d\x18")},
+    [CF_ZIP] = {"zip", "zip", MAGIC("PK\x03\x04")},
+};
+
+const cf_packing *cf_packing_of(cf_compression compression)
+{
+    return &packings[compression];
+}
+
+cf_compression cf_identify_packing(const uint8_t *head, size_t len)
+{
+    /* zstd may start with a frame that is to be skipped. */
+    if (len >= 4 && head[0] >> 4 == 5 && memcmp(head + 1, "\x2a\x4d\x18", 3) == 0)
+        return CF_ZSTD;
+    for (cf_compression kind = CF_GZIP; kind < CF_COUNT(packings); kind++) {
+        const cf_packing *packing = &packings[kind];
+        if (len < packing->magic_len || memcmp(head, packing->magic, packing->magic_len) != 0)
+            continue;
+        /* bzip2's first letters could start a header too. */
+        if (kind != CF_BZIP2 || (len >= 8 && (!memcmp(head + 4, "1AY&", 4) || head[4] == 0x17)))
+            return kind;
+    }
+    return CF_PLAIN;
+}
 
 static int refuse(const foreign *format, cf_error *err)
 {
@@ -76,11 +100,10 @@ static bool take_any_suffix(const char *name, size_t *stem, const char *list)
 static const foreign *classify(const char *name, cf_source_name *out)
 {
     *out = (cf_source_name){.stem = strlen(name)};
-    bool packed = take_any_suffix(name, &out->stem, ".bz2 .xz .zip .lz4 .7z ");
-    if (take_any_suffix(name, &out->stem, ".gz "))
-        out->compression = CF_GZIP;
-    else if (take_any_suffix(name, &out->stem, ".zst "))
-        out->compression = CF_ZSTD;
+    bool packed = take_any_suffix(name, &out->stem, ".7z ");
+    for (cf_compression kind = CF_GZIP; !out->compression && kind < CF_COUNT(packings); kind++)
+        if (take_suffix(name, &out->stem, packings[kind].suffix, strlen(packings[kind].suffix)))
+            out->compression = kind;
     for (const cf_format *format = NULL; (format = cf_format_next(format));) {
         for (const char *const *suffix = format->suffixes; *suffix; suffix++) {
             if (take_suffix(name, &out->stem, *suffix, strlen(*suffix))) {
@@ -101,7 +124,7 @@ static const foreign *classify(const char *name, cf_source_name *out)
 bool cf_source_classify(const char *name, cf_source_name *out)
 {
     classify(name, out);
-    return out->format != CF_SOURCE_AUTO;
+    return out->format != CF_SOURCE_AUTO || out->compression == CF_ZIP;
 }
 
 int cf_source_check_name(const char *name, cf_error *err)
@@ -139,8 +162,11 @@ static bool is_binary(const uint8_t *head, size_t len, bool has_header)
 int cf_identify_check(const uint8_t *head, size_t len, const cf_source_options *options,
                       cf_error *err)
 {
-    bool has_header = options->header == CF_HEADER_FIRST && options->format != CF_SOURCE_TEXT;
+    bool has_header = (options->header == CF_HEADER_FIRST || options->header == CF_HEADER_GIVEN) &&
+                      options->format != CF_SOURCE_TEXT;
 
+    if (cf_identify_packing(head, len))
+        return cf_fail(err, -EINVAL, "the file is compressed twice; " UNPACK);
     for (size_t i = 0; i < CF_COUNT(foreigns); i++) {
         const foreign *format = &foreigns[i];
         if (format->magic && len >= format->magic_len &&

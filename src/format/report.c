@@ -9,15 +9,30 @@
 
 #define EXCERPT_BYTES 48
 
+void cf_make_printable(char *text, size_t len)
+{
+    for (size_t at = 0; at < len; at++) {
+        for (size_t end = at + cf_utf8_prefix(text + at, len - at); at < end; at++) {
+            uint8_t byte = (uint8_t)text[at];
+            /* U+0080 to U+009F are controls too. */
+            if (byte == 0xc2 && (uint8_t)text[at + 1] < 0xa0)
+                text[at] = text[at + 1] = '?';
+            else if (byte < 0x20 || byte == 0x7f)
+                text[at] = '?';
+        }
+        if (at < len)
+            text[at] = '?';
+    }
+}
+
 cf_excerpt cf_excerpt_of(const void *text, size_t len)
 {
     cf_excerpt excerpt = {{0}};
     size_t kept = len ? cf_utf8_prefix(text, CF_MIN(len, EXCERPT_BYTES)) : 0;
 
-    for (size_t i = 0; i < kept; i++) {
-        uint8_t byte = ((const uint8_t *)text)[i];
-        excerpt.text[i] = (char)(byte < 0x20 || byte == 0x7f ? '?' : byte);
-    }
+    if (kept)
+        memcpy(excerpt.text, text, kept);
+    cf_make_printable(excerpt.text, kept);
     if (kept < len)
         memcpy(excerpt.text + kept, "...", sizeof "...");
     return excerpt;

@@ -6,6 +6,9 @@
 /* A report has at most so many lines of one kind, since a log entry keeps it. */
 #define CF_REPORT_LINES 40
 
+/* Puts ? for each byte of a control character, and each that is not UTF-8. */
+void cf_make_printable(char *text, size_t len);
+
 /* The start of a value, safe to print on one line. */
 typedef struct cf_excerpt {
     char text[64];

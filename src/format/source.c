@@ -5,11 +5,12 @@
 #include <string.h>
 
 #include "src/format/identify.h"
+#include "src/format/text/pipeline.h"
 #include "src/format/text/unpack.h"
 
 static int check_options(const cf_source_options *options, cf_error *err)
 {
-    if ((options->delimiter | options->quote) & 0x80)
+    if ((options->delimiter | options->quote | options->comment) & 0x80)
         return cf_fail(err, -EINVAL, "the delimiter and the quote must be ASCII characters");
     for (size_t i = 0; i < options->type_count; i++) {
         cf_type type = options->types[i].type;
@@ -33,6 +34,11 @@ static int check_typed(const cf_format *format, const cf_source_options *options
     return 0;
 }
 
+static int refuse_packed(const cf_format *format, cf_error *err)
+{
+    return cf_fail(err, -EINVAL, "the file is compressed %s; unpack it first", format->title);
+}
+
 /* Settles the options' format by the unpacked content, and refuses what is not a table. */
 static int look_inside(cf_spool *input, cf_source_name name, cf_source_options *options,
                        cf_error *err)
@@ -44,12 +50,20 @@ static int look_inside(cf_spool *input, cf_source_name name, cf_source_options *
     int rc = cf_unpack_open(input, name.compression, &bytes, err);
     if (rc == 0)
         rc = cf_unpack_read(bytes, head, sizeof head, &len, err);
+    if (rc == 0 && cf_unpack_member(bytes)) {
+        cf_source_classify(cf_unpack_member(bytes), &name);
+        rc = cf_source_check_name(cf_unpack_member(bytes), err);
+    }
     cf_unpack_close(bytes);
+    const cf_format *inner = cf_format_recognise(head, len);
+    if (rc == 0 && inner && inner->typed)
+        return refuse_packed(inner, err);
     if (rc < 0 || (rc = cf_identify_check(head, len, options, err)) < 0 || options->format)
         return rc;
-    bool json = cf_identify_json(head, len);
-    options->format = name.format ? name.format : json ? CF_SOURCE_JSONL : CF_SOURCE_CSV;
-    if (json && options->header == CF_HEADER_FIRST &&
+    options->format = name.format ? name.format : inner ? inner->id : CF_SOURCE_CSV;
+    if (cf_format_of(options->format)->typed)
+        return refuse_packed(cf_format_of(options->format), err);
+    if (inner && options->header == CF_HEADER_FIRST &&
         (name.format == CF_SOURCE_CSV || name.format == CF_SOURCE_TSV))
         return cf_fail(err, -EINVAL,
                        "the file is JSON, despite its name; name it .jsonl or .json, or give "
@@ -71,26 +85,48 @@ int cf_source_open(cf_spool *input, const cf_source_options *given, cf_buf *repo
         return rc;
     if (options.name)
         cf_source_classify(options.name, &name);
-    cf_compression found = cf_unpack_sniff(head, len);
+    cf_compression found = cf_identify_packing(head, len);
     if (name.compression && !found)
         return cf_fail(err, -EINVAL,
                        "the file is truncated or not compressed, despite its name; fetch it "
-                       "again, or drop the %s",
-                       name.compression == CF_GZIP ? ".gz" : ".zst");
+                       "again, or drop the .%s",
+                       cf_packing_of(name.compression)->suffix);
     name.compression = found;
     const cf_format *format = cf_format_recognise(head, len);
     if (!format || !format->typed)
         format = cf_format_of(options.format ? options.format : name.format);
     if (format && format->typed) {
         if (found)
-            return cf_fail(err, -EINVAL, "the file is compressed %s; unpack it first",
-                           format->title);
+            return refuse_packed(format, err);
         options.format = format->id;
         rc = check_typed(format, &options, err);
     } else {
         rc = look_inside(input, name, &options, err);
     }
-    return rc < 0 ? rc : cf_format_of(options.format)->open(input, &options, report, out, err);
+    if (rc < 0)
+        return rc;
+    format = cf_format_of(options.format);
+    if (options.found)
+        *options.found = format;
+    return format->open(input, &options, report, out, err);
+}
+
+int cf_source_line(cf_spool *input, const cf_source_options *given, uint64_t row, uint64_t *line,
+                   cf_error *err)
+{
+    cf_source_options options = *given;
+    const cf_format *format = NULL;
+    cf_buf report = {0};
+    cf_reader *reader;
+
+    *line = 0;
+    options.found = &format;
+    int rc = cf_source_open(input, &options, &report, &reader, err);
+    if (rc == 0 && !format->typed)
+        rc = cf_pipeline_line(reader, row, line, err);
+    cf_reader_close(reader);
+    cf_buf_free(&report);
+    return rc;
 }
 
 /* The saved form is the date order, the decimal mark, and each null with a NUL after it. */

@@ -8,12 +8,21 @@
 #define CF_SOURCE_H
 #include "src/format/formats.h"
 
-typedef enum cf_compression { CF_PLAIN, CF_GZIP, CF_ZSTD } cf_compression;
+typedef enum cf_compression {
+    CF_PLAIN,
+    CF_GZIP,
+    CF_ZSTD,
+    CF_BZIP2,
+    CF_XZ,
+    CF_LZ4,
+    CF_ZIP
+} cf_compression;
 
 typedef enum cf_header {
-    CF_HEADER_FIRST, /* the first row names the columns */
+    CF_HEADER_FIRST, /* the table's first row names the columns, unless it is plainly data */
     CF_HEADER_NONE,
-    CF_HEADER_IF_NAMED /* for >>: only if it names every column of the target, or there is none */
+    CF_HEADER_IF_NAMED, /* for >>: only if it names every column of the target, or there is none */
+    CF_HEADER_GIVEN     /* the first line does, and every row below it is data */
 } cf_header;
 
 typedef enum cf_date_order { CF_DATES_AUTO, CF_DATES_DMY, CF_DATES_MDY } cf_date_order;
@@ -34,6 +43,15 @@ struct cf_source_options {
     char delimiter, quote;
     char point; /* of decimals: '.' or ',' */
     bool no_quote;
+    char comment;   /* starts a line that is no row */
+    bool aligned;   /* runs of spaces lie between cells */
+    bool trim;      /* spaces around a cell are no part of it */
+    bool backslash; /* escapes a quote, a delimiter or itself */
+    bool row_names; /* the header has no name for the first column */
+    bool units_row; /* lies under the header */
+    bool footer_given;
+    uint64_t footer;      /* lines after the table, if given */
+    const char *records;  /* the keys, joined by dots, of the array that a JSON object wraps */
     bool nested;          /* JSON's arrays and objects become lists and structs, not strings */
     const char *encoding; /* any that iconv knows */
     uint64_t skip;        /* lines before the header */
@@ -49,7 +67,8 @@ struct cf_source_options {
      * new values if they are numbers or finer times. The reader's schema has just the file's
      * columns, in the file's order; Arrow input keeps its own types. */
     const cf_schema *target;
-    int directory; /* a descriptor, where spools may go */
+    int directory;           /* a descriptor, where spools may go */
+    const cf_format **found; /* if not NULL, is told the file's format */
 };
 
 typedef struct cf_source_name {
@@ -69,6 +88,11 @@ int cf_source_format_parse(const char *word, cf_source_format *out);
  * CF_READ_END. The input and the report must outlive the reader; the options are copied. */
 int cf_source_open(cf_spool *input, const cf_source_options *options, cf_buf *report,
                    cf_reader **out, cf_error *err);
+
+/* The line on which a row, counted from 0, starts; 0 if the format has no lines or the file no such
+ * row. It reads the file again, so it is for messages. */
+int cf_source_line(cf_spool *input, const cf_source_options *options, uint64_t row, uint64_t *line,
+                   cf_error *err);
 
 /* Appends what a dataset remembers of its import: the nulls, the date order and the decimal mark.
  * That is no bytes if none is given. Returns 0 or -ENOMEM. */

@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "src/base/io.h"
+#include "src/format/report.h"
 
 #define SECOND INT64_C(1000000000)
 #define TICK (SECOND / 5)
@@ -60,9 +62,7 @@ void cf_say(const char *format, ...)
     va_start(args, format);
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
-    for (char *at = line; *at; at++)
-        if ((uint8_t)*at < 0x20 || *at == 0x7f)
-            *at = '?';
+    cf_make_printable(line, strlen(line));
     pthread_mutex_lock(&progress.lock);
     erase();
     fprintf(stderr, "colfs: %s\n", line);

@@ -1,15 +1,20 @@
 #include "src/format/text/charset.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <uchardet.h>
 
 #include "codec/text/parse.h"
 
 #define HEAD_BYTES 256
-#define LEGACY "Windows-1252"
+#define WESTERN "Windows-1252"
+/* How much more is read before a legacy encoding is guessed. */
+#define EVIDENCE_BYTES (256U << 10)
 #define UTF8_BOM "\xef\xbb\xbf"
 #define UTF8_MAX 4
 
@@ -18,11 +23,12 @@ struct cf_charset {
     const char *name;
     iconv_t converter; /* NULL for UTF-8 */
     bool given;        /* by the user */
-    bool undecided;    /* all was ASCII so far, so it may yet prove to be LEGACY */
-    bool legacy;       /* it did */
+    bool undecided;    /* all was ASCII so far, so it may yet prove to be in a legacy encoding */
+    bool western;      /* it did, and in WESTERN */
+    char detected[32]; /* what uchardet made of it */
     bool started, ended;
     bool stuck;  /* `held` starts with a bad byte */
-    bool mixed;  /* or with UTF-8 amid LEGACY */
+    bool mixed;  /* or with UTF-8 amid WESTERN */
     cf_buf held; /* bytes read and not yet converted */
 };
 
@@ -58,7 +64,10 @@ static int convert_from(cf_charset *charset, const char *name, cf_error *err)
     charset->name = name;
     if (strcasecmp(name, "UTF-8") == 0 || strcasecmp(name, "UTF8") == 0)
         return 0;
-    iconv_t converter = iconv_open("UTF-8", name);
+    /* Strict Shift_JIS has a yen sign for the backslash; what Windows writes is CP932. */
+    bool japanese = !strcasecmp(name, "Shift_JIS") || !strcasecmp(name, "Shift-JIS") ||
+                    !strcasecmp(name, "SJIS");
+    iconv_t converter = iconv_open("UTF-8", japanese ? "CP932" : name);
     if (converter != (iconv_t)-1) {
         charset->converter = converter;
         return 0;
@@ -129,7 +138,7 @@ static size_t wide_character(const uint8_t *text, size_t len)
     return size && size <= len && cf_utf8_prefix(text, size) == size ? size : 0;
 }
 
-/* Where LEGACY text holds what can only be UTF-8, or `len`. The lead bytes left out are letters
+/* Where WESTERN text holds what can only be UTF-8, or `len`. The lead bytes left out are letters
  * that end words, such as ß and é, and form valid UTF-8 by chance before a closing quote. Those
  * count only when another character follows at once, as in Arabic, Korean or Thai. */
 static size_t find_utf8(const uint8_t *text, size_t len)
@@ -148,7 +157,7 @@ static size_t find_utf8(const uint8_t *text, size_t len)
 static int convert_held(cf_charset *charset, cf_buf *out, cf_error *err)
 {
     cf_buf *held = &charset->held;
-    size_t usable = charset->legacy ? find_utf8(held->data, held->len) : held->len;
+    size_t usable = charset->western ? find_utf8(held->data, held->len) : held->len;
     size_t left = usable, start = out->len;
     char *from = (char *)held->data;
     int problem = E2BIG;
@@ -174,6 +183,44 @@ static int convert_held(cf_charset *charset, cf_buf *out, cf_error *err)
     return 0;
 }
 
+/* Whether the bytes beyond ASCII lie as Western accents do: one or two among plain letters, and no
+ * symbol inside a word. uchardet takes short Western text for almost any Latin encoding. */
+static bool reads_as_western(const uint8_t *text, size_t len)
+{
+    size_t high = 0, odd = 0, run = 0;
+
+    for (size_t i = 0; i < len; i++) {
+        bool plain =
+            text[i] < 0x80 ||
+            strchr("\x84\x85\x91\x92\x93\x94\x96\x97\xa0\xab\xad\xb0\xb4\xb7\xbb", text[i]);
+        bool symbol = !plain && text[i] < 0xc0 && !strchr("\x8a\x8c\x8e\x9a\x9c\x9e\xb5", text[i]);
+        run = plain ? 0 : run + 1;
+        high += text[i] >= 0x80;
+        odd += run >= 3 ||
+               (symbol && i && i + 1 < len && isalpha(text[i - 1]) && isalpha(text[i + 1]));
+    }
+    return 10 * odd <= high;
+}
+
+static int guess_legacy(cf_charset *charset, cf_error *err)
+{
+    cf_buf *held = &charset->held;
+    int rc = charset->ended ? 0 : fetch(charset, held, EVIDENCE_BYTES, err);
+
+    if (rc < 0)
+        return rc;
+    uchardet_t detector = uchardet_new();
+    uchardet_handle_data(detector, (const char *)held->data, held->len);
+    uchardet_data_end(detector);
+    snprintf(charset->detected, sizeof charset->detected, "%s", uchardet_get_charset(detector));
+    uchardet_delete(detector);
+    /* These add nothing to WESTERN. */
+    if (strstr("ASCII UTF-8 WINDOWS-1252 ISO-8859-15", charset->detected))
+        charset->detected[0] = '\0';
+    charset->western = !charset->detected[0] || reads_as_western(held->data, held->len);
+    return convert_from(charset, charset->western ? WESTERN : charset->detected, err);
+}
+
 /* UTF-8 is read straight into the caller's buffer, and what proves not to be is taken back. */
 static int read_utf8(cf_charset *charset, cf_buf *out, size_t want, cf_error *err)
 {
@@ -189,14 +236,14 @@ static int read_utf8(cf_charset *charset, cf_buf *out, size_t want, cf_error *er
         return 0;
     size_t valid = cf_utf8_prefix(text, len);
     bool bad = valid < len && (charset->ended || len - valid >= UTF8_MAX);
-    charset->legacy = bad && charset->undecided && find_utf8(text, valid) == valid;
+    bool legacy = bad && charset->undecided && find_utf8(text, valid) == valid;
     charset->undecided = charset->undecided && !bad && is_ascii(text, valid);
     charset->stuck = bad;
-    if (charset->legacy)
+    if (legacy)
         valid = 0;
     out->len = start + valid;
     rc = cf_check(err, cf_buf_add(&charset->held, text + valid, len - valid));
-    if (rc == 0 && charset->legacy && (rc = convert_from(charset, LEGACY, err)) == 0)
+    if (rc == 0 && legacy && (rc = guess_legacy(charset, err)) == 0)
         rc = convert_held(charset, out, err);
     return rc;
 }
@@ -247,8 +294,12 @@ void cf_charset_rewind(cf_charset *charset)
 
 void cf_charset_report(const cf_charset *charset, cf_buf *report)
 {
+    bool rival = charset->western && charset->detected[0];
+
+    cf_unpack_report(charset->bytes, report);
     if (charset->converter && !charset->given)
-        cf_buf_printf(report, "guessed the encoding %s (--encoding overrides)\n", charset->name);
+        cf_buf_printf(report, "guessed the encoding %s%s%s (--encoding overrides)\n", charset->name,
+                      rival ? ", though it may be " : "", rival ? charset->detected : "");
 }
 
 void cf_charset_close(cf_charset *charset)

@@ -94,8 +94,7 @@ static bool find_decimal(unsigned whole, uint8_t scale, cf_type *out)
 {
     if (whole + scale > CF_DECIMAL_DIGITS)
         return false;
-    *out = (cf_type){CF_DECIMAL, whole + scale <= USUAL_DIGITS ? USUAL_DIGITS : CF_DECIMAL_DIGITS,
-                     scale};
+    *out = cf_type_decimal(whole + scale <= USUAL_DIGITS ? USUAL_DIGITS : CF_DECIMAL_DIGITS, scale);
     return true;
 }
 
@@ -119,7 +118,7 @@ static cf_type infer_number(const cf_evidence *evidence)
                       string_type);
     if (!(evidence->traits & CF_NO_INT64))
         return int64_type;
-    return evidence->whole <= CF_DECIMAL_DIGITS ? (cf_type){CF_DECIMAL, CF_DECIMAL_DIGITS, 0}
+    return evidence->whole <= CF_DECIMAL_DIGITS ? cf_type_decimal(CF_DECIMAL_DIGITS, 0)
                                                 : string_type;
 }
 

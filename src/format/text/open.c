@@ -2,6 +2,7 @@
 #include "src/format/text/open.h"
 
 #include "src/format/csv/delimited.h"
+#include "src/format/identify.h"
 #include "src/format/json/json.h"
 #include "src/format/text/pipeline.h"
 
@@ -14,7 +15,7 @@ static int open_text(cf_spool *input, const char *encoding, bool table, cf_chars
 
     int rc = table ? cf_spool_read(input, 0, head, sizeof head, &len, err) : 0;
     if (rc == 0)
-        rc = cf_unpack_open(input, cf_unpack_sniff(head, len), &bytes, err);
+        rc = cf_unpack_open(input, cf_identify_packing(head, len), &bytes, err);
     return rc < 0 ? rc : cf_charset_open(bytes, encoding, table, out, err);
 }
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/base/pool.h"
+#include "src/base/ordered.h"
 #include "src/format/text/columns.h"
 
 #define JOBS_MAX 16
@@ -29,8 +29,7 @@ typedef struct pipeline {
     cf_buf *report;
     cf_columns columns;
 
-    job jobs[JOBS_MAX]; /* a ring */
-    unsigned depth, head, count;
+    cf_ordered jobs;
     bool drained;     /* the last grid was cut, or cutting failed */
     cf_error failure; /* of cutting, held back until the grids before it are judged */
     bool surveying;   /* what was given out is void, and only evidence is gathered */
@@ -47,15 +46,25 @@ static void run_job(cf_task *task)
     work->rc = cf_convert(&work->conversion);
 }
 
-static job *job_at(pipeline *p, unsigned place)
+static void free_job(void *work)
 {
-    return &p->jobs[(p->head + place) % p->depth];
+    cf_conversion *c = &((job *)work)->conversion;
+
+    cf_grid_free(&c->grid);
+    cf_batch_free(&c->batch);
+    cf_buf_free(&c->scratch);
+    free(c->columns);
+}
+
+static cf_grid *vacant_grid(const pipeline *p)
+{
+    return &((job *)cf_ordered_vacant(&p->jobs))->conversion.grid;
 }
 
 /* Converts the grid that the next free job holds. */
 static int submit(pipeline *p, cf_error *err)
 {
-    job *work = job_at(p, p->count);
+    job *work = cf_ordered_vacant(&p->jobs);
     cf_conversion *c = &work->conversion;
     size_t count = p->columns.schema.count;
 
@@ -72,16 +81,14 @@ static int submit(pipeline *p, cf_error *err)
     c->options = &p->options;
     c->surveying = p->surveying;
     /* A short file is done sooner than a worker wakes. */
-    if (p->count++ == 0 && c->grid.last)
-        run_job(&work->task);
-    else
-        cf_task_submit(&work->task, run_job);
+    cf_ordered_add(&p->jobs, run_job, cf_ordered_count(&p->jobs) || !c->grid.last,
+                   c->grid.text.len + cf_grid_count(&c->grid) * count * sizeof(int64_t));
     return 0;
 }
 
 static int cut_grid(pipeline *p, cf_error *err)
 {
-    cf_grid *grid = &job_at(p, p->count)->conversion.grid;
+    cf_grid *grid = vacant_grid(p);
     int rc = p->records->next(p->records, grid, err);
 
     if (rc == 0 && p->records->names.count > p->columns.schema.count) {
@@ -94,33 +101,13 @@ static int cut_grid(pipeline *p, cf_error *err)
     return rc;
 }
 
-static size_t bytes_in_flight(pipeline *p)
-{
-    size_t bytes = 0;
-
-    for (unsigned i = 0; i < p->count; i++) {
-        const cf_grid *grid = &job_at(p, i)->conversion.grid;
-        bytes += grid->text.len + cf_grid_count(grid) * p->columns.schema.count * sizeof(int64_t);
-    }
-    return bytes;
-}
-
-static void drop_jobs(pipeline *p)
-{
-    for (; p->count; p->count--)
-        cf_task_cancel(&job_at(p, p->count - 1)->task);
-}
-
 /* Waits for the oldest job, and takes in its evidence. Its grid and batch stay until the next
  * grid is cut. */
 static int judge(pipeline *p, cf_conversion **out, cf_error *err)
 {
-    job *work = job_at(p, 0);
+    job *work = cf_ordered_take(&p->jobs);
     cf_conversion *c = *out = &work->conversion;
 
-    cf_task_wait(&work->task);
-    p->head = (p->head + 1) % p->depth;
-    p->count--;
     if (work->rc < 0)
         return cf_check(err, work->rc);
     p->surveying |= cf_columns_learn(&p->columns, c);
@@ -131,7 +118,8 @@ static int judge(pipeline *p, cf_conversion **out, cf_error *err)
 
 static int rewind_input(pipeline *p, cf_error *err)
 {
-    drop_jobs(p);
+    while (cf_ordered_count(&p->jobs))
+        cf_ordered_take(&p->jobs);
     p->drained = p->surveying = false;
     p->failure.code = 0;
     if (++p->restarts > RESTARTS_MAX)
@@ -149,9 +137,11 @@ static int prime(pipeline *p, cf_error *err)
     int rc = cut_grid(p, err);
     if (rc < 0 || (rc = judge(p, &c, err)) < 0)
         return rc;
-    p->head = (p->head + p->depth - 1) % p->depth;
     p->surveying = false;
     p->surveyed = c->grid.last;
+    cf_grid first = c->grid;
+    c->grid = *vacant_grid(p);
+    *vacant_grid(p) = first;
     return submit(p, err);
 }
 
@@ -204,11 +194,11 @@ static int next_batch(pipeline *p, cf_batch *batch, cf_error *err)
     cf_conversion *c;
 
     for (;;) {
-        while (!p->drained && p->count < p->depth && bytes_in_flight(p) < FLIGHT_BYTES) {
+        while (!p->drained && cf_ordered_vacant(&p->jobs) && p->jobs.weight < FLIGHT_BYTES) {
             int rc = cut_grid(p, &p->failure);
             p->failure.code = rc;
         }
-        if (p->count == 0)
+        if (cf_ordered_count(&p->jobs) == 0)
             return finish(p, err);
         int rc = judge(p, &c, err);
         if (rc < 0)
@@ -236,14 +226,7 @@ static void pipeline_close(cf_reader *reader)
 {
     pipeline *p = (pipeline *)reader;
 
-    drop_jobs(p);
-    for (size_t i = 0; i < JOBS_MAX; i++) {
-        cf_conversion *c = &p->jobs[i].conversion;
-        cf_grid_free(&c->grid);
-        cf_batch_free(&c->batch);
-        cf_buf_free(&c->scratch);
-        free(c->columns);
-    }
+    cf_ordered_close(&p->jobs, free_job);
     p->records->close(p->records);
     cf_columns_free(&p->columns);
     cf_schema_free(&p->target);
@@ -254,7 +237,6 @@ int cf_pipeline_open(cf_records *records, const cf_source_options *options, unsi
                      cf_buf *report, cf_reader **out, cf_error *err)
 {
     pipeline *p = calloc(1, sizeof *p);
-    int rc = 0;
 
     *out = NULL;
     if (!p) {
@@ -266,9 +248,10 @@ int cf_pipeline_open(cf_records *records, const cf_source_options *options, unsi
     p->options = *options;
     p->flags = flags;
     p->report = report;
-    p->depth = CF_MIN(cf_pool_threads() + 2, JOBS_MAX);
     p->columns = (cf_columns){&p->options, records->syntax, .alone = flags & CF_PIPELINE_COLUMN};
-    if (options->target) {
+    size_t depth = CF_MIN(cf_pool_threads() + 2, JOBS_MAX);
+    int rc = cf_check(err, cf_ordered_open(&p->jobs, depth, sizeof(job)));
+    if (rc == 0 && options->target) {
         rc = cf_check(err, cf_schema_copy(&p->target, options->target));
         p->options.target = &p->target;
     }
@@ -284,4 +267,20 @@ int cf_pipeline_open(cf_records *records, const cf_source_options *options, unsi
     }
     *out = &p->reader;
     return 0;
+}
+
+int cf_pipeline_line(cf_reader *reader, uint64_t row, uint64_t *line, cf_error *err)
+{
+    pipeline *p = (pipeline *)reader;
+    int rc = rewind_input(p, err);
+    cf_grid *grid = vacant_grid(p);
+
+    while (rc == 0 && (rc = p->records->next(p->records, grid, err)) == 0) {
+        if (row < cf_grid_count(grid))
+            *line = cf_grid_line(grid, (uint32_t)row, 0);
+        if (*line || grid->last)
+            break;
+        row -= cf_grid_count(grid);
+    }
+    return rc;
 }

@@ -14,4 +14,6 @@
  * target is copied, and `report` may be NULL. */
 int cf_pipeline_open(cf_records *records, const cf_source_options *options, unsigned flags,
                      cf_buf *report, cf_reader **out, cf_error *err);
+/* cf_source_line, for a reader from above, which is of no further use. */
+int cf_pipeline_line(cf_reader *reader, uint64_t row, uint64_t *line, cf_error *err);
 #endif
