@@ -1,0 +1,361 @@
+#include "src/manifest/blob/packed_leaf.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <xxhash.h>
+
+#define CACHE_BYTES (24U << 20)
+
+const char cf_packed_sql_tables[] =
+    "CREATE TABLE IF NOT EXISTS recent(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB,"
+    " serial INTEGER, hash INTEGER, value BLOB, PRIMARY KEY(kind, dataset, col, key, serial))"
+    " WITHOUT ROWID;"
+    "CREATE TABLE IF NOT EXISTS page(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB,"
+    " serial INTEGER, hash INTEGER, bytes BLOB, PRIMARY KEY(kind, dataset, col, key, serial));";
+
+const cf_packed_at cf_packed_first = {.key = {(const uint8_t *)"", 0, false}};
+/* Keys are UTF-8 or eight bytes long. */
+const cf_packed_at cf_packed_end = {
+    .key = {(const uint8_t *)"\xff\xff\xff\xff\xff\xff\xff\xff\xff", 9, false}};
+
+int cf_packed_compare(cf_packed_at a, cf_packed_at b)
+{
+    size_t shared = CF_MIN(a.key.left, b.key.left);
+    int order = shared ? memcmp(a.key.at, b.key.at, shared) : 0;
+
+    if (order != 0)
+        return order;
+    if (a.key.left != b.key.left)
+        return a.key.left < b.key.left ? -1 : 1;
+    return (a.serial > b.serial) - (a.serial < b.serial);
+}
+
+/* A batch's row is a sized key, a serial, and a value that lasts as long as its start says. */
+typedef struct row_start {
+    size_t at, len;
+} row_start;
+
+static int end_row(cf_packed_batch *batch, size_t at, cf_error *err)
+{
+    row_start start = {at, batch->rows.len - at};
+
+    return cf_check(err, batch->rows.failed ? -ENOMEM
+                                            : cf_buf_add(&batch->starts, &start, sizeof start));
+}
+
+static size_t begin_row(cf_packed_batch *batch, cf_packed_at at)
+{
+    size_t start = batch->rows.len;
+
+    cf_buf_sized(&batch->rows, at.key.at, at.key.left);
+    cf_buf_varint(&batch->rows, at.serial);
+    return start;
+}
+
+int cf_packed_batch_add(cf_packed_batch *batch, const cf_packed_record *record, cf_error *err)
+{
+    size_t start = begin_row(batch, record->at);
+
+    cf_packed_value_encode(record, &batch->rows);
+    return end_row(batch, start, err);
+}
+
+static cf_packed_at read_row(const cf_packed_batch *batch, row_start start, cf_bytes *value)
+{
+    *value = cf_bytes_of(batch->rows.data + start.at, start.len);
+    cf_bytes key = cf_bytes_sized(value);
+    return (cf_packed_at){key, cf_bytes_varint(value)};
+}
+
+size_t cf_packed_batch_count(const cf_packed_batch *batch)
+{
+    return batch->starts.len / sizeof(row_start);
+}
+
+cf_packed_at cf_packed_batch_at(const cf_packed_batch *batch, size_t index)
+{
+    return read_row(batch, ((const row_start *)batch->starts.data)[index], &(cf_bytes){0});
+}
+
+void cf_packed_batch_record(const cf_packed_batch *batch, size_t index, cf_packed_record *out)
+{
+    cf_bytes value;
+
+    out->at = read_row(batch, ((const row_start *)batch->starts.data)[index], &value);
+    cf_packed_value_decode(value, out);
+}
+
+void cf_packed_batch_free(cf_packed_batch *batch)
+{
+    cf_buf_free(&batch->rows);
+    cf_buf_free(&batch->starts);
+}
+
+void cf_packed_bind(cf_query *query, cf_packed_at at)
+{
+    cf_query_blob(query, at.key.left ? at.key.at : (const uint8_t *)"", at.key.left);
+    cf_query_int(query, (int64_t)at.serial);
+}
+
+cf_query cf_packed_query(cf_packed table, cf_packed_at at, cf_error *err, const char *sql)
+{
+    cf_query query = cf_query_start(table.manifest, err, sql);
+
+    cf_query_int(&query, table.kind);
+    cf_query_int(&query, table.dataset);
+    cf_query_int(&query, table.column);
+    cf_packed_bind(&query, at);
+    return query;
+}
+
+int64_t cf_packed_value_hash(cf_bytes value)
+{
+    return (int32_t)XXH3_64bits(value.at, value.left);
+}
+
+static int damaged(cf_error *err)
+{
+    return cf_fail(err, -EIO, "a record of the manifest is damaged");
+}
+
+static cf_packed_at position_in(cf_query *query)
+{
+    cf_bytes key = cf_query_bytes(query, 0);
+
+    return (cf_packed_at){key, (uint64_t)sqlite3_column_int64(query->stmt, 1)};
+}
+
+static cf_packed_at keep_position(cf_query *query, cf_buf *key)
+{
+    cf_packed_at at = position_in(query);
+
+    cf_buf_clear(key);
+    cf_query_heed(query, cf_check(query->err, cf_buf_add(key, at.key.at, at.key.left)));
+    return (cf_packed_at){cf_bytes_of(key->data, key->len), at.serial};
+}
+
+/* The query always has a row. While it runs, all others see the same moment. */
+static cf_query start_leaf(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
+{
+    cf_query query = cf_packed_query(
+        table, at, err,
+        "SELECT key, serial, p.rowid, hash FROM (SELECT 1) LEFT JOIN page p ON p.rowid ="
+        " (SELECT rowid FROM page" CF_PACKED_OF_TABLE " AND (key, serial) <= (?4, ?5)"
+        " ORDER BY key DESC, serial DESC LIMIT 1)");
+
+    cf_cached_release(leaf->held);
+    leaf->held = NULL;
+    leaf->page = NULL;
+    cf_buf_clear(&leaf->recent.rows);
+    cf_buf_clear(&leaf->recent.starts);
+    if (cf_query_row(&query)) {
+        leaf->row = sqlite3_column_int64(query.stmt, 2);
+        leaf->hash = (uint64_t)sqlite3_column_int64(query.stmt, 3);
+        leaf->low = keep_position(&query, &leaf->low_key);
+    }
+    return query;
+}
+
+static int find_high(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
+{
+    cf_query query = cf_packed_query(table, at, err,
+                                     "SELECT key, serial FROM page" CF_PACKED_OF_TABLE
+                                     " AND (key, serial) > (?4, ?5) ORDER BY key, serial LIMIT 1");
+
+    leaf->is_last = !cf_query_row(&query);
+    leaf->high = leaf->is_last ? cf_packed_end : keep_position(&query, &leaf->high_key);
+    if (query.rc == 0 && !leaf->is_last && cf_packed_compare(leaf->high, at) <= 0)
+        cf_query_heed(&query, damaged(err));
+    return cf_query_end(&query);
+}
+
+/* Pages are known by their hash, so one cache serves every store and outlasts a rollback. */
+static cf_cache *page_cache(void)
+{
+    static _Atomic(cf_cache *) shared;
+    cf_cache *known = shared, *made = known ? NULL : cf_cache_new(CACHE_BYTES);
+
+    if (made && !atomic_compare_exchange_strong(&shared, &known, made))
+        cf_cache_free(made);
+    return shared;
+}
+
+static int read_page(cf_manifest *manifest, const cf_packed_leaf *leaf, cf_packed_page **out,
+                     cf_error *err)
+{
+    cf_query query = cf_query_start(manifest, err, "SELECT bytes FROM page WHERE rowid = ?");
+
+    cf_query_int(&query, leaf->row);
+    cf_bytes stored = cf_query_row(&query) ? cf_query_bytes(&query, 0) : cf_bytes_of("", 0);
+    if (query.rc == 0) {
+        bool whole = XXH3_64bits(stored.at, stored.left) == leaf->hash;
+        int rc = whole ? cf_packed_page_decode(stored, out) : -EBADMSG;
+        cf_query_heed(&query, rc == -EBADMSG ? damaged(err) : cf_check(err, rc));
+    }
+    return cf_query_end(&query);
+}
+
+static int load_page(cf_manifest *manifest, cf_packed_leaf *leaf, cf_error *err)
+{
+    cf_packed_page *page = NULL;
+    cf_cache *cache = leaf->row ? page_cache() : NULL;
+
+    if (!cache)
+        return leaf->row ? cf_check(err, -ENOMEM) : 0;
+    if (!(leaf->held = cf_cache_get(cache, &leaf->hash, sizeof leaf->hash))) {
+        int rc = read_page(manifest, leaf, &page, err);
+        if (rc < 0 || !page) {
+            cf_packed_page_free(page);
+            return rc;
+        }
+        leaf->held = cf_cache_put(cache, &leaf->hash, sizeof leaf->hash, page, page->weight,
+                                  cf_packed_page_free);
+    }
+    if (!leaf->held)
+        return cf_check(err, -ENOMEM);
+    leaf->page = cf_cached_object(leaf->held);
+    return cf_packed_compare(cf_packed_page_at(leaf->page, 0), leaf->low) == 0 ? 0 : damaged(err);
+}
+
+static int load_rows(cf_query *query, cf_packed_batch *recent)
+{
+    while (cf_query_row(query)) {
+        cf_bytes value = cf_query_bytes(query, 3);
+        size_t start = begin_row(recent, position_in(query));
+        cf_buf_add(&recent->rows, value.at, value.left);
+        if (query->rc < 0)
+            break;
+        bool whole = cf_packed_value_hash(value) == sqlite3_column_int64(query->stmt, 2);
+        cf_query_heed(query, whole ? end_row(recent, start, query->err) : damaged(query->err));
+    }
+    return cf_query_end(query);
+}
+
+static int end_leaf(cf_query *query, int rc)
+{
+    cf_query_heed(query, rc);
+    return cf_query_end(query);
+}
+
+int cf_packed_leaf_find(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
+{
+    cf_query query = start_leaf(table, at, leaf, err);
+
+    return end_leaf(&query, query.rc < 0 ? 0 : find_high(table, at, leaf, err));
+}
+
+/* Without `to`, it reads the whole leaf. */
+static int load(cf_packed table, cf_packed_at at, const cf_packed_at *to, cf_packed_leaf *leaf,
+                cf_error *err)
+{
+    cf_query query = start_leaf(table, at, leaf, err);
+    int rc = query.rc < 0 ? query.rc : find_high(table, at, leaf, err);
+
+    if (rc == 0)
+        rc = load_page(table.manifest, leaf, err);
+    if (rc == 0) {
+        cf_query rows =
+            cf_packed_query(table, to ? at : leaf->low, err,
+                            "SELECT key, serial, hash, value FROM recent" CF_PACKED_IN_RANGE
+                            " ORDER BY key, serial");
+        cf_packed_bind(&rows, to && cf_packed_compare(*to, leaf->high) < 0 ? *to : leaf->high);
+        rc = load_rows(&rows, &leaf->recent);
+    }
+    return end_leaf(&query, rc);
+}
+
+int cf_packed_leaf_load(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
+{
+    return load(table, at, NULL, leaf, err);
+}
+
+int cf_packed_leaf_load_range(cf_packed table, cf_packed_at at, cf_packed_at to,
+                              cf_packed_leaf *leaf, cf_error *err)
+{
+    return load(table, at, &to, leaf, err);
+}
+
+int cf_packed_leaf_load_floor(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
+{
+    cf_query query = start_leaf(table, at, leaf, err);
+
+    if (query.rc < 0)
+        return cf_query_end(&query);
+    cf_query row = cf_packed_query(table, at, err,
+                                   "SELECT key, serial, hash, value FROM recent" CF_PACKED_OF_TABLE
+                                   " AND key = ?4 AND serial <= ?5 ORDER BY serial DESC LIMIT 1");
+    int rc = load_rows(&row, &leaf->recent);
+    bool exact = rc == 0 && leaf->recent.starts.len > 0 &&
+                 cf_packed_batch_at(&leaf->recent, 0).serial == at.serial;
+    return end_leaf(&query, rc < 0 || exact ? rc : load_page(table.manifest, leaf, err));
+}
+
+void cf_packed_leaf_free(cf_packed_leaf *leaf)
+{
+    cf_cached_release(leaf->held);
+    cf_packed_batch_free(&leaf->recent);
+    cf_buf_free(&leaf->low_key);
+    cf_buf_free(&leaf->high_key);
+    *leaf = (cf_packed_leaf){0};
+}
+
+/* Counts the page's records, or the recent ones, that lie before `at`; with `past`, up to it. */
+static size_t count_before(const cf_packed_leaf *leaf, bool in_page, cf_packed_at at, bool past)
+{
+    size_t low = 0, high = cf_packed_batch_count(&leaf->recent);
+
+    if (in_page)
+        high = leaf->page ? leaf->page->count : 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        cf_packed_at there = in_page ? cf_packed_page_at(leaf->page, middle)
+                                     : cf_packed_batch_at(&leaf->recent, middle);
+        if (cf_packed_compare(there, at) < (int)past)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool cf_packed_leaf_floor(const cf_packed_leaf *leaf, cf_packed_at at, cf_packed_record *out)
+{
+    size_t paged = count_before(leaf, true, at, true), recent = count_before(leaf, false, at, true);
+
+    if (recent > 0 &&
+        (paged == 0 || cf_packed_compare(cf_packed_batch_at(&leaf->recent, recent - 1),
+                                         cf_packed_page_at(leaf->page, paged - 1)) >= 0))
+        cf_packed_batch_record(&leaf->recent, recent - 1, out);
+    else if (paged > 0)
+        cf_packed_page_record(leaf->page, paged - 1, out);
+    return paged + recent > 0;
+}
+
+cf_packed_cursor cf_packed_cursor_at(const cf_packed_leaf *leaf, cf_packed_at at)
+{
+    return (cf_packed_cursor){leaf, count_before(leaf, true, at, false),
+                              count_before(leaf, false, at, false)};
+}
+
+bool cf_packed_cursor_next(cf_packed_cursor *cursor, cf_packed_record *out)
+{
+    const cf_packed_leaf *leaf = cursor->leaf;
+
+    do {
+        bool paged = leaf->page && cursor->in_page < leaf->page->count;
+        bool recent = cursor->in_recent < cf_packed_batch_count(&leaf->recent);
+        int order = paged ? -1 : 1;
+        if (paged && recent)
+            order = cf_packed_compare(cf_packed_page_at(leaf->page, cursor->in_page),
+                                      cf_packed_batch_at(&leaf->recent, cursor->in_recent));
+        else if (!paged && !recent)
+            return false;
+        if (order < 0)
+            cf_packed_page_record(leaf->page, cursor->in_page, out);
+        else
+            cf_packed_batch_record(&leaf->recent, cursor->in_recent++, out);
+        cursor->in_page += order <= 0;
+    } while (out->removed);
+    return true;
+}
