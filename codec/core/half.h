@@ -30,4 +30,7 @@ static inline uint16_t cf_half_from_double(double value)
     return (uint16_t)(sign |
                       (unsigned)(((exponent + 14) << 10) + lrint(ldexp(size, 10 - exponent))));
 }
+
+/* The number of fewest digits that reads back as it, which has at most five. */
+float cf_half_shortest(uint16_t half);
 #endif

@@ -124,6 +124,12 @@ static inline bool cf_type_is_float(cf_type type)
     return type.kind == CF_FLOAT32 || type.kind == CF_FLOAT64;
 }
 
+/* The same, with float16. */
+static inline bool cf_type_is_binary_float(cf_type type)
+{
+    return cf_type_is_float(type) || type.kind == CF_FLOAT16;
+}
+
 static inline bool cf_type_is_number(cf_type type)
 {
     return type.kind >= CF_INT8 && type.kind <= CF_FLOAT64;

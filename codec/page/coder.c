@@ -18,6 +18,8 @@ cf_page_coder *cf_page_coder_new(void)
     cf_page_coder *coder = (cf_page_coder *)(allocation + -(uintptr_t)allocation % align);
     coder->allocation = allocation;
     coder->present = coder->suffixes = coder->symbol_codes = coder->trainer = (cf_buf){0};
+    coder->shredded = (cf_shredded){0};
+    coder->run = (cf_vector){0};
     coder->compressor = NULL;
     coder->decompressor = ZSTD_createDCtx();
     if (coder->decompressor)
@@ -36,6 +38,8 @@ void cf_page_coder_free(cf_page_coder *coder)
     cf_buf_free(&coder->suffixes);
     cf_buf_free(&coder->symbol_codes);
     cf_buf_free(&coder->trainer);
+    cf_shredded_free(&coder->shredded);
+    cf_vector_free(&coder->run);
     free(coder->allocation);
 }
 

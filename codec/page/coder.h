@@ -9,6 +9,7 @@
 #include <zstd.h>
 
 #include "codec/kernel/bitpack.h"
+#include "codec/nested/shred.h"
 #include "codec/page/page.h"
 
 /* These numbers are part of the format. */
@@ -30,6 +31,7 @@ typedef enum cf_encoding {
     CF_ENC_PREFIX,
     CF_ENC_SYMBOLS,
     CF_ENC_NULLS,
+    CF_ENC_STRIPS,
     CF_ENCODINGS
 } cf_encoding;
 
@@ -56,6 +58,8 @@ struct cf_page_coder {
     ZSTD_CCtx *compressor; /* made on first use */
     ZSTD_DCtx *decompressor;
     cf_buf present, suffixes, symbol_codes, trainer; /* for encoding only */
+    cf_shredded shredded;                            /* a strip */
+    cf_vector run;
     void *allocation;
 };
 

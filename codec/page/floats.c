@@ -96,7 +96,7 @@ static void write_bits(cf_page_coder *coder, const uint64_t *bits, size_t count,
 void cf_floats_encode(cf_page_coder *coder, const uint64_t *bits, size_t count, size_t size,
                       cf_buf *out)
 {
-    unsigned exponent = choose_exponent(coder->kernels, bits, count, size);
+    unsigned exponent = size < 4 ? NO_EXPONENT : choose_exponent(coder->kernels, bits, count, size);
     cf_contest contest = cf_contest_open(out, SIZE_MAX);
 
     if (exponent != NO_EXPONENT) {
@@ -122,7 +122,7 @@ static bool decode_alp(cf_page_coder *coder, cf_bytes *in, size_t count, size_t 
 
 bool cf_floats_decode(cf_page_coder *coder, cf_bytes *in, size_t count, size_t size, uint64_t *bits)
 {
-    if (cf_stream_is(in, CF_ENC_ALP))
+    if (size >= 4 && cf_stream_is(in, CF_ENC_ALP))
         return decode_alp(coder, in, count, size, bits);
     bool rotated = cf_stream_is(in, CF_ENC_ROTATED);
     if (!cf_ints_decode(coder, in, count, bits))

@@ -1,7 +1,7 @@
 /* A page: up to CF_PAGE_ROWS values of one type, self-describing and checksummed.
  *
- * Invariants: the same values give the same bytes on every kernel; decoding allocates nothing
- * and answers damaged input with -EBADMSG. */
+ * Invariants: the same values give the same bytes on every kernel; decoding answers damaged
+ * input with -EBADMSG, and allocates nothing unless the type is nested. */
 #ifndef CF_PAGE_H
 #define CF_PAGE_H
 #include "codec/core/vector.h"
@@ -23,7 +23,7 @@ void cf_page_coder_free(cf_page_coder *coder); /* Accepts NULL. */
 int cf_page_encode(cf_page_coder *coder, const cf_vector *values, cf_buf *out, uint8_t *encoding);
 /* Ties a page's checksum to a number, such as its file's, or unties it again. */
 void cf_page_bind(uint8_t *page, size_t len, uint64_t number);
-/* Checks the checksum and reads the header. */
+/* Checks the checksum, but not those of strips, and reads the header. */
 int cf_page_inspect(const uint8_t *page, size_t len, cf_page_info *info);
 /* Fills `out`, which was reset to the page's type and reserved as cf_page_inspect said. */
 int cf_page_decode(cf_page_coder *coder, const uint8_t *page, size_t len, cf_vector *out);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <math.h>
 
+#include "codec/core/half.h"
+#include "codec/nested/widen.h"
 #include "codec/text/digits.h"
 #include "codec/text/float.h"
 #include "codec/text/text.h"
@@ -17,7 +19,7 @@ static bool is_exact(cf_type type)
 
 static bool is_moment(cf_type type)
 {
-    return type.kind >= CF_DATE && type.kind <= CF_TIMESTAMPTZ;
+    return type.kind == CF_DATE || cf_type_has_clock(type);
 }
 
 /* Dates and timestamps with no zone lie on one line; the other kinds each have their own. */
@@ -140,22 +142,61 @@ static int cast_to_bytes(const cf_vector *values, cf_vector *out, uint32_t *row)
     return rc == -EINVAL ? -ERANGE : rc;
 }
 
+/* float16 is cast by way of float32, which holds all of it. */
+static int cast_halves(const cf_vector *values, cf_vector *out, uint32_t *row)
+{
+    cf_type single = {.kind = CF_FLOAT32};
+    bool widens = values->type.kind == CF_FLOAT16;
+    cf_vector floats = {.type = single};
+    int rc = widens ? cf_vector_reserve(&floats, values->count, 0)
+                    : cf_cast(values, single, &floats, row);
+
+    for (uint32_t i = 0; rc == 0 && i < values->count; i++) {
+        float *real = (float *)floats.values + i;
+        if (widens) {
+            *real = cf_half_to_float(((const uint16_t *)values->values)[i]);
+        } else {
+            uint16_t half = ((uint16_t *)out->values)[i] = cf_half_from_double(*real);
+            bool prints_so = !cf_type_is_float(values->type) && cf_half_shortest(half) == *real;
+            rc = isnan(*real) || cf_half_to_float(half) == *real || prints_so ? 0 : -ERANGE;
+            *row = i;
+        }
+        cf_vector_count_row(widens ? &floats : out, cf_vector_is_null(values, i));
+    }
+    if (rc == 0 && widens)
+        rc = cf_cast(&floats, out->type, out, row);
+    cf_vector_free(&floats);
+    return rc;
+}
+
+static bool holds_bytes(cf_type type)
+{
+    return type.kind == CF_BINARY || type.kind == CF_BLOB;
+}
+
 int cf_cast(const cf_vector *values, cf_type type, cf_vector *out, uint32_t *misfit)
 {
     cf_type from = values->type;
-    bool roomier =
-        type.kind == from.kind && type.scale == from.scale && type.precision >= from.precision;
+    bool roomier = type.nested ? cf_type_equal(from, type)
+                               : type.kind == from.kind && type.scale == from.scale &&
+                                     type.precision >= from.precision;
     uint32_t row = 0;
 
     cf_vector_reset(out, type);
     if (values->nulls == values->count)
         return cf_vector_push_nulls(out, values->count);
-    if (roomier || (from.kind >= CF_BINARY && type.kind >= CF_BINARY))
+    if (roomier || (holds_bytes(from) && holds_bytes(type)))
         return cf_vector_append(out, values, 0, values->count);
+    if (from.nested && type.nested)
+        return cf_nested_cast(values, out, misfit);
     int rc = cf_vector_reserve(out, values->count, 0);
     if (rc < 0)
         return rc;
-    rc = cf_type_width(type) ? cast_to_fixed(values, out, &row) : cast_to_bytes(values, out, &row);
+    if (from.kind == CF_FLOAT16 || type.kind == CF_FLOAT16)
+        rc = cast_halves(values, out, &row);
+    else
+        rc = cf_type_width(type) ? cast_to_fixed(values, out, &row)
+                                 : cast_to_bytes(values, out, &row);
     if (rc == -ERANGE && misfit)
         *misfit = row;
     return rc;
@@ -163,11 +204,28 @@ int cf_cast(const cf_vector *values, cf_type type, cf_vector *out, uint32_t *mis
 
 bool cf_cast_in_place(cf_type from, cf_type to)
 {
-    if (cf_type_is_valueless(from) || from.kind == to.kind)
+    if (from.nested)
+        return cf_nested_all(from, to, cf_cast_in_place);
+    if (cf_type_is_valueless(from) || from.kind == to.kind ||
+        (from.kind == CF_FLOAT16 && cf_type_is_float(to)))
         return true;
     if (to.kind == CF_FLOAT64)
         return cf_type_is_number(from);
     return cf_type_is_integer(from) && is_exact(to);
+}
+
+static bool is_numeric(cf_type type)
+{
+    return cf_type_is_number(type) || type.kind == CF_FLOAT16;
+}
+
+bool cf_cast_keeps_sort(cf_type from, cf_type to)
+{
+    if (from.nested)
+        return cf_nested_all(from, to, cf_cast_keeps_sort);
+    return cf_type_is_valueless(from) || from.kind == to.kind ||
+           (is_numeric(from) && is_numeric(to)) ||
+           (from.kind == CF_DATE && to.kind == CF_TIMESTAMP);
 }
 
 static size_t widen_exact(cf_type have, cf_type incoming, cf_type *out)
@@ -183,10 +241,10 @@ static size_t widen_exact(cf_type have, cf_type incoming, cf_type *out)
             out[count++] = wider;
     } else if (scale <= USUAL_PRECISION && have.precision <= USUAL_PRECISION &&
                (scale > have.scale || whole + scale < USUAL_PRECISION)) {
-        out[count++] = (cf_type){CF_DECIMAL, USUAL_PRECISION, scale};
+        out[count++] = cf_type_decimal(USUAL_PRECISION, scale);
     }
     if (have.precision < CF_DECIMAL_DIGITS || scale > have.scale)
-        out[count++] = (cf_type){CF_DECIMAL, CF_DECIMAL_DIGITS, scale};
+        out[count++] = cf_type_decimal(CF_DECIMAL_DIGITS, scale);
     return count;
 }
 
@@ -197,11 +255,15 @@ size_t cf_cast_candidates(cf_type have, cf_type incoming, cf_type out[CF_CAST_CA
     out[0] = cf_type_is_valueless(have) && !cf_type_is_valueless(incoming) ? incoming : have;
     if (cf_type_equal(have, incoming))
         return count;
+    if (have.nested)
+        return cf_nested_candidates(have, incoming, out);
+    if (have.kind == CF_FLOAT16 && is_numeric(incoming))
+        out[count++] = (cf_type){.kind = CF_FLOAT32};
     if (is_moment(have) && have.kind == incoming.kind && have.scale < incoming.scale)
         out[count++] = incoming;
     if (is_exact(have) && is_exact(incoming))
         count += widen_exact(have, incoming, out + count);
-    if (cf_type_is_number(have) && cf_type_is_number(incoming) && have.kind != CF_FLOAT64)
+    if (is_numeric(have) && is_numeric(incoming) && have.kind != CF_FLOAT64)
         out[count++] = (cf_type){.kind = CF_FLOAT64};
     return count;
 }

@@ -11,8 +11,13 @@ int cf_cast(const cf_vector *values, cf_type type, cf_vector *out, uint32_t *mis
 
 /* Whether pages written as `from` may stay on disk in a column of type `to`, to be cast when
  * read: valueless to anything, an integer to any integer, decimal or float64, a decimal to any
- * decimal or float64, float32 to float64, and a date or time to another unit of its kind. */
+ * decimal or float64, float32 to float64, and a date or time to another unit of its kind. A
+ * nested type may if all its leaves may. */
 bool cf_cast_in_place(cf_type from, cf_type to);
+
+/* Whether an append may make this cast: text is not read as a number, nor a number turned into
+ * text. */
+bool cf_cast_keeps_sort(cf_type from, cf_type to);
 
 #define CF_CAST_CANDIDATES 4
 /* The types, narrowest first, that a column of type `have` may take on to hold values of type

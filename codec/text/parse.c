@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "codec/nested/json.h"
+#include "codec/text/digits.h"
+
 bool cf_parse_bool(const char *text, size_t len, uint8_t *out)
 {
     const char *word = len == 4 ? "true" : "false";
@@ -86,6 +89,15 @@ int cf_parse_hex(const char *text, size_t len, cf_buf *out)
     return 0;
 }
 
+static int parse_duration(const char *text, size_t len, cf_type type, void *value)
+{
+    cf_i128 nanos, tick = cf_power_of_ten(9 - type.scale);
+    int rc = cf_parse_duration(text, len, &nanos);
+
+    return rc < 0 || (nanos % tick == 0 && cf_integer_store(nanos / tick, type, value)) ? rc
+                                                                                        : -ERANGE;
+}
+
 int cf_parse_fixed(const char *text, size_t len, cf_type type, void *value)
 {
     cf_moment moment;
@@ -94,6 +106,8 @@ int cf_parse_fixed(const char *text, size_t len, cf_type type, void *value)
         return cf_parse_number(text, len, type, value);
     if (type.kind == CF_BOOL)
         return cf_parse_bool(text, len, value) ? 0 : -EINVAL;
+    if (type.kind == CF_DURATION)
+        return parse_duration(text, len, type, value);
     if (cf_type_width(type) == 0 || !cf_moment_scan(text, len, &moment))
         return -EINVAL;
     return cf_moment_store(&moment, type, value);
@@ -116,6 +130,8 @@ int cf_parse_value(const char *text, size_t len, cf_vector *out)
 
     if (out->type.kind == CF_STRING)
         return cf_utf8_prefix(text, len) == len ? cf_vector_push(out, text, len) : -EINVAL;
+    if (out->type.nested)
+        return cf_nested_parse(text, len, out);
     if (out->type.kind == CF_BINARY)
         return parse_binary(text, len, out);
     int rc = cf_parse_fixed(text, len, out->type, &value);

@@ -8,7 +8,8 @@
 #include "codec/core/vector.h"
 
 /* Adds the value that unescaped text spells to `out`, as its type. Any spelling of a value that the
- * type holds will do (1.50, 15e-1); a float must print as the same number. Also -ENOMEM, -E2BIG. */
+ * type holds will do (1.50, 15e-1); a float must print as the same number. A nested value is
+ * JSON, and `null` adds a null. Also -ENOMEM, -E2BIG. */
 int cf_parse_value(const char *text, size_t len, cf_vector *out);
 /* The same for a type of fixed width. `value` has room for that width and need not be aligned. */
 int cf_parse_fixed(const char *text, size_t len, cf_type type, void *value);
@@ -75,6 +76,10 @@ cf_i128 cf_moment_nanos(const cf_moment *moment);
 /* Stores it as a date or time type. A date is its midnight; only timestamptz takes a zone, and it
  * needs one. */
 int cf_moment_store(const cf_moment *moment, cf_type type, void *value);
+
+/* An ISO 8601 duration in weeks, days, hours, minutes and seconds. Returns 0, -EINVAL or -ERANGE.
+ */
+int cf_parse_duration(const char *text, size_t len, cf_i128 *nanos);
 
 /* ---- Bytes ---- */
 

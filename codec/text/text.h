@@ -5,12 +5,21 @@
 
 #include "codec/core/vector.h"
 
-typedef enum cf_dialect { CF_AS_COLUMN, CF_AS_CSV, CF_AS_TSV, CF_AS_JSON, CF_DIALECTS } cf_dialect;
+typedef enum cf_dialect {
+    CF_AS_COLUMN, /* A nested value is bare JSON here, and so is its null. */
+    CF_AS_CSV,
+    CF_AS_TSV,
+    CF_AS_JSON,
+    CF_AS_ROWS, /* as a column, but a nested value is escaped as a string is */
+    CF_DIALECTS
+} cf_dialect;
 
 /* What some values take. Nulls and separators are not counted, so sizes simply add up. */
 typedef struct cf_text_size {
-    uint64_t values;          /* how many are not null */
-    uint64_t bytes;           /* of strings and binaries as they lie in memory; 0 for other types */
+    uint64_t values; /* how many are not null */
+    /* Of strings and binaries as they lie in memory. Of nested values, the most that their children
+     * take in Arrow's buffers. 0 for other types. */
+    uint64_t bytes;
     uint64_t as[CF_DIALECTS]; /* quoted and escaped */
 } cf_text_size;
 
@@ -20,6 +29,8 @@ int cf_text_value(const cf_vector *values, uint32_t row, cf_buf *out);
 
 /* How a dialect spells null. */
 const char *cf_text_null(cf_dialect dialect);
+/* The same for a given type. */
+const char *cf_text_null_of(cf_type type, cf_dialect dialect);
 
 /* A range of rows to format, and the byte that follows each one's text. */
 typedef struct cf_text_run {

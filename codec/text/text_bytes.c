@@ -105,7 +105,7 @@ static void measure_strings(const cf_vector *values, cf_text_size *out)
         csv = count_quoted(values, CF_AS_CSV);
     if (counts[QUOTES] || counts[COLUMN_ESCAPES])
         tsv = count_quoted(values, CF_AS_TSV);
-    out->as[CF_AS_COLUMN] = out->bytes + counts[COLUMN_ESCAPES];
+    out->as[CF_AS_COLUMN] = out->as[CF_AS_ROWS] = out->bytes + counts[COLUMN_ESCAPES];
     out->as[CF_AS_CSV] = out->bytes + counts[QUOTES] + 2 * (csv + empty);
     out->as[CF_AS_TSV] = out->bytes + counts[QUOTES] + 2 * (tsv + empty);
     out->as[CF_AS_JSON] = out->bytes + 2 * out->values + counts[JSON_ESCAPES] +
@@ -114,7 +114,9 @@ static void measure_strings(const cf_vector *values, cf_text_size *out)
 
 static const char *binary_prefix(cf_dialect dialect)
 {
-    return dialect == CF_AS_JSON ? "\"\\\\x" : dialect == CF_AS_COLUMN ? "\\\\x" : "\\x";
+    if (dialect == CF_AS_CSV || dialect == CF_AS_TSV)
+        return "\\x";
+    return dialect == CF_AS_JSON ? "\"\\\\x" : "\\\\x";
 }
 
 void cf_text_measure_bytes(const cf_vector *values, cf_text_size *out)
@@ -132,7 +134,7 @@ void cf_text_measure_bytes(const cf_vector *values, cf_text_size *out)
 
 /* ---- Formatting ---- */
 
-static char *put_escape(char *to, uint8_t c)
+char *cf_text_put_escape(char *to, uint8_t c)
 {
     static const char letters[0x20] = {
         ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r'};
@@ -159,7 +161,7 @@ CF_INLINE char *put_escaped(char *to, const uint8_t *text, size_t len, cf_dialec
             to[0] = to[1] = (char)c;
             to += 1 + (c == '"');
         } else if (IS_SPECIAL(c, dialect)) {
-            to = put_escape(to, c);
+            to = cf_text_put_escape(to, c);
         } else {
             *to++ = (char)c;
         }
@@ -232,6 +234,7 @@ int cf_text_format_bytes(const cf_vector *values, const cf_text_run *run, cf_buf
 {
     switch (run->dialect) {
     case CF_AS_COLUMN:
+    case CF_AS_ROWS:
         return put_rows(values, *run, out, CF_AS_COLUMN);
     case CF_AS_CSV:
         return put_rows(values, *run, out, CF_AS_CSV);

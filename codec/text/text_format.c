@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <math.h>
 
+#include "codec/nested/json.h"
+#include "codec/text/duration.h"
 #include "codec/text/float.h"
 #include "codec/text/text_parts.h"
 #include "codec/text/text_slots.h"
@@ -184,6 +186,13 @@ CF_INLINE char *put_moment(char *to, writer *with, size_t row)
     return put_if(to, '"', with->json);
 }
 
+CF_INLINE char *put_duration(char *to, writer *with, size_t row)
+{
+    to = put_if(to, '"', with->json);
+    to = cf_duration_put(to, ((const int64_t *)with->values)[row], with->type.scale);
+    return put_if(to, '"', with->json);
+}
+
 /* Everything is copied to locals, since a store of a char might change whatever else it reads. */
 CF_INLINE void put_rows(const cf_vector *values, cf_text_run run, cf_buf *out, writer with,
                         put_fn put)
@@ -312,6 +321,8 @@ int cf_text_format(const cf_vector *values, const cf_text_run *run, cf_buf *out)
 {
     if (run->count == 0)
         return 0;
+    if (values->type.nested)
+        return cf_nested_format(values, run, out);
     if (cf_type_width(values->type) == 0)
         return cf_text_format_bytes(values, run, out);
     if (cf_buf_reserve(out, (size_t)run->count * CF_TEXT_FIXED_MAX) < 0)
@@ -320,6 +331,8 @@ int cf_text_format(const cf_vector *values, const cf_text_run *run, cf_buf *out)
         put_rows(values, *run, out, (writer){.width = 1}, put_bool);
     else if (cf_type_is_number(values->type))
         put_numbers(values, *run, out);
+    else if (values->type.kind == CF_DURATION)
+        put_rows(values, *run, out, (writer){.width = 8}, put_duration);
     else
         put_moments(values, run, out);
     return 0;
@@ -327,8 +340,8 @@ int cf_text_format(const cf_vector *values, const cf_text_run *run, cf_buf *out)
 
 int cf_text_value(const cf_vector *values, uint32_t row, cf_buf *out)
 {
-    /* CSV quotes and escapes nothing but strings. */
-    cf_text_run run = {.first = row, .count = 1, .dialect = CF_AS_CSV};
+    /* CSV quotes and escapes nothing but strings and JSON. */
+    cf_text_run run = {row, 1, .dialect = values->type.nested ? CF_AS_JSON : CF_AS_CSV};
     size_t len;
 
     if (values->type.kind == CF_STRING) {
@@ -342,5 +355,12 @@ int cf_text_value(const cf_vector *values, uint32_t row, cf_buf *out)
 
 const char *cf_text_null(cf_dialect dialect)
 {
-    return dialect == CF_AS_JSON ? "null" : dialect == CF_AS_COLUMN ? "\\N" : "";
+    if (dialect == CF_AS_CSV || dialect == CF_AS_TSV)
+        return "";
+    return dialect == CF_AS_JSON ? "null" : "\\N";
+}
+
+const char *cf_text_null_of(cf_type type, cf_dialect dialect)
+{
+    return cf_text_null(type.nested && dialect == CF_AS_COLUMN ? CF_AS_JSON : dialect);
 }

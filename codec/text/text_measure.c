@@ -1,6 +1,8 @@
 /* The length of values' text, found without writing it. */
 #include <math.h>
 
+#include "codec/nested/json.h"
+#include "codec/text/duration.h"
 #include "codec/text/float.h"
 #include "codec/text/text_parts.h"
 #include "codec/text/text_slots.h"
@@ -102,6 +104,17 @@ static uint64_t sum_bools(const cf_vector *values)
     return sum;
 }
 
+static uint64_t sum_durations(const cf_vector *values)
+{
+    const int64_t *ticks = values->values;
+    char text[CF_TEXT_FIXED_MAX + CF_SLACK];
+    uint64_t sum = 0;
+
+    for (uint32_t row = 0; row < values->count; row++)
+        sum += (uint64_t)(cf_duration_put(text, ticks[row], values->type.scale) - text);
+    return sum;
+}
+
 /* Adds to *quoted how many floats JSON has no number for. */
 static uint64_t sum_fixed(const cf_vector *values, uint64_t *quoted)
 {
@@ -118,6 +131,8 @@ static uint64_t sum_fixed(const cf_vector *values, uint64_t *quoted)
         return sum_floats(values, true, quoted);
     case CF_FLOAT64:
         return sum_floats(values, false, quoted);
+    case CF_DURATION:
+        return sum_durations(values);
     default:
         break;
     }
@@ -139,11 +154,13 @@ void cf_text_measure(const cf_vector *values, cf_text_size *out)
     if (out->values == 0)
         return;
     if (cf_type_width(values->type) == 0) {
-        cf_text_measure_bytes(values, out);
+        (values->type.nested ? cf_nested_measure : cf_text_measure_bytes)(values, out);
         return;
     }
     uint64_t quoted = values->type.kind >= CF_DATE ? out->values : 0;
-    uint64_t sum = sum_fixed(values, &quoted) - values->nulls * sum_fixed(&null, &quoted);
+    uint64_t sum = sum_fixed(values, &quoted);
+    if (values->nulls)
+        sum -= values->nulls * sum_fixed(&null, &quoted);
     for (int dialect = 0; dialect < CF_DIALECTS; dialect++)
         out->as[dialect] = sum + (dialect == CF_AS_JSON ? 2 * quoted : 0);
 }

@@ -18,8 +18,13 @@ CF_INLINE char *cf_text_put_null(char *to, cf_dialect dialect)
     static const char words[2][8] = {"\\N", "null"};
 
     memcpy(to, words[dialect == CF_AS_JSON], sizeof words[0]);
-    return to + (dialect == CF_AS_JSON ? 4 : dialect == CF_AS_COLUMN ? 2 : 0);
+    return to + (dialect == CF_AS_JSON                              ? 4
+                 : dialect == CF_AS_COLUMN || dialect == CF_AS_ROWS ? 2
+                                                                    : 0);
 }
+
+/* Writes a backslash and what stands for a special byte, as JSON does. */
+char *cf_text_put_escape(char *to, uint8_t c);
 
 /* For types laid out as offsets and bytes. Measuring finds `values` already counted. */
 void cf_text_measure_bytes(const cf_vector *values, cf_text_size *out);

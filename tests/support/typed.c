@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "codec/nested/shred.h"
 #include "codec/text/digits.h"
 #include "codec/text/text.h"
 #include "tests/support/unit.h"
@@ -16,7 +17,7 @@ const char *const test_type_names[] = {
     "float32",       "float64",       "date",           "date(ms)",       "time(s)",
     "time(ms)",      "time",          "time(ns)",       "timestamp(s)",   "timestamp(ms)",
     "timestamp",     "timestamp(ns)", "timestamptz(s)", "timestamptz",    "timestamptz(ns)",
-    "string",        "binary"};
+    "string",        "binary",        "duration(s)",    "duration(ns)"};
 const size_t test_type_count = CF_COUNT(test_type_names);
 
 cf_type test_type(const char *name)
@@ -95,11 +96,63 @@ static size_t random_value(cf_type type, uint64_t *seed, void *out)
     else if (type.kind == CF_DATE)
         integer = (int64_t)integer - (int64_t)integer % cf_day_ticks(type);
     memcpy(out, &integer, width);
+    if (type.kind == CF_FLOAT16 && (integer & 0x7fff) > 0x7c00)
+        memcpy(out, &(uint16_t){0x7e00}, width);
     if (type.kind == CF_FLOAT32)
         memcpy(out, &(float){(float)random_float(true, seed)}, width);
     if (type.kind == CF_FLOAT64)
         memcpy(out, &(double){random_float(false, seed)}, width);
     return width;
+}
+
+static void random_node(cf_shredded *node, uint32_t count, unsigned null_odds, bool required,
+                        uint64_t *seed)
+{
+    cf_type type = node->vector.type;
+
+    if (!type.nested) {
+        test_typed_values(type, count,
+                          type.kind == CF_NULL ? 1
+                          : required           ? 0
+                                               : null_odds,
+                          seed, &node->vector);
+        return;
+    }
+    for (uint32_t row = 0; row < count; row++) {
+        uint32_t owned = type.kind == CF_STRUCT       ? 1
+                         : type.kind == CF_FIXED_LIST ? type.nested->size
+                                                      : (uint32_t)(test_random(seed) % 4);
+        bool null = !required && null_odds && test_random(seed) % null_odds == 0;
+        assert_int_equal(cf_shredded_push(node, owned, null), 0);
+    }
+    for (uint32_t i = 0; i < type.nested->count; i++)
+        random_node(&node->children[i], (uint32_t)node->vector.offsets[count], null_odds,
+                    type.nested->children[i].required, seed);
+}
+
+cf_type test_nested_type(unsigned depth, uint64_t *seed)
+{
+    static const char *const names[] = {"a", "b c", "\"q\"", "", "x,\ty\\", "\u00e9"};
+    cf_kind kind = (cf_kind)(CF_LIST + test_random(seed) % 4);
+    size_t count = kind == CF_STRUCT ? test_random(seed) % 5 : kind == CF_MAP ? 2 : 1;
+    cf_child children[4] = {0};
+    cf_type type;
+
+    for (size_t i = 0, first = test_random(seed) % 3; i < count; i++) {
+        size_t pick = test_random(seed) % (test_type_count + 3);
+        children[i].name = names[first + i];
+        if (depth > 1 && test_random(seed) % 2)
+            children[i].type = test_nested_type(depth - 1, seed);
+        else if (pick < test_type_count)
+            children[i].type = test_type(test_type_names[pick]);
+        else
+            children[i].type.kind = pick % 3 || (kind == CF_MAP && i == 0) ? CF_FLOAT16 : CF_NULL;
+    }
+    uint32_t size = kind == CF_FIXED_LIST ? (uint32_t)(test_random(seed) % 10) : 0;
+    assert_int_equal(kind == CF_MAP ? cf_type_map(children[0].type, children[1].type, &type)
+                                    : cf_type_nest(kind, children, count, size, &type),
+                     0);
+    return type;
 }
 
 void test_typed_values(cf_type type, uint32_t count, unsigned null_odds, uint64_t *seed,
@@ -108,6 +161,14 @@ void test_typed_values(cf_type type, uint32_t count, unsigned null_odds, uint64_
     char value[STRING_MAX];
 
     cf_vector_reset(out, type);
+    if (type.nested) {
+        cf_shredded node = {0};
+        assert_int_equal(cf_shredded_reset(&node, type), 0);
+        random_node(&node, count, null_odds, false, seed);
+        assert_int_equal(cf_assemble(&node, out), 0);
+        cf_shredded_free(&node);
+        return;
+    }
     for (uint32_t row = 0; row < count; row++) {
         if (null_odds && test_random(seed) % null_odds == 0)
             assert_int_equal(cf_vector_push_nulls(out, 1), 0);

@@ -8,6 +8,8 @@ extern const char *const test_type_names[];
 extern const size_t test_type_count;
 
 cf_type test_type(const char *name);
+/* A random one, at most `depth` deep. */
+cf_type test_nested_type(unsigned depth, uint64_t *seed);
 /* Resets `out` to `count` random values, about one in `null_odds` of them null (0 for none). */
 void test_typed_values(cf_type type, uint32_t count, unsigned null_odds, uint64_t *seed,
                        cf_vector *out);

@@ -3,15 +3,19 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "codec/page/strips.h"
 #include "codec/text/cast.h"
 #include "src/table/layout/stored.h"
 
 /* A thread gives back buffers that one huge value made larger than this. */
 #define SCRATCH_BYTES (4U << 20)
+/* About what one more read costs, in bytes that could have been read with the last. */
+#define READ_COST (32U << 10)
+#define USUAL_HEAD (12U << 10)
 
 typedef struct scratch {
     cf_page_coder *coder;
-    cf_buf bytes;
+    cf_buf bytes, strip;
     cf_vector whole, part;
     uint32_t rows[CF_PAGE_ROWS];
 } scratch;
@@ -25,6 +29,7 @@ static void scratch_free(void *memory)
 
     cf_page_coder_free(own->coder);
     cf_buf_free(&own->bytes);
+    cf_buf_free(&own->strip);
     cf_vector_free(&own->whole);
     cf_vector_free(&own->part);
     free(own);
@@ -53,6 +58,8 @@ static void trim(scratch *own)
 {
     if (own->bytes.cap > SCRATCH_BYTES)
         cf_buf_free(&own->bytes);
+    if (own->strip.cap > SCRATCH_BYTES)
+        cf_buf_free(&own->strip);
     if (own->whole.values_cap > SCRATCH_BYTES)
         cf_vector_free(&own->whole);
     if (own->part.values_cap > SCRATCH_BYTES)
@@ -89,11 +96,20 @@ static int decode(scratch *own, const cf_page_ref *page, uint32_t rows, cf_vecto
     return rc < 0 || part == out ? rc : cf_cast(part, out->type, out, NULL);
 }
 
-int cf_page_read(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
-                 cf_vector *out, cf_error *err)
+/* Words for what a decoder returned. */
+static int judge(const cf_page_ref *page, int rc, cf_error *err)
 {
     char name[CF_DATAFILE_NAME_MAX];
 
+    if (rc == 0 || rc == -ENOMEM)
+        return cf_check(err, rc);
+    return cf_fail(err, -EIO, "the page at byte %" PRIu64 " of data file %s is damaged",
+                   page->offset, cf_datafile_name(page->file, name));
+}
+
+int cf_page_read(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
+                 cf_vector *out, cf_error *err)
+{
     cf_vector_reset(out, type);
     if (page->held)
         return cf_check(err, cf_cast(page->held, type, out, NULL));
@@ -103,21 +119,71 @@ int cf_page_read(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_typ
     if (!own)
         return cf_check(err, -ENOMEM);
     int rc = cf_datafile_read(store, page->file, page->offset, page->size, &own->bytes, err);
-    if (rc == 0 && (rc = cf_check(err, decode(own, page, rows, out))) < 0 && rc != -ENOMEM)
-        rc = cf_fail(err, -EIO, "the page at byte %" PRIu64 " of data file %s is damaged",
-                     page->offset, cf_datafile_name(page->file, name));
+    if (rc == 0)
+        rc = judge(page, decode(own, page, rows, out), err);
     trim(own);
     return rc;
+}
+
+/* Reads the head of a nested page, and all the rest too if many of its rows are wanted. */
+static int open_strips(scratch *own, cf_store *store, const cf_page_ref *page, uint32_t count,
+                       cf_strips *out, cf_error *err)
+{
+    size_t len = page->size / READ_COST <= count ? page->size : USUAL_HEAD;
+    int rc = cf_datafile_read(store, page->file, page->offset, len, &own->bytes, err);
+    size_t head = rc == 0 ? cf_strips_head_size(own->bytes.data, len) : 0;
+
+    if (head > len && head <= page->size)
+        rc = cf_datafile_read(store, page->file, page->offset, head, &own->bytes, err);
+    if (rc < 0)
+        return rc;
+    cf_page_bind(own->bytes.data, own->bytes.len, page->file);
+    return judge(page, cf_strips_open(own->bytes.data, own->bytes.len, page->size, out), err);
+}
+
+static int read_strips(scratch *own, cf_store *store, const cf_page_ref *page,
+                       const uint32_t *wanted, uint32_t count, cf_vector *out, cf_error *err)
+{
+    const uint32_t *end = wanted + count;
+    cf_strips strips;
+    int rc = open_strips(own, store, page, count, &strips, err);
+
+    if (rc < 0)
+        return rc;
+    cf_vector *stored = cf_type_equal(strips.info.type, out->type) ? out : &own->whole;
+    cf_vector_reset(&own->whole, strips.info.type);
+    while (rc == 0 && wanted < end && cf_strips_next(&strips)) {
+        bool at_hand = strips.offset + strips.len <= own->bytes.len;
+        for (count = 0; wanted < end && *wanted + page->skip < strips.first + strips.rows; wanted++)
+            own->rows[count++] = *wanted + page->skip - strips.first;
+        if (count && !at_hand)
+            rc = cf_datafile_read(store, page->file, page->offset + strips.offset, strips.len,
+                                  &own->strip, err);
+        if (count && rc == 0) {
+            const uint8_t *bytes = at_hand ? own->bytes.data + strips.offset : own->strip.data;
+            rc = judge(page, cf_strip_decode(own->coder, &strips, bytes, own->rows, count, stored),
+                       err);
+        }
+    }
+    if (rc == 0 && wanted < end)
+        rc = judge(page, -EBADMSG, err);
+    return rc < 0 || stored == out ? rc : judge(page, cf_cast(stored, out->type, out, NULL), err);
 }
 
 int cf_page_read_rows(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
                       const uint32_t *wanted, uint32_t count, cf_vector *out, cf_error *err)
 {
+    scratch *own = thread_scratch();
     cf_vector all = {0};
-    int rc = cf_page_read(store, page, rows, type, &all, err);
+    int rc = cf_check(err, own ? 0 : -ENOMEM);
 
     cf_vector_reset(out, type);
-    if (rc == 0)
+    if (own && type.nested && page->size && count) {
+        rc = read_strips(own, store, page, wanted, count, out, err);
+        trim(own);
+        return rc;
+    }
+    if (rc == 0 && (rc = cf_page_read(store, page, rows, type, &all, err)) == 0)
         rc = cf_check(err, cf_vector_gather(out, &all, wanted, count));
     cf_vector_free(&all);
     return rc;

@@ -33,22 +33,37 @@ static uint64_t take_step(cf_bytes *in, uint64_t from)
     return from + (zigzag >> 1 ^ -(zigzag & 1));
 }
 
+/* Only nested values have another length in rows than in a column. The difference comes first, in
+ * the place of the bytes of no values, which are otherwise 0. */
 void cf_text_size_encode(const cf_text_size *text, cf_buf *out)
 {
+    if (text->values && text->as[CF_AS_ROWS] != text->as[CF_AS_COLUMN]) {
+        cf_buf_varint(out, 0);
+        cf_buf_varint(out, text->as[CF_AS_ROWS] - text->as[CF_AS_COLUMN]);
+    }
     cf_buf_varint(out, text->values);
     cf_buf_varint(out, text->bytes);
-    cf_buf_varint(out, text->as[0]);
-    for (size_t i = 1; i < CF_DIALECTS; i++)
-        add_step(out, text->as[0], text->as[i]);
+    cf_buf_varint(out, text->as[CF_AS_COLUMN]);
+    for (size_t i = CF_AS_CSV; i <= CF_AS_JSON; i++)
+        add_step(out, text->as[CF_AS_COLUMN], text->as[i]);
 }
 
 void cf_text_size_decode(cf_bytes *in, cf_text_size *out)
 {
+    uint64_t escapes = 0;
+
     out->values = cf_bytes_varint(in);
     out->bytes = cf_bytes_varint(in);
-    out->as[0] = cf_bytes_varint(in);
-    for (size_t i = 1; i < CF_DIALECTS; i++)
-        out->as[i] = take_step(in, out->as[0]);
+    if (out->values == 0 && out->bytes) {
+        escapes = out->bytes;
+        out->values = cf_bytes_varint(in);
+        out->bytes = cf_bytes_varint(in);
+        in->failed |= out->values == 0;
+    }
+    out->as[CF_AS_COLUMN] = cf_bytes_varint(in);
+    for (size_t i = CF_AS_CSV; i <= CF_AS_JSON; i++)
+        out->as[i] = take_step(in, out->as[CF_AS_COLUMN]);
+    out->as[CF_AS_ROWS] = out->as[CF_AS_COLUMN] + escapes;
 }
 
 void cf_chunk_builder_add(cf_chunk_builder *chunk, const cf_page_ref *page)

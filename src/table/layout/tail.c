@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "codec/nested/cell.h"
 #include "src/table/layout/stored.h"
 
 /* Bounds the memory of a tail that has many columns and few values. */
@@ -27,7 +28,8 @@ static int push_cell(cf_vector *values, cf_bytes cell)
 {
     size_t width = cf_type_width(values->type);
 
-    if ((width && cell.left != width) || cf_type_is_valueless(values->type))
+    if ((width && cell.left != width) || cf_type_is_valueless(values->type) ||
+        (values->type.nested && !cf_cell_is_sound(values->type, cell.at, cell.left)))
         return -EBADMSG;
     return cf_vector_push(values, cell.at, cell.left);
 }

@@ -28,18 +28,12 @@ static int refuse_value(const cf_vector *values, uint32_t row, cf_type type, cf_
     return rc;
 }
 
-static bool are_one_sort(cf_type from, cf_type to)
-{
-    return from.kind == to.kind || (cf_type_is_number(from) && cf_type_is_number(to)) ||
-           (from.kind == CF_DATE && to.kind == CF_TIMESTAMP);
-}
-
 int cf_values_fit(const cf_vector *values, cf_type type, cf_vector *out, cf_error *err)
 {
     uint32_t row = 0;
     int rc = -ERANGE;
 
-    if (values->nulls == values->count || are_one_sort(values->type, type))
+    if (values->nulls == values->count || cf_cast_keeps_sort(values->type, type))
         rc = cf_cast(values, type, out, &row);
     if (rc != -ERANGE)
         return cf_check(err, rc);

@@ -51,6 +51,9 @@ void cf_zone_compute(const cf_vector *values, uint32_t first, uint32_t count, cf
             bound_from_key(&out->min, values->type, span.low);
             bound_from_key(&out->max, values->type, span.high);
         }
+    } else if (values->type.nested) {
+        /* They have no order, so the bounds admit everything. */
+        out->max.cut = true;
     } else if (cf_order_extreme_rows(values, first, count, &least, &greatest)) {
         bound_from_row(&out->min, values, least);
         bound_from_row(&out->max, values, greatest);

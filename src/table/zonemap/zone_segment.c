@@ -4,19 +4,18 @@
 #include <inttypes.h>
 #include <zstd.h>
 
-#define TYPE_BYTES 3
 /* zstd needs at least a few bytes for each block of 128 KiB, so a larger claim is damage. */
 #define EXPANSION_MAX (ZSTD_BLOCKSIZE_MAX / 3)
 
 int cf_segment_encode(const cf_zones *zones, cf_buf *out)
 {
-    const uint8_t type[TYPE_BYTES] = {zones->type.kind, zones->type.precision, zones->type.scale};
     size_t room = ZSTD_compressBound(zones->packed.len);
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     int rc = -ENOMEM;
 
     cf_buf_clear(out);
-    if (!zstd || cf_buf_add(out, type, sizeof type) < 0 || cf_buf_reserve(out, room) < 0)
+    cf_type_encode(zones->type, out);
+    if (!zstd || out->failed || cf_buf_reserve(out, room) < 0)
         goto out;
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_checksumFlag, 1);
@@ -33,13 +32,10 @@ out:
 
 int cf_segment_decode(cf_bytes stored, cf_zones *out)
 {
-    const uint8_t *type = cf_bytes_take(&stored, TYPE_BYTES);
-
-    if (!type)
+    if (!cf_type_decode(&stored, &out->type))
         return -EBADMSG;
-    out->type = (cf_type){type[0], type[1], type[2]};
     unsigned long long len = ZSTD_getFrameContentSize(stored.at, stored.left);
-    if (!cf_type_is_valid(out->type) || len / EXPANSION_MAX > stored.left)
+    if (len / EXPANSION_MAX > stored.left)
         return -EBADMSG;
     cf_buf_clear(&out->packed);
     ZSTD_DCtx *zstd = cf_buf_reserve(&out->packed, len + 1) == 0 ? ZSTD_createDCtx() : NULL;
