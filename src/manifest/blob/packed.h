@@ -10,11 +10,11 @@
 #define CF_MANIFEST_PACKED_H
 #include "src/manifest/manifest.h"
 
-#define CF_PACKED_NUMBERS 20
+#define CF_PACKED_NUMBERS 12
+#define CF_PACKED_KEY_MAX 8192
 
 /* The numbers are part of the format. */
 typedef enum cf_packed_kind {
-    CF_PACKED_VERSION,
     CF_PACKED_TAIL,
     CF_PACKED_ENTRY,
     CF_PACKED_PATH,

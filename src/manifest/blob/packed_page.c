@@ -10,7 +10,6 @@
 
 #define ZSTD_LEVEL 5
 #define COMPRESS_MIN 24 /* a shorter stream cannot pay for zstd's frame */
-#define KEY_MAX 8192
 #define VARINT_MAX 10
 /* A page ends soon after 128 KiB, but one row of a table may be large. */
 #define STRINGS_MAX (2 * (size_t)CF_RECORD_MAX)
@@ -104,7 +103,7 @@ static void put_strings(encoder *e, const cf_packed_record *records, bool keys)
     cf_buf_clear(&e->strings);
     for (size_t i = 0; i < e->count; i++) {
         cf_bytes string = keys ? records[i].at.key : records[i].bytes;
-        size_t shared = CF_MIN(shared_prefix(before, string), KEY_MAX);
+        size_t shared = CF_MIN(shared_prefix(before, string), CF_PACKED_KEY_MAX);
         if (string.left > 0 || before.left > 0 || e->strings.len > 0) {
             for (size_t empty = e->strings.len ? 0 : 2 * i; empty > 0; empty--)
                 cf_buf_byte(&e->strings, 0);
@@ -219,7 +218,7 @@ static int measure_strings(cf_bytes stream, size_t count, uint32_t *ends)
 
     for (size_t i = 0; i < count; i++) {
         uint64_t shared = next_varint(&stream), rest = next_varint(&stream);
-        if (shared > CF_MIN(len, KEY_MAX) || rest > stream.left)
+        if (shared > CF_MIN(len, CF_PACKED_KEY_MAX) || rest > stream.left)
             return -EBADMSG;
         stream.at += rest;
         stream.left -= rest;
