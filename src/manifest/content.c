@@ -269,3 +269,27 @@ int cf_content_migrate(cf_manifest *manifest, cf_error *err)
     (void)manifest, (void)err;
     return 0;
 }
+
+int cf_content_remove_orphans(cf_manifest *manifest, int64_t *limit, cf_error *err)
+{
+    static const char *const sql[] = {
+        ("DELETE FROM loose WHERE piece IN"
+         " (SELECT piece FROM loose WHERE piece NOT IN (SELECT id FROM piece) LIMIT ?)"),
+        ("DELETE FROM bundle WHERE id IN"
+         " (SELECT id FROM bundle WHERE id NOT IN (SELECT bundle FROM piece) LIMIT ?)"),
+        ("DELETE FROM hint WHERE key IN (SELECT key FROM hint WHERE iif(key & 3 = 2,"
+         " target NOT IN (SELECT id FROM recipe), target NOT IN (SELECT id FROM piece)) LIMIT ?)"),
+        ("DELETE FROM paths WHERE (dataset, path) IN (SELECT dataset, path FROM paths"
+         " WHERE dataset NOT IN (SELECT id FROM dataset) LIMIT ?)")};
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && *limit > 0 && i < CF_COUNT(sql); i++) {
+        cf_query query = cf_query_start(manifest, err, sql[i]);
+        cf_query_int(&query, *limit);
+        cf_query_row(&query);
+        if (query.rc == 0)
+            *limit -= sqlite3_changes(sqlite3_db_handle(query.stmt));
+        rc = cf_query_end(&query);
+    }
+    return rc;
+}

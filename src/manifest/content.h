@@ -75,4 +75,6 @@ int cf_hint_put(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64_
  * on. Returns 1 if more may be left, else 0 or -errno. */
 int cf_content_sweep(cf_manifest *manifest, const cf_idset *pieces, const cf_idset *recipes,
                      int64_t limit, cf_error *err);
+/* Deletes hints and paths that lead nowhere, up to *limit, and takes them off it. */
+int cf_content_remove_orphans(cf_manifest *manifest, int64_t *limit, cf_error *err);
 #endif

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <xxhash.h>
 
+#include "src/manifest/blob/packed_item.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 
@@ -30,16 +31,31 @@
     "INSERT INTO " t " SELECT dataset, col, key, ?3, 0, hash, value FROM " t                       \
     " WHERE dataset = ?1 AND born <= ?4 AND died > ?4"
 
+#define HISTORY(t)                                                                                 \
+    "SELECT key, born, died, dataset, col, hash, value FROM " t                                    \
+    " WHERE dataset BETWEEN ? AND ? AND max(born, died) > ?"
+#define ENTER(t) "INSERT OR REPLACE INTO " t " VALUES(?1, ?2, ?4, ?3, ?5, ?6, ?7)"
+#define ORPHANS(t)                                                                                 \
+    "DELETE FROM " t " WHERE (dataset, col, key, born) IN (SELECT dataset, col, key, born FROM " t \
+    " i WHERE ifnull((SELECT ifnull(first, number) FROM version v WHERE v.dataset = i.dataset"     \
+    " AND number >= born ORDER BY number LIMIT 1), 1 << 62) >= iif(died, died, 1 << 62) LIMIT ?)"
+
+/* The statement for each kind that has a table of its own. */
+#define EACH(X)                                                                                    \
+    {                                                                                              \
+        [CF_ITEM_FRAGMENT] = X("fragment"), [CF_ITEM_CHUNK] = X("chunk"),                          \
+        [CF_ITEM_DELETION] = X("deletion"), [CF_ITEM_SUM] = X("sum"),                              \
+        [CF_ITEM_SEGMENT] = X("segment"), [CF_ITEM_PROPERTY] = X("property"),                      \
+        [CF_ITEM_TAIL] = X("tail"), [CF_ITEM_ENTRY] = X("entry")                                   \
+    }
+
 typedef const char *const statements[CF_ITEM_KINDS];
 
-static statements get_sql = {CF_ITEM_TABLES(GET)}, scan_sql = {CF_ITEM_TABLES(SCAN)},
-                  scan_sizes_sql = {CF_ITEM_TABLES(SCAN_SIZES)},
-                  insert_sql = {CF_ITEM_TABLES(INSERT)}, end_sql = {CF_ITEM_TABLES(END)},
-                  unmake_sql = {CF_ITEM_TABLES(UNMAKE)},
-                  end_range_sql = {CF_ITEM_TABLES(END_RANGE)},
-                  unmake_range_sql = {CF_ITEM_TABLES(UNMAKE_RANGE)},
-                  end_newer_sql = {CF_ITEM_TABLES(END_NEWER)},
-                  revive_sql = {CF_ITEM_TABLES(REVIVE)};
+static statements get_sql = EACH(GET), scan_sql = EACH(SCAN), scan_sizes_sql = EACH(SCAN_SIZES),
+                  insert_sql = EACH(INSERT), end_sql = EACH(END), unmake_sql = EACH(UNMAKE),
+                  end_range_sql = EACH(END_RANGE), unmake_range_sql = EACH(UNMAKE_RANGE),
+                  end_newer_sql = EACH(END_NEWER), revive_sql = EACH(REVIVE),
+                  history_sql = EACH(HISTORY), enter_sql = EACH(ENTER), orphans_sql = EACH(ORPHANS);
 
 int64_t cf_item_hash(const void *value, size_t len)
 {
@@ -96,6 +112,8 @@ static cf_bytes checked_value(cf_query *query, int hash_column)
 
 int cf_item_find(const cf_items *items, cf_key key, cf_item_fn visit, void *context, cf_error *err)
 {
+    if (cf_item_is_packed(items->kind))
+        return cf_packed_item_find(items, key, visit, context, err);
     cf_query query = start(items, get_sql, key, err);
     bool found = cf_query_row(&query);
 
@@ -208,17 +226,23 @@ static int scan_all(scan *s, cf_error *err)
 int cf_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit, void *context,
                  cf_error *err)
 {
+    if (cf_item_is_packed(items->kind))
+        return cf_packed_item_scan(items, from, to, visit, context, err);
     return scan_all(&(scan){items, true, false, visit, context, from, to, {0}}, err);
 }
 
 int cf_item_scan_sizes(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit,
                        void *context, cf_error *err)
 {
+    if (cf_item_is_packed(items->kind))
+        return cf_packed_item_scan(items, from, to, visit, context, err);
     return scan_all(&(scan){items, false, false, visit, context, from, to, {0}}, err);
 }
 
 int cf_item_add(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err)
 {
+    if (cf_item_is_packed(items->kind))
+        return cf_packed_item_add(items, key, cf_bytes_of(value, len), err);
     cf_query query = start(items, insert_sql, key, err);
 
     cf_query_int(&query, cf_item_hash(value, len));
@@ -228,13 +252,16 @@ int cf_item_add(const cf_items *items, cf_key key, const void *value, size_t len
 
 int cf_item_put(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err)
 {
-    int rc = run(items, end_sql, key, err);
+    int rc = cf_item_is_packed(items->kind) ? cf_packed_item_end(items, key, err)
+                                            : run(items, end_sql, key, err);
 
     return rc < 0 ? rc : cf_item_add(items, key, value, len, err);
 }
 
 int cf_item_end(const cf_items *items, cf_key key, cf_error *err)
 {
+    if (cf_item_is_packed(items->kind))
+        return cf_packed_item_end(items, key, err);
     int rc = run(items, unmake_sql, key, err);
 
     return rc < 0 ? rc : run(items, end_sql, key, err);
@@ -242,6 +269,8 @@ int cf_item_end(const cf_items *items, cf_key key, cf_error *err)
 
 int cf_item_end_range(const cf_items *items, cf_key from, cf_key to, cf_error *err)
 {
+    if (cf_item_is_packed(items->kind))
+        return cf_packed_item_end_range(items, from, to, err);
     cf_query query = start_range(items, unmake_range_sql, from, to, err);
     int rc = cf_query_run(&query);
 
@@ -267,7 +296,76 @@ int cf_item_restore(const cf_items *items, int64_t old, cf_error *err)
     int rc = 0;
 
     for (each.kind = 0; rc == 0 && each.kind < CF_ITEM_KINDS; each.kind++)
-        if ((rc = run(&each, end_newer_sql, CF_KEY(old), err)) == 0)
+        if (cf_item_is_packed(each.kind))
+            rc = cf_packed_item_restore(&each, old, err);
+        else if ((rc = run(&each, end_newer_sql, CF_KEY(old), err)) == 0)
             rc = run(&each, revive_sql, CF_KEY(old), err);
+    return rc;
+}
+
+int cf_item_history(cf_manifest *manifest, cf_item_kind kind, int64_t dataset, int64_t since,
+                    cf_item_record_fn visit, void *context, cf_error *err)
+{
+    if (cf_item_is_packed(kind))
+        return cf_packed_item_history(&(cf_items){manifest, kind, .dataset = dataset}, since, visit,
+                                      context, err);
+    cf_query query = cf_query_start(manifest, err, history_sql[kind]);
+
+    cf_query_int(&query, dataset);
+    cf_query_int(&query, dataset ? dataset : INT64_MAX);
+    cf_query_int(&query, since);
+    while (cf_query_row(&query)) {
+        cf_item item = item_at(&query);
+        cf_item_record record = {.dataset = sqlite3_column_int64(query.stmt, 3),
+                                 .column = (uint32_t)sqlite3_column_int64(query.stmt, 4),
+                                 .key = item.key,
+                                 .born = item.born,
+                                 .died = sqlite3_column_int64(query.stmt, 2),
+                                 .value = cf_query_bytes(&query, 6)};
+        record.damaged =
+            cf_item_hash(record.value.at, record.value.left) != sqlite3_column_int64(query.stmt, 5);
+        if (query.rc == 0)
+            cf_query_heed(&query, visit(context, &record, err));
+    }
+    return cf_query_end(&query);
+}
+
+int cf_item_enter(cf_manifest *manifest, cf_item_kind kind, const cf_item_record *records,
+                  size_t count, cf_error *err)
+{
+    int rc = 0;
+
+    if (cf_item_is_packed(kind))
+        return cf_packed_item_enter(manifest, kind, records, count, err);
+    for (const cf_item_record *item = records; rc == 0 && item < records + count; item++) {
+        cf_items items = {manifest, kind, item->dataset, item->born, item->column};
+        cf_query query = start(&items, enter_sql, item->key, err);
+        cf_query_int(&query, item->died);
+        cf_query_int(&query, cf_item_hash(item->value.at, item->value.left));
+        cf_query_blob(&query, item->value.at, item->value.left);
+        rc = cf_query_run(&query);
+    }
+    return rc;
+}
+
+static int remove_orphans(cf_manifest *manifest, cf_item_kind kind, int64_t *limit, cf_error *err)
+{
+    if (cf_item_is_packed(kind))
+        return cf_packed_item_remove_orphans(manifest, kind, limit, err);
+    cf_query query = cf_query_start(manifest, err, orphans_sql[kind]);
+
+    cf_query_int(&query, *limit);
+    cf_query_row(&query);
+    if (query.rc == 0)
+        *limit -= sqlite3_changes(sqlite3_db_handle(query.stmt));
+    return cf_query_end(&query);
+}
+
+int cf_item_remove_orphans(cf_manifest *manifest, int64_t *limit, cf_error *err)
+{
+    int rc = 0;
+
+    for (cf_item_kind kind = 0; rc == 0 && *limit > 0 && kind < CF_ITEM_KINDS; kind++)
+        rc = remove_orphans(manifest, kind, limit, err);
     return rc;
 }
