@@ -6,14 +6,19 @@
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 
-const char cf_content_tables[] =
-    "CREATE TABLE piece(id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, hash INTEGER,"
-    " base INTEGER, depth INTEGER, length INTEGER, start INTEGER, bundle INTEGER);"
-    "CREATE TABLE bundle(id INTEGER PRIMARY KEY, file INTEGER, offset INTEGER, stored INTEGER,"
-    " size INTEGER);"
-    "CREATE TABLE loose(piece INTEGER PRIMARY KEY, weight INTEGER, bytes BLOB);"
-    "CREATE TABLE recipe(id INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER, pieces BLOB);"
-    "CREATE TABLE hint(key INTEGER PRIMARY KEY, target INTEGER);";
+#define ITEMS(table)                                                                               \
+    "CREATE TABLE IF NOT EXISTS " table                                                            \
+    "(dataset INTEGER, col INTEGER, key, born INTEGER, died INTEGER, hash INTEGER, value BLOB, "   \
+    "PRIMARY KEY(dataset, col, key, born)) WITHOUT ROWID;"
+const char cf_content_tables[] = ITEMS("tail") ITEMS(
+    "entry") "CREATE TABLE piece(id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, hash INTEGER,"
+             " base INTEGER, depth INTEGER, length INTEGER, start INTEGER, bundle INTEGER);"
+             "CREATE TABLE bundle(id INTEGER PRIMARY KEY, file INTEGER, offset INTEGER, stored "
+             "INTEGER,"
+             " size INTEGER);"
+             "CREATE TABLE loose(piece INTEGER PRIMARY KEY, weight INTEGER, bytes BLOB);"
+             "CREATE TABLE recipe(id INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER, pieces BLOB);"
+             "CREATE TABLE hint(key INTEGER PRIMARY KEY, target INTEGER);";
 
 #define SELECT_PIECES                                                                              \
     "SELECT p.id, p.size, hash, base, depth, length, start, bundle, file, offset, stored, b.size"  \
@@ -266,8 +271,15 @@ int cf_content_sweep(cf_manifest *manifest, const cf_idset *pieces, const cf_ids
 
 int cf_content_migrate(cf_manifest *manifest, cf_error *err)
 {
-    (void)manifest, (void)err;
-    return 0;
+#define COPY(table) ("INSERT OR IGNORE INTO main." table " SELECT * FROM old." table)
+    static const char *const steps[] = {COPY("tail"),   COPY("entry"),  COPY("paths"),
+                                        COPY("piece"),  COPY("bundle"), COPY("loose"),
+                                        COPY("recipe"), COPY("hint")};
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < CF_COUNT(steps); i++)
+        rc = cf_query_do(manifest, err, steps[i]);
+    return rc;
 }
 
 int cf_content_remove_orphans(cf_manifest *manifest, int64_t *limit, cf_error *err)
