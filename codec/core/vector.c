@@ -199,6 +199,18 @@ int cf_vector_gather(cf_vector *vector, const cf_vector *from, const uint32_t *r
     return 0;
 }
 
+bool cf_vector_same_value(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row)
+{
+    bool a_null = cf_vector_is_null(a, a_row), b_null = cf_vector_is_null(b, b_row);
+    size_t a_len, b_len;
+
+    if (a_null || b_null)
+        return a_null == b_null;
+    const uint8_t *a_value = cf_vector_at(a, a_row, &a_len),
+                  *b_value = cf_vector_at(b, b_row, &b_len);
+    return a_len == b_len && memcmp(a_value, b_value, a_len) == 0;
+}
+
 void cf_vector_swap(cf_vector *a, cf_vector *b)
 {
     cf_vector held = *a;

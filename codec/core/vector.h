@@ -65,6 +65,8 @@ void cf_vector_count_row(cf_vector *vector, bool null);
 int cf_vector_append(cf_vector *vector, const cf_vector *from, uint32_t first, uint32_t count);
 int cf_vector_gather(cf_vector *vector, const cf_vector *from, const uint32_t *rows,
                      uint32_t count);
+/* Whether rows of two vectors of one layout are both null, or have the same bytes. */
+bool cf_vector_same_value(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row);
 void cf_vector_swap(cf_vector *a, cf_vector *b);
 void cf_vector_free(cf_vector *vector);
 #endif

@@ -14,6 +14,7 @@ typedef struct sink {
     uint64_t len, quotes, backslashes;
     bool commas;
     uint64_t bits; /* the most that the items take in Arrow's buffers */
+    uint64_t leaves, leaf_bytes, gaps;
 } sink;
 
 /* For text with no quote or backslash. */
@@ -93,6 +94,8 @@ static void put_fixed(sink *to, cf_type type, const uint8_t *values, const uint8
     to->len += size.as[CF_AS_JSON] + (uint64_t)run.nulls * NULL_BYTES + count - 1;
     to->quotes += size.as[CF_AS_JSON] - size.as[CF_AS_COLUMN];
     to->commas |= count > 1;
+    to->leaves += size.values;
+    to->gaps += run.nulls;
 }
 
 /* What a row takes in a node's own buffers: a bit of validity, and a value or an offset. */
@@ -127,6 +130,7 @@ static void put_item(sink *to, cf_type type, const uint8_t *item, size_t len, bo
     if (!item) {
         put(to, "null", NULL_BYTES);
         to->bits += cf_null_child_bits(type);
+        to->gaps++;
     } else if (type.nested) {
         put_cell(to, type, item, len, as_pair);
     } else if (cf_type_width(type)) {
@@ -134,6 +138,8 @@ static void put_item(sink *to, cf_type type, const uint8_t *item, size_t len, bo
     } else {
         (type.kind == CF_BINARY ? put_binary : put_string)(to, item, len);
         to->bits += 8 * len;
+        to->leaves++;
+        to->leaf_bytes += len;
     }
 }
 
@@ -168,6 +174,7 @@ static void put_cell(sink *to, cf_type type, const uint8_t *bytes, size_t len, b
         }
         put_item(to, child->type, bytes, len, type.kind == CF_MAP);
     }
+    to->gaps += !is_struct && cell.count == 0 && cell.index == 0;
     put(to, is_object ? "}" : "]", 1);
 }
 
@@ -187,6 +194,9 @@ void cf_nested_measure(const cf_vector *values, cf_text_size *out)
             continue;
         put_row(&size, values, row);
         out->bytes += (size.bits + 7) / 8;
+        out->leaf_values += size.leaves;
+        out->leaf_bytes += size.leaf_bytes;
+        out->leaf_gaps += size.gaps;
         out->as[CF_AS_COLUMN] += size.len;
         out->as[CF_AS_JSON] += size.len;
         out->as[CF_AS_ROWS] += size.len + size.backslashes;

@@ -21,8 +21,13 @@ typedef struct cf_text_size {
      * take in Arrow's buffers. 0 for other types. */
     uint64_t bytes;
     uint64_t as[CF_DIALECTS]; /* quoted and escaped */
+    /* Of nested values alone, from which the size of their Parquet pages follows: */
+    uint64_t leaf_values,
+        leaf_bytes;     /* the leaves that are not null, and the bytes of their strings */
+    uint64_t leaf_gaps; /* the items that are null, and the lists that are empty */
 } cf_text_size;
 
+void cf_text_size_add(cf_text_size *sum, const cf_text_size *more);
 void cf_text_measure(const cf_vector *values, cf_text_size *out);
 /* Appends one value's canonical text, unescaped. The row is not null. */
 int cf_text_value(const cf_vector *values, uint32_t row, cf_buf *out);

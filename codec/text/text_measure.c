@@ -145,6 +145,17 @@ static uint64_t sum_fixed(const cf_vector *values, uint64_t *quoted)
     return type.scale == 6 ? sum_moments(values, 1000000) : sum_moments(values, 1000000000);
 }
 
+void cf_text_size_add(cf_text_size *sum, const cf_text_size *more)
+{
+    sum->values += more->values;
+    sum->bytes += more->bytes;
+    for (size_t i = 0; i < CF_DIALECTS; i++)
+        sum->as[i] += more->as[i];
+    sum->leaf_values += more->leaf_values;
+    sum->leaf_bytes += more->leaf_bytes;
+    sum->leaf_gaps += more->leaf_gaps;
+}
+
 void cf_text_measure(const cf_vector *values, cf_text_size *out)
 {
     cf_i128 zero = 0;

@@ -121,14 +121,6 @@ static int is_new(checker *c, const cf_page_ref *pages)
     return cf_verifier_is_new(c->verifier, print, c->err);
 }
 
-static void add_text(cf_text_size *total, const cf_text_size *size)
-{
-    total->values += size->values;
-    total->bytes += size->bytes;
-    for (size_t i = 0; i < CF_DIALECTS; i++)
-        total->as[i] += size->as[i];
-}
-
 static int check_chunk(checker *c)
 {
     int rc = cf_fragment_load(c->snapshot, c->next, &c->fragment, c->err);
@@ -143,7 +135,7 @@ static int check_chunk(checker *c)
         return rc;
     c->live_rows += c->fragment.live;
     for (uint32_t i = 0; i < c->fragment.block_count; i++)
-        add_text(&c->total, &pages[i].text);
+        cf_text_size_add(&c->total, &pages[i].text);
     rc = is_new(c, pages);
     return rc == 1 ? check_pages(c, pages) : rc;
 }

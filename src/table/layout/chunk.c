@@ -33,13 +33,17 @@ static uint64_t take_step(cf_bytes *in, uint64_t from)
     return from + (zigzag >> 1 ^ -(zigzag & 1));
 }
 
-/* Only nested values have another length in rows than in a column. The difference comes first, in
- * the place of the bytes of no values, which are otherwise 0. */
+/* What only nested values have comes first, marked by a count of no values with one byte. */
 void cf_text_size_encode(const cf_text_size *text, cf_buf *out)
 {
-    if (text->values && text->as[CF_AS_ROWS] != text->as[CF_AS_COLUMN]) {
-        cf_buf_varint(out, 0);
-        cf_buf_varint(out, text->as[CF_AS_ROWS] - text->as[CF_AS_COLUMN]);
+    uint64_t escapes = text->as[CF_AS_ROWS] - text->as[CF_AS_COLUMN];
+
+    if (text->values && (escapes || text->leaf_values || text->leaf_gaps)) {
+        cf_buf_add(out, (uint8_t[]){0, 1}, 2);
+        cf_buf_varint(out, escapes);
+        cf_buf_varint(out, text->leaf_values);
+        cf_buf_varint(out, text->leaf_bytes);
+        cf_buf_varint(out, text->leaf_gaps);
     }
     cf_buf_varint(out, text->values);
     cf_buf_varint(out, text->bytes);
@@ -52,10 +56,13 @@ void cf_text_size_decode(cf_bytes *in, cf_text_size *out)
 {
     uint64_t escapes = 0;
 
-    out->values = cf_bytes_varint(in);
+    *out = (cf_text_size){.values = cf_bytes_varint(in)};
     out->bytes = cf_bytes_varint(in);
-    if (out->values == 0 && out->bytes) {
-        escapes = out->bytes;
+    if (out->values == 0 && out->bytes == 1) {
+        escapes = cf_bytes_varint(in);
+        out->leaf_values = cf_bytes_varint(in);
+        out->leaf_bytes = cf_bytes_varint(in);
+        out->leaf_gaps = cf_bytes_varint(in);
         out->values = cf_bytes_varint(in);
         out->bytes = cf_bytes_varint(in);
         in->failed |= out->values == 0;

@@ -47,12 +47,7 @@ static unsigned levels(const cf_snapshot *snapshot)
 
 static void add(cf_sum *sum, const cf_sum *more)
 {
-    sum->text.values += more->text.values;
-    sum->text.bytes += more->text.bytes;
-    for (size_t i = 0; i < CF_DIALECTS; i++)
-        sum->text.as[i] += more->text.as[i];
-    sum->stored += more->stored;
-    sum->encodings |= more->encodings;
+    cf_text_size_add(&sum->text, &more->text);
 }
 
 static int sum_chunk(cf_bytes value, cf_buf *parsed, cf_sum *out, cf_error *err)

@@ -1,10 +1,12 @@
 /* Writing all of one column into the blocks that the table already has.
  *
- * A deleted row gets a null. Values too large for their block cut it in pieces, and the other
- * columns then read each piece from the page that they have. */
+ * A page that holds the same values stays, as does one of the column that this one is an edited
+ * copy of. In a new page a deleted row gets a null. Values too large for their block cut it in
+ * pieces, and the other columns then read each piece from the page that they have. */
 #include <errno.h>
 #include <inttypes.h>
 
+#include "codec/text/cast.h"
 #include "src/table/layout/stored.h"
 #include "src/table/layout/tail.h"
 #include "src/table/write/modify.h"
@@ -12,6 +14,8 @@
 
 /* Passes up through the functions below as an error does. */
 #define RESTART CF_READ_RESTART
+/* The most columns in which a new one looks for its pages. */
+#define MODELS_MAX 128
 
 typedef struct filler {
     cf_txn *txn;
@@ -30,6 +34,7 @@ typedef struct filler {
     cf_block_sizes grid;
     cf_buf pages;
     cf_zones zones;
+    cf_buf earlier; /* the fragment's chunks that may hold the values, one after another */
 } filler;
 
 static int read_more(filler *fill, cf_error *err)
@@ -158,20 +163,71 @@ static int split_blocks(filler *fill, cf_error *err)
     return rc;
 }
 
+static int add_earlier(filler *fill, uint32_t column, cf_error *err)
+{
+    int rc = cf_chunk_fetch(fill->draft, column, &fill->fragment, &fill->pages, err);
+
+    /* A damaged chunk must not keep the column from being written anew. */
+    if (rc < 0)
+        return rc == -EIO ? 0 : rc;
+    return cf_check(err, cf_buf_add(&fill->earlier, fill->pages.data, fill->pages.len));
+}
+
+/* Loads the column's own chunk or, if it is new, those of others of its type. */
+static int load_earlier(filler *fill, cf_error *err)
+{
+    const cf_schema *schema = fill->draft->schema;
+    cf_type type = fill->zones.type;
+    int rc = 0;
+
+    cf_buf_clear(&fill->earlier);
+    if (!cf_type_is_valueless(fill->field->type))
+        return cf_cast_in_place(fill->field->type, type) ? add_earlier(fill, fill->field->id, err)
+                                                         : 0;
+    if (fill->fragment.block_count == 1 || cf_type_is_valueless(type))
+        return 0;
+    for (size_t i = 0, models = 0; rc == 0 && i < schema->count && models < MODELS_MAX; i++) {
+        if (cf_type_equal(schema->fields[i].type, type)) {
+            rc = add_earlier(fill, schema->fields[i].id, err);
+            models++;
+        }
+    }
+    return rc;
+}
+
+static int write_piece(filler *fill, uint32_t block, cf_error *err)
+{
+    const cf_fragment *fragment = &fill->fragment;
+    const cf_page_ref *chunks = (const cf_page_ref *)fill->earlier.data;
+    cf_page_ref pages[MODELS_MAX];
+    cf_earlier_pages earlier = {pages, .block = block};
+
+    if (fill->piece.rows == fragment->blocks[block].rows)
+        for (size_t i = block; i < fill->earlier.len / sizeof *chunks; i += fragment->block_count)
+            pages[earlier.count++] = chunks[i];
+    earlier.retyped = !cf_type_is_valueless(fill->field->type) &&
+                      !cf_type_equal(fill->field->type, fill->zones.type);
+    /* The deleted row of a file may come back, and must then not have its old cell. */
+    earlier.fragment = cf_schema_has_blobs(fill->draft->schema) ? NULL : fragment;
+    return cf_page_writer_offer(fill->page_writer, &fill->piece, &earlier, err);
+}
+
 static int fill_fragment(filler *fill, uint64_t index, cf_error *err)
 {
     cf_fragment *fragment = &fill->fragment;
     int rc = cf_fragment_load(fill->draft, index, fragment, err);
 
+    if (rc == 0)
+        rc = load_earlier(fill, err);
     cf_block_sizes_clear(&fill->grid);
     cf_buf_clear(&fill->pages);
     for (uint32_t row = 0, block = 0; rc == 0 && row < fragment->rows;) {
         uint32_t end = fragment->blocks[block].start + fragment->blocks[block].rows;
         rc = gather_piece(fill, row, end, err);
         row += fill->piece.rows;
-        block += row == end;
         if (rc == 0)
-            rc = cf_page_writer_add(fill->page_writer, &fill->piece, err);
+            rc = write_piece(fill, block, err);
+        block += row == end;
     }
     if (rc == 0)
         rc = cf_page_writer_drain(fill->page_writer, err);
@@ -221,6 +277,7 @@ int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *
     cf_fragment_free(&fill.fragment);
     cf_buf_free(&fill.grid.runs);
     cf_buf_free(&fill.pages);
+    cf_buf_free(&fill.earlier);
     cf_buf_free(&fill.zones.packed);
     return rc;
 }

@@ -12,6 +12,7 @@ int cf_column_remove(cf_txn *txn, uint32_t id, cf_error *err);
 /* Removes every column, and so every row. */
 int cf_columns_clear(cf_txn *txn, cf_error *err);
 /* Replaces a column's values and type with a one-column reader's, a value for each live row.
+ * Pages that hold the same values, in this column or another, are used again.
  * Another count is -EINVAL. The reader may scan a committed snapshot. */
 int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *err);
 /* Changes the type; -ERANGE if a value would change. Pages stay where cf_cast_in_place allows. */
@@ -29,10 +30,13 @@ int cf_rows_delete(cf_txn *txn, const uint64_t *addresses, size_t count, cf_erro
 /* Brings back a deleted row, with the cells that it has kept: all but those of columns that were
  * written whole since. Returns 1, 0 if no deleted row has the address, or -errno. */
 int cf_rows_revive(cf_txn *txn, uint64_t address, cf_error *err);
-/* Sets cells of one column, an ascending address for each value, rewriting only the pages they lie
- * in. */
+/* Sets cells of one column, an ascending address for each value, rewriting only the pages in which
+ * one changes. */
 int cf_rows_update(cf_txn *txn, uint32_t column, const uint64_t *addresses, const cf_vector *values,
                    cf_error *err);
+/* The same, and sets bit i of `changed`, unless that is NULL, if value i was not the stored one. */
+int cf_rows_set(cf_txn *txn, uint32_t column, const uint64_t *addresses, const cf_vector *values,
+                uint8_t *changed, cf_error *err);
 /* Reads one row's cell, also a deleted row's, as a vector of one value. */
 int cf_rows_get(cf_snapshot *snapshot, const cf_field *field, uint64_t address, cf_vector *out,
                 cf_error *err);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/base/pool.h"
+#include "src/base/ordered.h"
 #include "src/table/layout/stored.h"
 
 #define JOBS_MAX 24
@@ -13,6 +13,8 @@
 #define INLINE_BYTES 4096
 #define WRITE_BYTES (128U << 10)
 #define SHARED_PAGE_MAX 288
+/* How many earlier pages are read in the hope that they hold a block's values. */
+#define COMPARISONS_MAX 3
 
 typedef struct job {
     cf_task task;
@@ -20,6 +22,9 @@ typedef struct job {
     size_t weight;
     cf_buf pages; /* end to end */
     cf_encoded *columns;
+    cf_store *store;
+    cf_earlier_pages earlier;
+    cf_buf earlier_pages;
     int rc;
 } job;
 
@@ -33,8 +38,8 @@ struct cf_page_writer {
     cf_store *store;
     cf_encoded_fn written;
     void *context;
-    job jobs[JOBS_MAX];
-    size_t depth, added, done, in_flight;
+    cf_ordered jobs;
+    size_t depth;
     last_page *last; /* for each column */
     cf_datafile *file;
     uint64_t flushed;
@@ -52,7 +57,44 @@ int cf_page_writer_new(cf_store *store, cf_encoded_fn written, void *context, cf
     page_writer->written = written;
     page_writer->context = context;
     page_writer->depth = CF_MIN(2 * cf_pool_threads(), JOBS_MAX);
-    return 0;
+    return cf_check(err, cf_ordered_open(&page_writer->jobs, page_writer->depth, sizeof(job)));
+}
+
+static bool same_values(const cf_earlier_pages *earlier, const cf_vector *a, const cf_vector *b)
+{
+    const uint8_t *deleted = earlier->fragment ? earlier->fragment->deleted : NULL;
+    uint32_t start = deleted ? earlier->fragment->blocks[earlier->block].start : 0;
+
+    for (uint32_t row = 0; row < a->count; row++)
+        if (!cf_vector_same_value(a, row, b, row) && !(deleted && cf_bit_get(deleted, start + row)))
+            return false;
+    return true;
+}
+
+/* A page that cannot be read is passed over, so that writing a column again repairs it. */
+static bool reuse(const job *work, const cf_vector *values, cf_encoded *column)
+{
+    cf_text_size text = column->page.text;
+    cf_vector stored = {0};
+    bool found = false;
+
+    for (size_t i = 0, tried = 0; !found && i < work->earlier.count && tried < COMPARISONS_MAX;
+         i++) {
+        const cf_page_ref *page = &work->earlier.pages[i];
+        if (page->size == 0 ||
+            (memcmp(&page->text, &text, sizeof text) != 0 && (i || !work->earlier.retyped)))
+            continue;
+        tried++;
+        found = cf_page_read(work->store, page, values->count, values->type, &stored, NULL) == 0 &&
+                same_values(&work->earlier, values, &stored);
+        if (found) {
+            column->page = *page;
+            column->page.text = text;
+            cf_zone_compute(&stored, 0, stored.count, &column->zone);
+        }
+    }
+    cf_vector_free(&stored);
+    return found;
 }
 
 static void encode(cf_task *task)
@@ -71,6 +113,8 @@ static void encode(cf_task *task)
         if (values->nulls == values->count)
             continue;
         cf_text_measure(values, &column->page.text);
+        if (reuse(work, values, column))
+            continue;
         work->rc = cf_page_encode(coder, values, &work->pages, &column->page.encoding);
         column->page.size = (uint32_t)(work->pages.len - before);
     }
@@ -107,20 +151,18 @@ static int place(cf_page_writer *page_writer, last_page *last, uint8_t *bytes, c
 
 static int collect(cf_page_writer *page_writer, cf_error *err)
 {
-    job *work = &page_writer->jobs[page_writer->done++ % page_writer->depth];
+    job *work = cf_ordered_take(&page_writer->jobs);
     cf_folder folder = cf_store_manifest(page_writer->store) ? CF_FOLDER_DATA : CF_FOLDER_STAGING;
     size_t at = 0;
 
-    cf_task_wait(&work->task);
-    page_writer->in_flight -= work->weight;
     int rc = cf_check(err, work->rc);
     if (rc == 0 && work->pages.len && !page_writer->file)
         rc = cf_datafile_create(page_writer->store, folder, &page_writer->file, err);
     for (size_t i = 0; rc == 0 && i < work->block.count; i++) {
         cf_page_ref *page = &work->columns[i].page;
-        if (page->size)
-            rc = cf_check(err,
-                          place(page_writer, &page_writer->last[i], work->pages.data + at, page));
+        if (page->size == 0 || page->file)
+            continue;
+        rc = cf_check(err, place(page_writer, &page_writer->last[i], work->pages.data + at, page));
         at += page->size;
     }
     if (rc == 0 && page_writer->pending.len >= WRITE_BYTES)
@@ -135,13 +177,14 @@ static int collect(cf_page_writer *page_writer, cf_error *err)
     return rc;
 }
 
-int cf_page_writer_add(cf_page_writer *page_writer, cf_batch *block, cf_error *err)
+int cf_page_writer_offer(cf_page_writer *page_writer, cf_batch *block,
+                         const cf_earlier_pages *earlier, cf_error *err)
 {
-    job *work = &page_writer->jobs[page_writer->added % page_writer->depth];
+    job *work;
     int rc = 0;
 
-    while (rc == 0 && (page_writer->added - page_writer->done == page_writer->depth ||
-                       page_writer->in_flight > IN_FLIGHT_BYTES))
+    while (rc == 0 && (!(work = cf_ordered_vacant(&page_writer->jobs)) ||
+                       page_writer->jobs.weight > IN_FLIGHT_BYTES))
         rc = collect(page_writer, err);
     if (rc < 0)
         return rc;
@@ -150,22 +193,29 @@ int cf_page_writer_add(cf_page_writer *page_writer, cf_batch *block, cf_error *e
         return cf_check(err, -ENOMEM);
     if (!work->columns && !(work->columns = calloc(block->count + 1, sizeof *work->columns)))
         return cf_check(err, -ENOMEM);
+    cf_buf_clear(&work->earlier_pages);
+    if (earlier->count &&
+        cf_buf_add(&work->earlier_pages, earlier->pages, earlier->count * sizeof(cf_page_ref)) < 0)
+        return cf_check(err, -ENOMEM);
+    work->earlier = *earlier;
+    work->earlier.pages = (const cf_page_ref *)work->earlier_pages.data;
+    work->store = page_writer->store;
     cf_batch_swap(block, &work->block);
     work->weight = cf_batch_bytes(&work->block);
-    page_writer->in_flight += work->weight;
-    page_writer->added++;
-    if (work->weight < INLINE_BYTES)
-        encode(&work->task);
-    else
-        cf_task_submit(&work->task, encode);
+    cf_ordered_add(&page_writer->jobs, encode, work->weight >= INLINE_BYTES, work->weight);
     return 0;
+}
+
+int cf_page_writer_add(cf_page_writer *page_writer, cf_batch *block, cf_error *err)
+{
+    return cf_page_writer_offer(page_writer, block, &(cf_earlier_pages){0}, err);
 }
 
 int cf_page_writer_drain(cf_page_writer *page_writer, cf_error *err)
 {
     int rc = 0;
 
-    while (rc == 0 && page_writer->done < page_writer->added)
+    while (rc == 0 && cf_ordered_count(&page_writer->jobs))
         rc = collect(page_writer, err);
     return rc;
 }
@@ -190,16 +240,21 @@ int cf_page_writer_hand_over(cf_page_writer *page_writer, cf_txn *txn, cf_error 
     return file ? cf_txn_adopt(txn, file, err) : rc;
 }
 
+static void free_job(void *memory)
+{
+    job *work = memory;
+
+    cf_batch_free(&work->block);
+    cf_buf_free(&work->pages);
+    cf_buf_free(&work->earlier_pages);
+    free(work->columns);
+}
+
 void cf_page_writer_free(cf_page_writer *page_writer)
 {
     if (!page_writer)
         return;
-    for (size_t i = 0; i < page_writer->depth; i++) {
-        cf_task_cancel(&page_writer->jobs[i].task);
-        cf_batch_free(&page_writer->jobs[i].block);
-        cf_buf_free(&page_writer->jobs[i].pages);
-        free(page_writer->jobs[i].columns);
-    }
+    cf_ordered_close(&page_writer->jobs, free_job);
     cf_datafile_close(page_writer->file, false);
     cf_buf_free(&page_writer->pending);
     free(page_writer->last);

@@ -22,6 +22,20 @@ int cf_page_writer_new(cf_store *store, cf_encoded_fn written, void *context, cf
 /* Takes a block of 1 to CF_PAGE_ROWS rows, by swapping the batch for a used one. Every block has
  * the same columns. */
 int cf_page_writer_add(cf_page_writer *page_writer, cf_batch *block, cf_error *err);
+/* Stored pages of a block of one column, which may hold its values already. */
+typedef struct cf_earlier_pages {
+    const cf_page_ref *pages; /* the likeliest first; the writer copies them */
+    size_t count;
+    bool retyped; /* the first one's text lengths are those of another type */
+    /* If not NULL, only this block's live rows must agree. It lasts until the writer is drained. */
+    const cf_fragment *fragment;
+    uint32_t block;
+} cf_earlier_pages;
+
+/* As cf_page_writer_add, but gives the callback an earlier page where that holds the same values.
+ */
+int cf_page_writer_offer(cf_page_writer *page_writer, cf_batch *block,
+                         const cf_earlier_pages *earlier, cf_error *err);
 /* Returns once the callback has seen every block. */
 int cf_page_writer_drain(cf_page_writer *page_writer, cf_error *err);
 /* Drains, and gives up the file, which is NULL if there was no page. Its pages can then be read. */

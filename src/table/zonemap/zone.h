@@ -42,9 +42,10 @@ int cf_zonemap_store(cf_txn *txn, const cf_field *field, uint64_t first, const c
                      cf_error *err);
 /* Computes a column's zones from its pages, in parallel, and stores them as one segment. */
 int cf_zonemap_rebuild(cf_txn *txn, const cf_field *field, uint64_t rows_per_zone, cf_error *err);
-/* Recomputes, from the pages, the zones over a block whose values changed. */
-int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_fragment *fragment,
-                       uint32_t block, cf_error *err);
+/* Takes in the zones of blocks whose pages changed, in row order. Stored zones over other ranges
+ * are computed anew from the pages. */
+int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_zone *blocks, size_t count,
+                       cf_error *err);
 
 /* The two halves of a rebuild: this one reads every page, and writes nothing. Zones have
  * `rows_per_zone` live rows each, but for the last of a fragment. */

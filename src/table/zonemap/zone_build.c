@@ -1,8 +1,7 @@
-/* Computing zones from stored pages: a whole column on the pool, or those over one block. */
+/* Computing zones from stored pages: a whole column on the pool, or those over some blocks. */
 #include <errno.h>
-#include <stdlib.h>
 
-#include "src/base/pool.h"
+#include "src/base/ordered.h"
 #include "src/table/layout/stored.h"
 #include "src/table/zonemap/zone_segment.h"
 
@@ -33,8 +32,10 @@ static int chunk_load(chunk *work, cf_snapshot *snapshot, const cf_field *field,
     return rc < 0 ? rc : cf_chunk_fetch(snapshot, field->id, &work->fragment, &work->pages, err);
 }
 
-static void chunk_free(chunk *work)
+static void chunk_free(void *memory)
 {
+    chunk *work = memory;
+
     cf_fragment_free(&work->fragment);
     cf_buf_free(&work->pages);
     cf_vector_free(&work->values);
@@ -89,41 +90,35 @@ static void compute_chunk(cf_task *task)
     }
 }
 
-/* Waits for a worker and moves its zones to `out`, unless `rc` is already a failure. */
-static int collect(chunk *work, cf_zones *out, int rc, cf_error *err)
+static int collect(cf_ordered *jobs, cf_zones *out, cf_error *err)
 {
-    cf_task_wait(&work->task);
-    if (rc == 0 && work->rc < 0)
-        rc = cf_fail(err, work->rc, "%s", work->err.message);
-    if (rc == 0 && work->zones.packed.len)
-        rc = cf_check(err,
-                      cf_buf_add(&out->packed, work->zones.packed.data, work->zones.packed.len));
+    chunk *work = cf_ordered_take(jobs);
+
+    if (work->rc < 0)
+        return cf_fail(err, work->rc, "%s", work->err.message);
+    int rc = cf_buf_add(&out->packed, work->zones.packed.data, work->zones.packed.len);
     cf_buf_clear(&work->zones.packed);
-    return rc;
+    return cf_check(err, rc);
 }
 
 static int compute_all(cf_snapshot *snapshot, const cf_field *field, uint64_t rows_per_zone,
                        cf_zones *out, cf_error *err)
 {
-    size_t depth = CF_MIN(2 * cf_pool_threads(), WORKERS_MAX);
-    chunk *ring = calloc(depth, sizeof *ring);
-    uint64_t next = 0;
-    int rc = 0;
+    uint64_t next = 0, end = cf_snapshot_version(snapshot)->fragments;
+    cf_ordered jobs;
+    int rc = cf_check(
+        err, cf_ordered_open(&jobs, CF_MIN(2 * cf_pool_threads(), WORKERS_MAX), sizeof(chunk)));
 
-    if (!ring)
-        return cf_check(err, -ENOMEM);
-    for (; rc == 0 && next < cf_snapshot_version(snapshot)->fragments; next++) {
-        chunk *work = &ring[next % depth];
-        rc = collect(work, out, rc, err);
-        work->rows_per_zone = rows_per_zone;
-        if (rc == 0 && (rc = chunk_load(work, snapshot, field, next, err)) == 0)
-            cf_task_submit(&work->task, compute_chunk);
+    while (rc == 0 && (next < end || cf_ordered_count(&jobs))) {
+        chunk *work = next < end ? cf_ordered_vacant(&jobs) : NULL;
+        if (!work) {
+            rc = collect(&jobs, out, err);
+        } else if ((rc = chunk_load(work, snapshot, field, next++, err)) == 0) {
+            work->rows_per_zone = rows_per_zone;
+            cf_ordered_add(&jobs, compute_chunk, true, 0);
+        }
     }
-    for (size_t i = 0; i < depth; i++) {
-        rc = collect(&ring[(next + i) % depth], out, rc, err);
-        chunk_free(&ring[(next + i) % depth]);
-    }
-    free(ring);
+    cf_ordered_close(&jobs, chunk_free);
     return rc;
 }
 
@@ -150,92 +145,121 @@ int cf_zonemap_rebuild(cf_txn *txn, const cf_field *field, uint64_t rows_per_zon
     return rc;
 }
 
-/* The zones of a segment: before one fragment, in it, and after it. */
 typedef struct refresh {
-    const cf_block *block;
-    uint64_t fragment;
-    cf_segment_builder draft;
-    cf_buf own; /* the fragment's old zones, as cf_zone entries */
-    cf_segment_builder after;
+    cf_snapshot *snapshot;
+    const cf_field *field;
+    const cf_zone *next, *end; /* the changed blocks that are left */
+    cf_buf old;                /* of cf_zone: those of one segment */
+    chunk work;                /* whose zones are the new segment's, numbered as in the dataset */
+    cf_error *err;
 } refresh;
 
-static int sort_zone(void *context, const cf_zone *zone)
+static int keep_zone(void *list, const cf_zone *zone)
 {
-    refresh *state = context;
-
-    if (zone->fragment == state->fragment)
-        return cf_buf_add(&state->own, zone, sizeof *zone);
-    return cf_segment_builder_add(zone->fragment < state->fragment ? &state->draft : &state->after,
-                                  zone);
+    return cf_buf_add(list, zone, sizeof *zone);
 }
 
-/* Leaves the fragment's zones in work->zones: the old ones, but anew where the block lies. */
-static int recompute(chunk *work, const refresh *state, cf_error *err)
+/* Adds the present zone over the range of a stored one, in the loaded fragment. */
+static int renew(refresh *state, const cf_zone *old)
 {
-    const cf_zone *old = (const cf_zone *)state->own.data;
-    const cf_block *block = state->block;
-    int rc = 0;
+    uint64_t end = old->start + old->length;
 
-    if (state->own.len == 0)
-        for (uint32_t i = 0; rc == 0 && i < work->fragment.block_count; i++) {
-            block = &work->fragment.blocks[i];
-            rc = chunk_add_zone(work, block->start, block->start + block->rows, err);
-        }
-    for (size_t i = 0; rc == 0 && i < state->own.len / sizeof *old; i++) {
-        uint64_t start = old[i].start, end = start + old[i].length;
-        if (end <= block->start || start >= block->start + block->rows)
-            rc = cf_check(err, cf_zones_add(&work->zones, &old[i]));
-        else
-            rc = chunk_add_zone(work, (uint32_t)start, (uint32_t)CF_MIN(end, work->fragment.rows),
-                                err);
+    while (state->next < state->end && state->next->fragment == old->fragment &&
+           state->next->start + state->next->length <= old->start)
+        state->next++;
+    const cf_zone *block = state->next;
+    if (block == state->end || block->fragment != old->fragment || block->start >= end)
+        return cf_check(state->err, cf_zones_add(&state->work.zones, old));
+    if (block->start == old->start && block->length == old->length)
+        return cf_check(state->err, cf_zones_add(&state->work.zones, block));
+    return chunk_add_zone(&state->work, (uint32_t)old->start,
+                          (uint32_t)CF_MIN(end, state->work.fragment.rows), state->err);
+}
+
+/* Adds the zones of the fragment of the next changed block, given its stored ones. */
+static int renew_fragment(refresh *state, const cf_zone *old, size_t count)
+{
+    const cf_fragment *fragment = &state->work.fragment;
+    int rc =
+        chunk_load(&state->work, state->snapshot, state->field, state->next->fragment, state->err);
+
+    for (size_t i = 0; rc == 0 && i < count; i++)
+        rc = renew(state, &old[i]);
+    /* Where there were none, every row was null. */
+    for (uint32_t i = 0; rc == 0 && count == 0 && i < fragment->block_count; i++) {
+        const cf_block *block = &fragment->blocks[i];
+        rc = renew(state,
+                   &(cf_zone){fragment->index, block->start, block->rows, .nulls = block->rows});
     }
-    return rc;
+    while (rc == 0 && state->next < state->end && state->next->fragment == fragment->index)
+        state->next++;
+    return cf_fail_in(state->err, rc, "%s: column %s", cf_snapshot_name(state->snapshot),
+                      state->field->name);
 }
 
-static int splice(refresh *state, const cf_zones *own)
+static int store_segment(refresh *state, uint64_t first)
 {
-    cf_bytes packed = cf_bytes_of(own->packed.data, own->packed.len);
-    const cf_buf *after = &state->after.zones.packed;
+    cf_zones *zones = &state->work.zones;
+    cf_segment_builder builder = {first, {.type = zones->type}};
+    cf_bytes packed = cf_bytes_of(zones->packed.data, zones->packed.len);
     cf_zone zone;
     int rc = 0;
 
-    while (rc == 0 && cf_zones_next(&packed, own->type, &zone) == 1)
-        rc = cf_segment_builder_add(&state->draft, &zone);
-    return rc < 0 || !after->len ? rc
-                                 : cf_buf_add(&state->draft.zones.packed, after->data, after->len);
+    while (rc == 0 && cf_zones_next(&packed, zones->type, &zone) == 1)
+        rc = cf_check(state->err, cf_segment_builder_add(&builder, &zone));
+    if (rc == 0)
+        rc = cf_segment_put(state->snapshot, state->field->id, &builder, state->err);
+    cf_buf_free(&builder.zones.packed);
+    return rc;
 }
 
-int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_fragment *fragment,
-                       uint32_t block, cf_error *err)
+/* A segment of no bytes stands for the fragments before the first. */
+static int renew_segment(refresh *state, const cf_segment *segment)
 {
-    cf_snapshot *snapshot = cf_txn_snapshot(txn);
-    refresh state = {.block = &fragment->blocks[block], .fragment = fragment->index};
-    const cf_segment *home = NULL;
-    cf_buf list = {0};
-    chunk work = {0};
+    cf_buf_clear(&state->old);
+    cf_buf_clear(&state->work.zones.packed);
+    int rc = segment->bytes ? cf_segment_visit(state->snapshot, state->field, segment, keep_zone,
+                                               &state->old, state->err)
+                            : 0;
+    const cf_zone *old = (const cf_zone *)state->old.data;
+    size_t at = 0, count = state->old.len / sizeof *old;
 
-    if (fragment->index >= cf_snapshot_version(snapshot)->fragments)
-        return 0; /* The tail has no stored zones. */
-    int rc = cf_segment_list(snapshot, field->id, &list, err);
+    while (rc == 0) {
+        uint64_t changed =
+            state->next < state->end ? CF_MIN(state->next->fragment, segment->end) : segment->end;
+        for (; rc == 0 && at < count && old[at].fragment < changed; at++)
+            rc = cf_check(state->err, cf_zones_add(&state->work.zones, &old[at]));
+        if (rc < 0 || changed == segment->end)
+            break;
+        size_t first = at;
+        while (at < count && old[at].fragment == changed)
+            at++;
+        rc = renew_fragment(state, at > first ? old + first : NULL, at - first);
+    }
+    return rc < 0 ? rc : store_segment(state, segment->first);
+}
+
+int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_zone *blocks, size_t count,
+                       cf_error *err)
+{
+    if (count == 0)
+        return 0;
+    refresh state = {cf_txn_snapshot(txn),           field,     blocks, blocks + count,
+                     .work.zones.type = field->type, .err = err};
+    cf_buf list = {0};
+    int rc = cf_segment_list(state.snapshot, field->id, &list, err);
     const cf_segment *segments = (const cf_segment *)list.data;
-    for (size_t i = 0; i < list.len / sizeof *segments && segments[i].first <= fragment->index; i++)
-        home = &segments[i];
-    state.draft = state.after = (cf_segment_builder){home ? home->first : 0, {.type = field->type}};
-    if (rc == 0 && home)
-        rc = cf_segment_visit(snapshot, field, home, sort_zone, &state, err);
-    if (rc == 0)
-        rc = chunk_load(&work, snapshot, field, fragment->index, err);
-    if (rc == 0)
-        rc = cf_fail_in(err, recompute(&work, &state, err), "%s: column %s",
-                        cf_snapshot_name(snapshot), field->name);
-    if (rc == 0)
-        rc = cf_check(err, splice(&state, &work.zones));
-    if (rc == 0)
-        rc = cf_segment_put(snapshot, field->id, &state.draft, err);
-    chunk_free(&work);
+    size_t stored = list.len / sizeof *segments;
+    cf_segment before = {.end = stored ? segments->first
+                                       : cf_snapshot_version(state.snapshot)->fragments};
+
+    for (size_t i = 0; rc == 0 && i <= stored && state.next < state.end; i++) {
+        const cf_segment *segment = i ? &segments[i - 1] : &before;
+        if (state.next->fragment < segment->end)
+            rc = renew_segment(&state, segment);
+    }
+    chunk_free(&state.work);
     cf_buf_free(&list);
-    cf_buf_free(&state.own);
-    cf_buf_free(&state.draft.zones.packed);
-    cf_buf_free(&state.after.zones.packed);
+    cf_buf_free(&state.old);
     return rc;
 }
