@@ -48,6 +48,8 @@ static unsigned levels(const cf_snapshot *snapshot)
 static void add(cf_sum *sum, const cf_sum *more)
 {
     cf_text_size_add(&sum->text, &more->text);
+    sum->stored += more->stored;
+    sum->encodings |= more->encodings;
 }
 
 static int sum_chunk(cf_bytes value, cf_buf *parsed, cf_sum *out, cf_error *err)
