@@ -54,8 +54,9 @@ static void *stage(void *context)
 
     cf_import_free(parser->import);
     parser->import = NULL;
-    parser->rc = cf_import_stage(parser->store, parser->dataset, parser->mode, parser->bytes,
-                                 &parser->options, 0, &parser->import, &parser->err);
+    cf_import_spec spec = {parser->mode, parser->bytes, .options = parser->options};
+    parser->rc =
+        cf_import_prepare(parser->store, parser->dataset, &spec, &parser->import, &parser->err);
     parser->done = true;
     return NULL;
 }

@@ -82,8 +82,10 @@ int colfs_write(const char *path, const colfs_write_options *options, struct Arr
 
     cf_change change = cf_change_begin(call.store, call.location.dataset, CF_TXN_DURABLE);
     if (rc == 0)
-        rc = cf_change_import_batches(&change, call.mode, call.reader,
-                                      (const char *)call.report.data, &call.err);
+        rc = cf_change_write_table(&change,
+                                   &(cf_import_spec){call.mode, .batches = call.reader,
+                                                     .report = (const char *)call.report.data},
+                                   &call.err);
     rc = cf_change_commit(&change, rc, &call.err);
     return end(&call, rc, rows, error);
 }
@@ -148,7 +150,8 @@ int colfs_commit(const char *path, const colfs_write_options *options, const col
     }
     cf_change change = cf_change_begin(call.store, call.location.dataset, CF_TXN_DURABLE);
     if (rc == 0)
-        rc = cf_change_import_staged(&change, call.mode, call.stage, &call.err);
+        rc = cf_change_write_table(&change, &(cf_import_spec){call.mode, .staged = call.stage},
+                                   &call.err);
     rc = cf_change_commit(&change, rc, &call.err);
     return end(&call, rc, NULL, error);
 }

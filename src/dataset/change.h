@@ -15,6 +15,11 @@
 #include "src/dataset/expect.h"
 #include "src/table/write/txn.h"
 
+/* What became of the rows. */
+typedef struct cf_counts {
+    uint64_t added, changed, removed, unchanged;
+} cf_counts;
+
 typedef struct cf_change {
     cf_store *store;
     const char *dataset;
@@ -24,12 +29,17 @@ typedef struct cf_change {
     const char *message; /* for the log, or NULL */
     int64_t action;      /* shared by the versions that `restore` undoes together, or 0 */
     bool dry_run;        /* the steps run, and nothing is committed */
-    int64_t version;     /* after the commit: the one that it made, or 0 */
+    cf_buf *notes;       /* unless NULL, takes a line for each thing that the writer should know */
+    /* These may be read after the commit. */
+    int64_t version;  /* that it made, or 0 */
+    cf_counts counts; /* of the steps that write tables and rows */
     /* The rest belongs to the steps. */
     cf_txn *txn;
     cf_op op;
     cf_buf detail;
+    cf_schema before;
     bool changed;
+    bool unversioned; /* something was changed that no version holds */
 } cf_change;
 
 /* Takes no lock, and cannot fail. */

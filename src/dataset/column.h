@@ -12,10 +12,14 @@ typedef struct cf_column_write {
     /* For a column that is made again: what it was and where, or NULL. */
     const cf_field *former;
     size_t former_position;
+    bool nested; /* lines of JSON make a nested column */
 } cf_column_write;
 
 /* Adds or replaces a column. */
 int cf_change_write_column(cf_change *change, const cf_column_write *write, cf_error *err);
+/* For other steps, which hold the lock: the same from a reader of one column, with its name and
+ * type. A new column goes at `position`. */
+int cf_change_put_column(cf_change *change, cf_reader *values, size_t position, cf_error *err);
 /* Also a blob column, with whatever it holds. */
 int cf_change_drop_column(cf_change *change, const char *column, cf_error *err);
 /* Over another column, the values take that one's place and type. */

@@ -9,6 +9,7 @@
 #include "src/dataset/column.h"
 #include "src/files/paths.h"
 #include "src/format/source.h"
+#include "src/table/layout/sums.h"
 #include "src/table/write/modify.h"
 #include "src/table/write/stage.h"
 
@@ -136,6 +137,18 @@ static int fill_rows(writer *w, cf_reader *values, cf_error *err)
     return cf_column_set_values(w->txn, w->id, &all.reader, err);
 }
 
+/* With as many lines as rows, the only column is written as any other, which keeps equal pages. */
+static int write_only_column(writer *w, cf_reader *values, cf_error *err)
+{
+    uint64_t lines = 0;
+    int rc = draft_of(w)->rows >= CF_PAGE_ROWS ? count_lines(w->write->text, &lines, err) : 0;
+
+    if (rc < 0)
+        return rc;
+    return lines && lines == draft_of(w)->rows ? fill_rows(w, values, err)
+                                               : replace_rows(w, values, err);
+}
+
 static int store_values(writer *w, cf_error *err)
 {
     const cf_column_write *write = w->write;
@@ -153,13 +166,38 @@ static int store_values(writer *w, cf_error *err)
         like.type = (cf_type){.kind = CF_STRING};
         regains = false;
     }
-    int rc = cf_source_column(write->text, &like, regains ? CF_COLUMN_IF_FITS : 0, &w->report,
-                              &values, err);
+    int rc =
+        cf_source_column(write->text, &like,
+                         (regains ? CF_COLUMN_IF_FITS : 0) | (write->nested ? CF_COLUMN_NESTED : 0),
+                         &w->report, &values, err);
     if (rc < 0)
         return cf_fail_in(err, rc, "%s: column %s", w->dataset, write->column);
-    rc = w->schema->count == 1 ? replace_rows(w, values, err) : fill_rows(w, values, err);
+    rc = w->schema->count == 1 ? write_only_column(w, values, err) : fill_rows(w, values, err);
     cf_reader_close(values);
     return rc;
+}
+
+static int count_nulls(const writer *w, uint64_t *nulls, cf_error *err)
+{
+    cf_sum total = {0};
+    int rc = cf_sums_total(cf_txn_snapshot(w->txn), w->id, &total, err);
+
+    *nulls = draft_of(w)->rows - total.text.values;
+    return rc;
+}
+
+/* A filter such as `tr A-Z a-z` turns the spelling of null into a value. */
+static int replace_values(writer *w, cf_error *err)
+{
+    uint64_t before = 0, after = 0;
+    bool had_values = !cf_type_is_valueless(cf_schema_find_id(w->schema, w->id)->type);
+    int rc = had_values ? count_nulls(w, &before, err) : 0;
+
+    if (rc < 0 || (rc = store_values(w, err)) < 0 || before == 0 ||
+        (rc = count_nulls(w, &after, err)) < 0 || after > 0)
+        return rc;
+    return cf_check(err, cf_buf_printf(&w->report, "it had %" PRIu64 " null%s, and now has none\n",
+                                       before, cf_plural(before)));
 }
 
 static int apply(writer *w, cf_error *err)
@@ -168,7 +206,9 @@ static int apply(writer *w, cf_error *err)
 
     if (rc < 0 || (rc = find_or_add(w, err)) < 0 || (rc = drop_source(w, err)) < 0)
         return rc;
-    return !w->is_new || cf_spool_size(w->write->text) > 0 ? store_values(w, err) : 0;
+    if (!w->is_new)
+        return replace_values(w, err);
+    return cf_spool_size(w->write->text) > 0 ? store_values(w, err) : 0;
 }
 
 static int note(cf_change *change, writer *w, cf_error *err)
@@ -192,5 +232,24 @@ int cf_change_write_column(cf_change *change, const cf_column_write *write, cf_e
     if ((rc = apply(&w, err)) == 0)
         rc = note(change, &w, err);
     cf_buf_free(&w.report);
+    return rc;
+}
+
+int cf_change_put_column(cf_change *change, cf_reader *values, size_t position, cf_error *err)
+{
+    const cf_field *given = values->schema->fields;
+    cf_field *field = cf_schema_find(cf_txn_schema(change->txn), given->name);
+    uint32_t id = field ? field->id : 0;
+
+    if (field ? field->type.kind == CF_BLOB : given->type.kind == CF_BLOB)
+        return cf_fail(err, -EISDIR, "%s: column %s is a folder of files", change->dataset,
+                       given->name);
+    int rc = field ? 0 : cf_column_add(change->txn, given, position, &id, err);
+    if (rc == 0 && (rc = cf_column_set_values(change->txn, id, values, err)) == 0) {
+        field = cf_schema_find_id(cf_txn_schema(change->txn), id);
+        memcpy(field->zone, given->zone, sizeof field->zone);
+        field->metadata = given->metadata;
+        field->leaving = false;
+    }
     return rc;
 }

@@ -1,4 +1,4 @@
-/* Making, dropping and renaming datasets; deleting their rows and indexing them. */
+/* Making, dropping and renaming datasets; indexing them. */
 #include "src/dataset/dataset.h"
 
 #include <errno.h>
@@ -10,12 +10,11 @@
 #include "src/base/io.h"
 #include "src/dataset/change.h"
 #include "src/dataset/import.h"
-#include "src/files/paths.h"
+
 #include "src/query/scan.h"
 #include "src/table/write/modify.h"
 #include "src/table/zonemap/zone.h"
 
-#define ADDRESSES_BYTES (16U << 20)
 #define RETIRED_STEM_MAX 230
 
 int cf_change_create(cf_change *change, cf_error *err)
@@ -54,6 +53,7 @@ static int retire(cf_manifest *manifest, const char *name, cf_error *err)
         head.number++;
         head.time = cf_now();
         head.op = CF_OP_DROP;
+        head.action = 0;
         rc = cf_catalog_add_version(manifest, &head, "the dataset", err);
     }
     size_t stem = cf_utf8_prefix(name, strnlen(name, RETIRED_STEM_MAX));
@@ -92,70 +92,9 @@ int cf_change_move_rows(cf_change *change, const char *to, cf_error *err)
     if (rc == 0 && (rc = cf_change_drop(change, err)) == 0)
         rc = cf_change_switch(change, to, CF_TXN_CREATE | CF_TXN_TYPED | CF_TXN_DURABLE, err);
     if (rc == 0)
-        rc = cf_change_import_batches(change, CF_WRITE_REPLACE, rows, NULL, err);
+        rc = cf_change_write_table(change, &(cf_import_spec){.batches = rows}, err);
     cf_reader_close(rows);
     cf_view_close(view);
-    return rc;
-}
-
-static int delete_scanned(cf_txn *txn, cf_reader *scan, uint64_t *deleted, cf_error *err)
-{
-    cf_buf addresses = {0};
-    cf_batch batch = {0};
-    int rc, got;
-
-    do {
-        rc = got = scan->next(scan, &batch, err);
-        if (got == CF_READ_BATCH)
-            rc = cf_check(err, cf_buf_add(&addresses, cf_scan_addresses(scan),
-                                          batch.rows * sizeof(uint64_t)));
-        if (rc == 0 && addresses.len && (got == CF_READ_END || addresses.len >= ADDRESSES_BYTES)) {
-            size_t count = addresses.len / sizeof(uint64_t);
-            rc = cf_paths_delete_rows(txn, (const uint64_t *)addresses.data, count, err);
-            *deleted += count;
-            cf_buf_clear(&addresses);
-        }
-    } while (rc == 0 && got != CF_READ_END);
-    cf_batch_free(&batch);
-    cf_buf_free(&addresses);
-    return rc;
-}
-
-static int delete_matching(cf_txn *txn, const cf_view_spec *spec, uint64_t *deleted, cf_error *err)
-{
-    const cf_scan_options options = {.addresses = true};
-    const cf_snapshot *draft = cf_txn_snapshot(txn);
-    cf_reader *scan = NULL;
-    cf_view *view = NULL;
-    int rc = cf_view_open(cf_snapshot_store(draft), cf_snapshot_name(draft), 0, spec, &view, err);
-
-    if (rc == 0 && (rc = cf_scan_open(view, &options, &scan, err)) == 0)
-        rc = delete_scanned(txn, scan, deleted, err);
-    cf_reader_close(scan);
-    cf_view_close(view);
-    return rc;
-}
-
-int cf_change_delete(cf_change *change, const char *const *where, size_t count, uint64_t *deleted,
-                     cf_error *err)
-{
-    static const char *const no_columns[] = {NULL};
-    const cf_view_spec spec = {.where = where, .where_count = count, .columns = no_columns};
-    cf_buf predicates = {0};
-
-    *deleted = 0;
-    int rc = cf_change_lock(change, CF_TXN_FREES, err);
-    if (rc == 0)
-        rc = delete_matching(change->txn, &spec, deleted, err);
-    if (rc == 0 && *deleted == 0)
-        return 0;
-    if (rc == 0)
-        rc = cf_paths_settle(change->txn, err);
-    for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = cf_check(err, cf_buf_printf(&predicates, " %s %s", i ? "and" : "where", where[i]));
-    rc = cf_change_note(change, rc, CF_OP_DELETE, err, "%" PRIu64 " row%s%s", *deleted,
-                        cf_plural(*deleted), cf_buf_text(&predicates));
-    cf_buf_free(&predicates);
     return rc;
 }
 

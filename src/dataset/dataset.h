@@ -2,6 +2,7 @@
 #ifndef CF_DATASET_H
 #define CF_DATASET_H
 #include "src/dataset/change.h"
+#include "src/dataset/restore.h"
 
 /* A name that was dropped goes on with its history. -EEXIST if it is in use. */
 int cf_change_create(cf_change *change, cf_error *err);
@@ -10,10 +11,7 @@ int cf_change_drop(cf_change *change, cf_error *err);
 int cf_change_rename(cf_change *change, const char *to, cf_error *err);
 /* The rows of the table replace those of `to`, as they are typed, and the dataset is dropped. */
 int cf_change_move_rows(cf_change *change, const char *to, cf_error *err);
-/* Version 0 undoes the last change, or a drop with the removals before it. */
-int cf_change_restore(cf_change *change, int64_t version, int64_t *restored, cf_error *err);
-int cf_change_delete(cf_change *change, const char *const *where, size_t count, uint64_t *deleted,
-                     cf_error *err);
+
 int cf_change_index(cf_change *change, uint64_t rows_per_zone, cf_error *err);
 
 /* Appends the log from version `newest` (0 for the last) down, as lines or a JSON array. It

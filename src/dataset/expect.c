@@ -49,6 +49,31 @@ static int check_paths(const cf_expect *expect, cf_store *store, const cf_versio
                    "a file was renamed, or may have been (version %" PRId64 ")," AGAIN, s.next);
 }
 
+static int find_last_edit(void *found, const cf_version *version, const char *detail, cf_error *err)
+{
+    (void)detail, (void)err;
+    *(cf_version *)found = *version;
+    return version->op != CF_OP_COMPACT && version->op != CF_OP_INDEX &&
+           version->op != CF_OP_RENAME;
+}
+
+static int check_values(const cf_expect *expect, cf_snapshot *snapshot, const cf_version *head,
+                        cf_error *err)
+{
+    cf_version last = {0};
+
+    if (head->number == expect->version || cf_schema_has_blobs(cf_snapshot_schema(snapshot)))
+        return 0;
+    int rc = cf_catalog_versions(cf_store_manifest(cf_snapshot_store(snapshot)), head->dataset,
+                                 head->number, find_last_edit, &last, err);
+    if (rc < 0 || last.number <= expect->version || last.op == CF_OP_IMPORT)
+        return rc;
+    return cf_fail(err, -ESTALE, "%s (version %" PRId64 ")" AGAIN,
+                   head->rows_changed > expect->version ? "rows were added or removed"
+                                                        : "the table was changed",
+                   last.number);
+}
+
 static int check_history(const cf_expect *expect, cf_store *store, const cf_version *head,
                          cf_error *err)
 {
@@ -99,6 +124,8 @@ int cf_expect_check(const cf_expect *expect, cf_snapshot *snapshot, const cf_ver
         rc = cf_fail(err, -ESTALE, "another dataset took the name" AGAIN);
     if (rc == 0)
         rc = check_history(expect, cf_snapshot_store(snapshot), head, err);
+    if (rc == 0 && expect->version && (expect->same & CF_SAME_VALUES))
+        rc = check_values(expect, snapshot, head, err);
     if (rc == 0)
         rc = check_contents(expect, snapshot, err);
     if (expect->column)

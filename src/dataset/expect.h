@@ -8,7 +8,10 @@ enum {
     CF_SAME_ROWS = 1,   /* none was added or removed */
     CF_SAME_PATHS = 2,  /* no file was renamed */
     CF_SAME_STORED = 4, /* rows were appended, at most */
-    CF_SAME_VERSION = 8
+    CF_SAME_VERSION = 8,
+    /* Nothing that replacing the table would lose. Another whole replacement loses it anyway, and a
+     * dataset with files merges a table. */
+    CF_SAME_VALUES = 16
 };
 
 /* Zeroed, it expects nothing. */

@@ -1,31 +1,50 @@
-/* Writing a table to a dataset: replacing its rows, appending, or merging on `path` where it has
- * a blob column. The rows are staged without a lock and committed as one version. */
+/* Writing a table to a dataset. The rows are read without the lock, and become one version.
+ *
+ * A dataset that has a blob column takes a table by merging it on `path`, whatever the mode. */
 #ifndef CF_DATASET_IMPORT_H
 #define CF_DATASET_IMPORT_H
 #include "src/base/spool.h"
 #include "src/dataset/change.h"
 #include "src/format/source.h"
+#include "src/query/view.h"
 #include "src/table/write/stage.h"
 
-typedef enum cf_write_mode { CF_WRITE_REPLACE, CF_WRITE_APPEND, CF_WRITE_CREATE } cf_write_mode;
+/* A missing dataset is made in every mode but the last. */
+typedef enum cf_write_mode {
+    CF_WRITE_REPLACE,
+    CF_WRITE_APPEND,
+    CF_WRITE_CREATE,
+    CF_WRITE_MERGE,  /* by key */
+    CF_WRITE_COLUMNS /* adds or replaces columns, given a value for each row */
+} cf_write_mode;
+
+/* What it points to must outlive the import. */
+typedef struct cf_import_spec {
+    cf_write_mode mode;
+    /* The rows come from one of these. */
+    cf_spool *input; /* a file, which may still be arriving */
+    cf_reader *batches;
+    cf_stage *staged; /* by workers; only for the first three modes */
+
+    cf_source_options options; /* of the input; `target` and `directory` are set here */
+    const char *report;        /* of the batches, for the log, or NULL */
+    uint64_t fragment_rows;    /* 0 for the default */
+    const char *const *key;    /* of a merge */
+    size_t key_count;
+    bool update_only; /* a merge refuses a key that is not stored */
+    bool strict;      /* the dataset exists, has the same columns, and keeps its types */
+    const cf_view_spec *replaced; /* rows that an append deletes first, or NULL */
+} cf_import_spec;
 
 typedef struct cf_import cf_import;
 
-/* Parses a file, also while it still arrives. The spool and the options must outlive the import;
- * the options' `target` is set here. A missing dataset is made in every mode. */
-int cf_import_stage(cf_store *store, const char *dataset, cf_write_mode mode, cf_spool *input,
-                    const cf_source_options *options, uint64_t fragment_rows, cf_import **out,
-                    cf_error *err);
-/* The step that adds those rows, in a change to the same dataset. */
+/* Reads the rows, taking no lock. The spec is copied. */
+int cf_import_prepare(cf_store *store, const char *dataset, const cf_import_spec *spec,
+                      cf_import **out, cf_error *err);
+/* The step that writes them, in a change to the same dataset. It sets the change's counts, and adds
+ * to its notes what was guessed, skipped or renamed. */
 int cf_change_import(cf_change *change, cf_import *import, cf_error *err);
-/* What was guessed, skipped or renamed, a line each. */
-const char *cf_import_report(const cf_import *import);
-uint64_t cf_import_rows(const cf_import *import);
 void cf_import_free(cf_import *import); /* Accepts NULL. */
-
-/* The same from typed batches. `report`, which may be NULL, goes to the log. */
-int cf_change_import_batches(cf_change *change, cf_write_mode mode, cf_reader *rows,
-                             const char *report, cf_error *err);
-/* The same from what workers staged. */
-int cf_change_import_staged(cf_change *change, cf_write_mode mode, cf_stage *stage, cf_error *err);
+/* All three at once. */
+int cf_change_write_table(cf_change *change, const cf_import_spec *spec, cf_error *err);
 #endif

@@ -8,6 +8,7 @@
 #include "codec/text/text.h"
 #include "src/dataset/change.h"
 #include "src/dataset/dataset.h"
+#include "src/manifest/tags.h"
 
 static const char *const op_names[CF_OPS] = {
     [CF_OP_CREATE] = "create",
@@ -27,15 +28,19 @@ static const char *const op_names[CF_OPS] = {
     [CF_OP_RESTORE] = "restore",
     [CF_OP_INDEX] = "index",
     [CF_OP_COMPACT] = "compact",
+    [CF_OP_UPDATE] = "update",
 };
 
 typedef struct printer {
+    cf_manifest *manifest;
     cf_buf *out;
     bool json, started;
+    cf_buf tags; /* for each: a varint version, and its sized name */
     /* The entry not yet printed: its newest version, with that one's detail, and its oldest. */
     cf_version newest;
-    cf_buf detail;
+    cf_buf detail, message;
     int64_t oldest;
+    cf_buf next_message;
 } printer;
 
 /* A detail may quote bytes from a file, or a value cut in the middle of a character. */
@@ -46,6 +51,39 @@ static void mend_utf8(cf_buf *text)
             text->data[at] = '?';
 }
 
+static int add_tag(void *tags, const char *name, int64_t version, cf_error *err)
+{
+    cf_buf_varint(tags, (uint64_t)version);
+    return cf_check(err, cf_buf_sized(tags, name, strlen(name)));
+}
+
+/* Finds the next tag of a version, from a cursor over the printer's. */
+static bool next_tag(cf_bytes *tags, int64_t version, cf_bytes *name)
+{
+    while (tags->left) {
+        int64_t tagged = (int64_t)cf_bytes_varint(tags);
+        *name = cf_bytes_sized(tags);
+        if (tagged == version)
+            return true;
+    }
+    return false;
+}
+
+static void print_tags(printer *log, const char *before, const char *after)
+{
+    cf_bytes tags = cf_bytes_of(log->tags.data, log->tags.len), name;
+    size_t count = 0;
+
+    while (next_tag(&tags, log->newest.number, &name)) {
+        cf_buf_printf(log->out, "%s", count++ ? ", " : before);
+        if (log->json)
+            cf_text_string(name.at, name.left, CF_AS_JSON, log->out);
+        else
+            cf_escape_line(log->out, (const char *)name.at, name.left);
+    }
+    cf_buf_printf(log->out, "%s", count ? after : "");
+}
+
 static void print_json(printer *log, const char *time)
 {
     cf_buf_printf(log->out,
@@ -54,6 +92,11 @@ static void print_json(printer *log, const char *time)
                   log->started ? "," : "", log->newest.number, log->oldest, time,
                   op_names[log->newest.op], log->newest.rows);
     cf_text_string(cf_buf_text(&log->detail), log->detail.len, CF_AS_JSON, log->out);
+    if (log->message.len) {
+        cf_buf_printf(log->out, ", \"message\": ");
+        cf_text_string(cf_buf_text(&log->message), log->message.len, CF_AS_JSON, log->out);
+    }
+    print_tags(log, ", \"tags\": [", "]");
     cf_buf_printf(log->out, "}");
 }
 
@@ -64,6 +107,11 @@ static void print_line(printer *log, const char *time)
     cf_buf_printf(log->out, "%" PRId64 "\t%s\t%s\t", log->newest.number, time,
                   op_names[log->newest.op]);
     cf_escape_line(log->out, cf_buf_text(&log->detail), log->detail.len);
+    if (log->message.len) {
+        cf_buf_printf(log->out, "; message: ");
+        cf_escape_line(log->out, cf_buf_text(&log->message), log->message.len);
+    }
+    print_tags(log, "; tags: ", "");
     cf_buf_printf(log->out, "\n");
 }
 
@@ -78,6 +126,7 @@ static void print_entry(printer *log)
     if (log->oldest < log->newest.number)
         cf_buf_printf(&log->detail, " and %" PRId64 " more", log->newest.number - log->oldest);
     mend_utf8(&log->detail);
+    mend_utf8(&log->message);
     (log->json ? print_json : print_line)(log, time);
     log->started = true;
 }
@@ -87,10 +136,22 @@ static int add_version(void *context, const cf_version *version, const char *det
     printer *log = context;
     bool of_files = version->op == CF_OP_WRITE_FILE || version->op == CF_OP_REMOVE_FILE;
 
-    if (!of_files || version->op != log->newest.op || version->number != log->oldest - 1) {
+    cf_bytes tags = cf_bytes_of(log->tags.data, log->tags.len), name;
+    int rc = cf_catalog_message(log->manifest, version->dataset, version->number,
+                                &log->next_message, err);
+
+    if (rc < 0)
+        return rc;
+    bool stands_out =
+        log->message.len || log->next_message.len || next_tag(&tags, version->number, &name);
+    if (!of_files || stands_out || version->op != log->newest.op ||
+        version->number != log->oldest - 1) {
         if (log->oldest)
             print_entry(log);
         log->newest = *version;
+        cf_buf printed = log->message;
+        log->message = log->next_message;
+        log->next_message = printed;
         log->detail.len = 0;
         cf_buf_printf(&log->detail, "%s", detail);
     }
@@ -101,19 +162,24 @@ static int add_version(void *context, const cf_version *version, const char *det
 int cf_log_print(cf_store *store, const char *dataset, int64_t newest, bool json, cf_buf *out,
                  cf_error *err)
 {
-    printer log = {.out = out, .json = json};
+    printer log = {.manifest = cf_store_manifest(store), .out = out, .json = json};
     cf_version head;
     int rc = cf_snapshot_head(store, dataset, true, &head, err);
 
     cf_buf_printf(out, "%s", json ? "[" : "");
     if (rc == 0)
-        rc = cf_catalog_versions(cf_store_manifest(store), head.dataset,
-                                 newest ? newest : head.number, add_version, &log, err);
+        rc = cf_tags_list(log.manifest, head.dataset, add_tag, &log.tags, err);
+    if (rc == 0)
+        rc = cf_catalog_versions(log.manifest, head.dataset, newest ? newest : head.number,
+                                 add_version, &log, err);
     if (log.oldest)
         print_entry(&log);
     cf_buf_printf(out, "%s", json ? "\n]\n" : "");
     if (rc == 0 && (out->failed || log.detail.failed))
         rc = cf_check(err, -ENOMEM);
     cf_buf_free(&log.detail);
+    cf_buf_free(&log.message);
+    cf_buf_free(&log.next_message);
+    cf_buf_free(&log.tags);
     return rc;
 }

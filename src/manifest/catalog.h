@@ -24,6 +24,7 @@ typedef enum cf_op {
     CF_OP_RESTORE,
     CF_OP_INDEX,
     CF_OP_COMPACT,
+    CF_OP_UPDATE,
     CF_OPS
 } cf_op;
 

@@ -60,7 +60,8 @@ static void merge(cf_store *store, const char *csv)
     cf_spool *input = spool_of(store, csv);
     cf_import *import = NULL;
 
-    assert_ok(cf_import_stage(store, "d", CF_WRITE_REPLACE, input, &options, 0, &import, &err));
+    assert_ok(cf_import_prepare(store, "d", &(cf_import_spec){.input = input, .options = options},
+                                &import, &err));
     assert_ok(STEP(store, "d", cf_change_import, import, &err));
     cf_import_free(import);
     cf_spool_free(input);
@@ -151,7 +152,7 @@ static void a_row_that_was_deleted_with_its_values_stays_deleted(void **state)
     put(&tree, "a");
     merge(*state, "path,label\na,x\n");
     assert_int_equal(try_rename(&tree, "a", "b", &a.former), 0);
-    assert_ok(STEP(*state, "d", cf_change_delete, (const char *[]){"label=x"}, 1, &deleted, &err));
+    assert_ok(STEP(*state, "d", delete_where, (const char *[]){"label=x"}, 1, &deleted, &err));
     assert_int_equal(try_put(&tree, a), 0);
     assert_column(*state, "label", " ");
 }

@@ -57,7 +57,7 @@ static void delete_batches(world *w, unsigned writer, unsigned below)
 
     snprintf(mine, sizeof mine, "writer=%u", writer);
     snprintf(old, sizeof old, "batch.lt.%u", below);
-    assert_ok(STEP(w->writers.store, "table", cf_change_delete, where, 2, &deleted, &err));
+    assert_ok(STEP(w->writers.store, "table", delete_where, where, 2, &deleted, &err));
 }
 
 static void write_table(world *w, unsigned writer)

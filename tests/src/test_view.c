@@ -306,7 +306,7 @@ static void delete_range(model *table, uint32_t first, uint32_t end)
     snprintf(low, sizeof low, "c0>=%u", first);
     snprintf(high, sizeof high, "c0<%u", end);
     assert_ok(
-        STEP(table->store, "t", cf_change_delete, (const char *[]){low, high}, 2, &deleted, &err));
+        STEP(table->store, "t", delete_where, (const char *[]){low, high}, 2, &deleted, &err));
     assert_int_equal(deleted, end - first);
     memset(table->deleted + first, true, end - first);
 }

@@ -201,7 +201,7 @@ static void after_deletes_a_zone_spans_more_than_its_nominal_rows(void **state)
     uint64_t deleted;
 
     append_numbers(*state, 0, 2 * FRAGMENT_ROWS);
-    assert_ok(STEP(*state, "t", cf_change_delete, where, 2, &deleted, &err));
+    assert_ok(STEP(*state, "t", delete_where, where, 2, &deleted, &err));
     assert_ok(STEP(*state, "t", cf_change_index, 50, &err));
     assert_int_equal(read_zones(*state, &list), 1);
     const cf_zone *zones = (const cf_zone *)list.data;

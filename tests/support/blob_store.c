@@ -92,8 +92,9 @@ void blobs_append(const blob_store *s, const char *dataset, const cf_buf *csv,
     cf_spool *spool = blobs_spool(s, csv);
     cf_import *import = NULL;
 
-    assert_ok(cf_import_stage(s->store, dataset, CF_WRITE_APPEND, spool, &options, fragment_rows,
-                              &import, &err));
+    cf_import_spec spec = {CF_WRITE_APPEND, spool, .options = options,
+                           .fragment_rows = fragment_rows};
+    assert_ok(cf_import_prepare(s->store, dataset, &spec, &import, &err));
     assert_ok(STEP(s->store, dataset, cf_change_import, import, &err));
     cf_import_free(import);
     cf_spool_free(spool);

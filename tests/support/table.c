@@ -62,6 +62,7 @@ void test_table_write(cf_store *store, const char *dataset, cf_write_mode mode,
 
     assert_ok(cf_stage_new(store, fragment_rows, &stage, &err));
     assert_ok(cf_stage_read(stage, &source.reader, &err));
-    assert_ok(STEP(store, dataset, cf_change_import_staged, mode, stage, &err));
+    assert_ok(STEP(store, dataset, cf_change_write_table, &(cf_import_spec){mode, .staged = stage},
+                   &err));
     cf_stage_free(stage);
 }

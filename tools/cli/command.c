@@ -1,4 +1,6 @@
 #include "tools/cli/command.h"
+#include "src/dataset/versions.h"
+#include "src/query/view.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -105,6 +107,10 @@ void cf_call_free(cf_call *call)
     cf_store_close(call->store);
     cf_buf_free(&call->out);
     cf_buf_free(&call->given);
+    cf_buf_free(&call->notes);
+    for (size_t i = 0; i < call->copies.len / sizeof(char *); i++)
+        free(((char **)call->copies.data)[i]);
+    cf_buf_free(&call->copies);
     free(call->operands.at);
     for (size_t i = 0; i < CF_OPTIONS_MAX; i++)
         free(call->options[i].at);
@@ -245,19 +251,24 @@ int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags)
     return cf_store_open(call->location.store, flags, CF_STORE_CACHE, &call->store, &call->err);
 }
 
-int cf_call_begin(cf_call *call)
+int cf_call_version(cf_call *call, const char *word, int64_t *out)
 {
-    uint64_t version = 0;
-    int rc = cf_call_number(call, "if-version", 0, INT64_MAX, &version);
+    int rc = cf_version_named(call->store, call->location.dataset, word, out, &call->err);
 
-    call->change = cf_change_begin(call->store, call->location.dataset, CF_TXN_DURABLE);
-    call->change.message = cf_call_text(call, "message");
-    if (cf_call_text(call, "if-version"))
-        call->change.expect = (cf_expect){.version = (int64_t)version, .same = CF_SAME_VERSION};
+    call->misused |= rc == -EINVAL;
     return rc;
 }
 
-int cf_call_commit(cf_call *call, int rc)
+int cf_call_names(cf_call *call, const char *option, cf_buf *names)
 {
-    return cf_change_commit(&call->change, rc, &call->err);
+    const char *word = cf_call_text(call, option);
+
+    if (!word)
+        return 0;
+    char *list = strdup(word);
+    if (!list || cf_buf_add(&call->copies, &list, sizeof list) < 0) {
+        free(list);
+        return cf_check(&call->err, -ENOMEM);
+    }
+    return cf_check(&call->err, cf_column_list_split(list, names));
 }

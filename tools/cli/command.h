@@ -46,13 +46,16 @@ struct cf_call {
     cf_location location;
     cf_store *store;
     cf_change change; /* see cf_call_begin */
+    cf_buf notes;     /* the change's */
+    cf_buf copies;    /* of char *, which the call frees */
     cf_buf out;       /* for standard output, once the command returns */
     cf_error err;
 };
 
 extern const cf_command cf_mount_command, cf_unmount_command, cf_errors_command, cf_import_command,
     cf_scan_command, cf_info_command, cf_log_command, cf_delete_command, cf_alter_command,
-    cf_restore_command, cf_index_command, cf_compact_command, cf_vacuum_command, cf_verify_command;
+    cf_restore_command, cf_index_command, cf_compact_command, cf_vacuum_command, cf_verify_command,
+    cf_update_command, cf_tag_command;
 extern const cf_command cf_add_command __attribute__((weak)), cf_copy_command __attribute__((weak)),
     cf_stats_command __attribute__((weak));
 
@@ -85,8 +88,19 @@ int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags);
     {                                                                                              \
         "if-version", "N", .help = "refuse unless N is the newest version"                         \
     }
+#define CF_DRY_RUN_OPTION                                                                          \
+    {                                                                                              \
+        "dry-run", .help = "print the counts, and change nothing"                                  \
+    }
 /* Begins call->change, on the dataset of an open call that has CF_CHANGE_OPTIONS. */
 int cf_call_begin(cf_call *call);
-/* Ends it as cf_change_commit does. */
+/* Ends it as cf_change_commit does, and passes its notes on to the user. */
 int cf_call_commit(cf_call *call, int rc);
+/* Says how many rows a committed change added, changed, removed and left. */
+void cf_call_say_counts(cf_call *call);
+/* The number of the version that a word names in the call's dataset; 0 for NULL. */
+int cf_call_version(cf_call *call, const char *word, int64_t *out);
+/* Cuts the value of an option such as --key A,B into `names`, an array of pointers. Leaves the
+ * empty buffer alone if the option is not given. */
+int cf_call_names(cf_call *call, const char *option, cf_buf *names);
 #endif

@@ -9,97 +9,42 @@
 #include "src/base/io.h"
 #include "src/dataset/import.h"
 #include "tools/cli/command.h"
+#include "tools/cli/source_options.h"
 #include "tools/cli/terminal.h"
 
+/* The keys and the replaced rows that a spec points to. */
 typedef struct request {
-    cf_source_options source;
-    cf_source_type *types;
-    uint64_t fragment_rows;
+    cf_import_spec spec;
+    cf_view_spec replaced;
+    cf_buf key;
 } request;
-
-static int read_character(cf_call *call, const char *option, char *out)
-{
-    const char *word = cf_call_text(call, option);
-
-    if (!word)
-        return 0;
-    if (strcmp(word, "\\t") == 0 || strcmp(word, "tab") == 0)
-        word = "\t";
-    if (!word[0] || word[1] || word[0] == '\n' || word[0] == '\r')
-        return cf_call_misuse(call, "--%s must be one ASCII character or \\t, not \"%s\"", option,
-                              word);
-    *out = word[0];
-    return 0;
-}
-
-static int read_punctuation(cf_call *call, cf_source_options *source)
-{
-    const char *quote = cf_call_text(call, "quote");
-    int point = -1;
-
-    source->no_quote = quote && strcmp(quote, "none") == 0;
-    int rc = source->no_quote ? 0 : read_character(call, "quote", &source->quote);
-    if (rc == 0)
-        rc = read_character(call, "delimiter", &source->delimiter);
-    if (rc == 0)
-        rc = cf_call_choice(call, "decimal", ".|,", &point);
-    if (point >= 0)
-        source->point = point ? ',' : '.';
-    if (rc == 0 && !source->no_quote && source->delimiter == (quote ? source->quote : '"'))
-        return cf_call_misuse(call, "the delimiter and the quote must differ");
-    return rc;
-}
-
-static int read_types(cf_call *call, request *req)
-{
-    cf_words given = cf_call_all(call, "type");
-
-    req->source.types = req->types = calloc(given.count + 1, sizeof *req->types);
-    if (!req->types)
-        return cf_check(&call->err, -ENOMEM);
-    for (size_t i = 0; i < given.count; i++) {
-        const char *word = given.at[i], *equals = strrchr(word, '=');
-        if (!equals || equals == word)
-            return cf_call_misuse(call, "--type must be COLUMN=TYPE, not \"%s\"", word);
-        int rc = cf_call_parse_type(call, equals + 1, &req->types[i].type);
-        if (rc < 0)
-            return rc;
-        req->types[i].column = strndup(word, (size_t)(equals - word));
-        if (!req->types[i].column)
-            return cf_check(&call->err, -ENOMEM);
-        req->source.type_count++;
-    }
-    return 0;
-}
 
 static int read_request(cf_call *call, request *req)
 {
-    const char *format = cf_call_text(call, "format");
-    cf_words nulls = cf_call_all(call, "null");
-    cf_source_options *source = &req->source;
-    int order = -1, ragged = -1;
+    cf_words replaced = cf_call_all(call, "replace");
+    bool appends = cf_call_text(call, "append") || replaced.count;
+    cf_import_spec *spec = &req->spec;
+    int rc = cf_source_options_read(call, &spec->options);
 
-    if (format && cf_source_format_parse(format, &source->format) < 0)
+    if (rc == 0)
+        rc = cf_call_number(call, "fragment-rows", 1, INT64_MAX, &spec->fragment_rows);
+    if (rc < 0 || (rc = cf_call_names(call, "key", &req->key)) < 0)
+        return rc;
+    spec->key = (const char *const *)req->key.data;
+    spec->key_count = req->key.len / sizeof *spec->key;
+    spec->mode = spec->key_count ? CF_WRITE_MERGE : appends ? CF_WRITE_APPEND : CF_WRITE_REPLACE;
+    spec->update_only = cf_call_text(call, "update-only") != NULL;
+    spec->strict = cf_call_text(call, "strict") != NULL;
+    req->replaced = (cf_view_spec){.where = replaced.at, .where_count = replaced.count};
+    spec->replaced = replaced.count ? &req->replaced : NULL;
+    if (spec->key_count && appends)
         return cf_call_misuse(
-            call, "--format must be one of csv|tsv|jsonl|json|arrow|text, not \"%s\"", format);
-    int rc = read_punctuation(call, source);
-    if (rc == 0)
-        rc = read_types(call, req);
-    if (rc == 0)
-        rc = cf_call_choice(call, "date-order", "dmy|mdy", &order);
-    if (rc == 0)
-        rc = cf_call_choice(call, "ragged", "pad|skip", &ragged);
-    if (rc == 0)
-        rc = cf_call_number(call, "skip", 0, INT64_MAX, &source->skip);
-    if (rc == 0)
-        rc = cf_call_number(call, "fragment-rows", 1, INT64_MAX, &req->fragment_rows);
-    source->date_order = (cf_date_order)(CF_DATES_DMY + order);
-    source->ragged = (cf_ragged)(CF_RAGGED_PAD + ragged);
-    source->header = cf_call_text(call, "no-header") ? CF_HEADER_NONE : CF_HEADER_FIRST;
-    source->encoding = cf_call_text(call, "encoding");
-    source->nulls = nulls.at;
-    source->null_count = nulls.count;
-    return rc;
+            call, "--key merges the rows, so it goes with neither --append nor --replace");
+    if (spec->update_only && !spec->key_count)
+        return cf_call_misuse(call, "--update-only needs --key");
+    if (spec->strict && spec->mode == CF_WRITE_REPLACE)
+        return cf_call_misuse(call, "--strict needs --append, --replace or --key");
+    return 0;
 }
 
 static int open_input(cf_call *call, cf_source_options *source, int *fd)
@@ -121,40 +66,49 @@ static int open_input(cf_call *call, cf_source_options *source, int *fd)
     return 0;
 }
 
-static void say_report(const char *dataset, const char *report)
+static int import_from(cf_call *call, cf_import_spec *spec, int fd)
 {
-    while (report && *report) {
-        size_t len = strcspn(report, "\n");
-        cf_say("%s: %.*s", dataset, (int)len, report);
-        report += len + (report[len] == '\n');
-    }
-}
+    int rc =
+        cf_spool_from_fd(cf_store_folder(call->store, CF_FOLDER_TMP), fd, &spec->input, &call->err);
 
-static int import_from(cf_call *call, request *req, int fd)
-{
-    cf_write_mode mode = cf_call_text(call, "append") ? CF_WRITE_APPEND : CF_WRITE_REPLACE;
-    const char *dataset = call->location.dataset;
-    cf_import *import = NULL;
-    cf_spool *input = NULL;
-
-    req->source.directory = cf_store_folder(call->store, CF_FOLDER_TMP);
-    int rc = cf_spool_from_fd(req->source.directory, fd, &input, &call->err);
     if (rc < 0)
         return rc;
     if (!isatty(fd))
-        cf_progress_start("importing", input);
-    rc = cf_import_stage(call->store, dataset, mode, input, &req->source, req->fragment_rows,
-                         &import, &call->err);
-    if (rc == 0)
-        rc = cf_call_commit(call, cf_change_import(&call->change, import, &call->err));
-    cf_progress_stop();
-    if (rc == 0)
-        say_report(dataset, cf_import_report(import));
-    if (rc == 0 && isatty(STDERR_FILENO))
-        cf_say("%s: imported %s", dataset, cf_amount_of(cf_import_rows(import), "row").text);
-    cf_import_free(import);
-    cf_spool_free(input);
+        cf_progress_start("importing", spec->input);
+    rc = cf_call_commit(call, cf_change_write_table(&call->change, spec, &call->err));
+    if (rc == 0 && (spec->key_count || spec->replaced || spec->strict || call->change.dry_run))
+        cf_call_say_counts(call);
+    else if (rc == 0 && isatty(STDERR_FILENO))
+        cf_say("%s: imported %s", call->location.dataset,
+               cf_amount_of(call->change.counts.added + call->change.counts.changed, "row").text);
+    cf_spool_free(spec->input);
     return rc;
+}
+
+static bool has_store(const char *path)
+{
+    cf_store *store;
+    int rc = cf_store_open(path, CF_STORE_FILES_ONLY | CF_STORE_READ_ONLY, 0, &store, NULL);
+
+    cf_store_close(store);
+    return rc != -ENOENT && rc != -EINVAL;
+}
+
+/* An append that makes a store has most likely been given the wrong path, or an unmounted one. */
+static int open_store(cf_call *call, const cf_import_spec *spec)
+{
+    bool creates = !spec->strict && !spec->update_only;
+    int rc = cf_locate_dataset(call->operands.at[0], &call->location, &call->err);
+    bool is_new = rc == 0 && !has_store(call->location.store);
+
+    if (is_new && cf_call_text(call, "dry-run"))
+        return cf_fail(&call->err, -ENOENT, "there is no store %s, and a dry run makes none",
+                       call->location.store);
+    if (rc == 0)
+        rc = cf_call_open(call, cf_locate_dataset, creates ? CF_STORE_CREATE : 0);
+    if (rc == 0 && is_new && spec->mode != CF_WRITE_REPLACE)
+        cf_say("made a new store, %s", cf_store_path(call->store));
+    return rc < 0 ? rc : cf_call_begin(call);
 }
 
 static int run_import(cf_call *call)
@@ -164,17 +118,12 @@ static int run_import(cf_call *call)
 
     int rc = read_request(call, &req);
     if (rc == 0)
-        rc = open_input(call, &req.source, &fd);
-    if (rc == 0)
-        rc = cf_call_open(call, cf_locate_dataset, CF_STORE_CREATE);
-    if (rc == 0)
-        rc = cf_call_begin(call);
-    if (rc == 0)
-        rc = import_from(call, &req, fd);
+        rc = open_input(call, &req.spec.options, &fd);
+    if (rc == 0 && (rc = open_store(call, &req.spec)) == 0)
+        rc = import_from(call, &req.spec, fd);
     cf_io_close(fd);
-    for (size_t i = 0; i < req.source.type_count; i++)
-        free((void *)req.types[i].column);
-    free(req.types);
+    cf_source_options_free(&req.spec.options);
+    cf_buf_free(&req.key);
     return rc;
 }
 
@@ -189,17 +138,12 @@ const cf_command cf_import_command = {
     run_import,
     {
         {"append", .help = "add the rows to those that are there"},
-        {"format", "F", .help = "csv, tsv, jsonl, json, arrow or text"},
-        {"type", "COLUMN=TYPE", .repeats = true, .help = "a type in place of the inferred one"},
-        {"delimiter", "C", .help = "the character between cells; \\t is a tab"},
-        {"quote", "C|none", .help = "the character around cells"},
-        {"decimal", "C", .help = "the decimal mark: . or ,"},
-        {"encoding", "E", .help = "any that iconv knows"},
-        {"null", "TEXT", .repeats = true, .help = "a spelling of null in every column"},
-        {"skip", "N", .help = "lines to pass over before the header"},
-        {"no-header", .help = "the first row is data"},
-        {"date-order", "dmy|mdy", .help = "how to read 01/02/2024"},
-        {"ragged", "pad|skip", .help = "fill short rows with nulls, or skip misfits"},
+        {"key", "A,B", .help = "merge: rows with a stored key change, and others are added"},
+        {"update-only", .help = "with --key, refuse a key that is not stored"},
+        {"replace", "PRED", .repeats = true, .help = "delete the rows that match, then append"},
+        {"strict", .help = "refuse a missing dataset, other columns, or a change of type"},
+        CF_DRY_RUN_OPTION,
+        CF_SOURCE_OPTIONS,
         {"fragment-rows", "N", .help = "rows in a fragment (default 1048576)"},
         CF_CHANGE_OPTIONS,
     },

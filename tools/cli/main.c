@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "codec/core/simd.h"
+#include "src/base/cancel.h"
 #include "src/base/io.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
@@ -14,10 +15,10 @@ enum { SUCCESS, FAILURE, MISUSE };
 
 static const cf_command *const commands[] = {
     &cf_mount_command,   &cf_unmount_command, &cf_import_command,  &cf_scan_command,
-    &cf_info_command,    &cf_log_command,     &cf_delete_command,  &cf_alter_command,
-    &cf_restore_command, &cf_index_command,   &cf_compact_command, &cf_vacuum_command,
-    &cf_verify_command,  &cf_errors_command,  &cf_add_command,     &cf_copy_command,
-    &cf_stats_command,
+    &cf_info_command,    &cf_log_command,     &cf_update_command,  &cf_delete_command,
+    &cf_tag_command,     &cf_alter_command,   &cf_restore_command, &cf_index_command,
+    &cf_compact_command, &cf_vacuum_command,  &cf_verify_command,  &cf_errors_command,
+    &cf_add_command,     &cf_copy_command,    &cf_stats_command,
 };
 
 static void describe_all(cf_buf *out)
@@ -69,6 +70,12 @@ static int find_command(cf_call *call, const char *word)
     return 0;
 }
 
+/* mount(8) runs `colfs STORE MNT -o OPTIONS` for a filesystem of type fuse.colfs. */
+static bool is_mount_helper_call(char **words, size_t count)
+{
+    return count == 4 && strcmp(words[2], "-o") == 0 && find_command(&(cf_call){0}, words[0]) < 0;
+}
+
 static int dispatch(cf_call *call, char **words, size_t count)
 {
     if (cf_simd_problem())
@@ -83,9 +90,10 @@ static int dispatch(cf_call *call, char **words, size_t count)
         describe_all(&call->out);
         return 0;
     }
-    int rc = find_command(call, words[help]);
+    bool unnamed = !help && is_mount_helper_call(words, count);
+    int rc = find_command(call, unnamed ? "mount" : words[help]);
     if (rc == 0 && !help)
-        rc = cf_call_parse(call, words + 1, count - 1);
+        rc = cf_call_parse(call, words + !unnamed, count - !unnamed);
     if (rc < 0)
         return rc;
     if (!help && !call->help)
@@ -102,10 +110,31 @@ static int flush(cf_call *call, int fd)
     return rc < 0 ? cf_fail(&call->err, rc, "cannot write the output: %s", strerror(-rc)) : 0;
 }
 
+/* A mount refuses a write at its close, which a shell does not report. */
+static int close_output(cf_call *call)
+{
+    if (close(STDOUT_FILENO) == 0 || errno == EBADF)
+        return 0;
+    return cf_fail_errno(&call->err,
+                         "the output was refused (in a mount, `colfs errors` says why)");
+}
+
+static bool say_waiting(void *said, const char *holder, int64_t milliseconds)
+{
+    if (milliseconds >= 1000 && !*(bool *)said) {
+        cf_say("waiting for %s, which is writing to the store", holder);
+        *(bool *)said = true;
+    }
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     cf_call call = {0};
+    bool said_waiting = false;
+    const cf_cancel_hook hook = {.waiting = say_waiting, .context = &said_waiting};
 
+    cf_cancel_set(&hook);
     /* A file size limit is then a failed write, which leaves the store as it was. */
     signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
@@ -117,6 +146,8 @@ int main(int argc, char **argv)
     int rc = dispatch(&call, argv + 1, (size_t)argc - 1);
     cf_progress_stop();
     int flushed = flush(&call, STDOUT_FILENO);
+    if (flushed == 0 && rc == 0)
+        flushed = close_output(&call);
     if (flushed < 0)
         rc = flushed;
     if (rc < 0 && rc != -EPIPE)

@@ -3,6 +3,7 @@
 #define CF_TABLE_DRAFT_H
 #include <pthread.h>
 
+#include "src/base/idset.h"
 #include "src/table/write/txn.h"
 
 struct cf_snapshot {
@@ -14,6 +15,8 @@ struct cf_snapshot {
     int pin;
     bool draft;
     uint32_t indexed; /* of a draft: see cf_txn_indexed */
+    cf_idset touched; /* and cf_txn_touched */
+    bool touched_all; /* since there was no memory to say which */
     /* A committed version shares its schema and tail through the cache. A draft owns them. */
     cf_cached *shared_schema, *shared_tail;
     pthread_mutex_t tail_lock;
@@ -30,10 +33,16 @@ static inline void cf_draft_rewrites(cf_snapshot *draft)
     draft->version.rewritten = draft->version.number;
 }
 
+static inline void cf_draft_touches(cf_snapshot *draft, uint32_t column)
+{
+    draft->touched_all |= cf_idset_add(&draft->touched, column) < 0;
+}
+
 /* The column gets other values, or its values other addresses. */
 static inline void cf_draft_replaces(cf_snapshot *draft, uint32_t column)
 {
     cf_draft_rewrites(draft);
+    cf_draft_touches(draft, column);
     if (draft->indexed == column && column)
         draft->indexed = CF_INDEX_STALE;
 }

@@ -1,5 +1,5 @@
 /* Whenever memory fills, the records are sorted and written as a run: a chunk for each span of
- * CF_PAGE_ROWS addresses that has any. Draining takes the lowest span's chunk from every run. */
+ * addresses that has any. Draining takes the lowest span's chunk from every run. */
 #include "src/table/write/sorter.h"
 
 #include <errno.h>
@@ -27,6 +27,11 @@ typedef struct run {
 static size_t slot_count(const cf_sorter *sorter)
 {
     return sorter->slots.len / sizeof(slot);
+}
+
+static uint64_t span_of(const cf_sorter *sorter, uint64_t address)
+{
+    return sorter->span_bits ? address >> sorter->span_bits : address / CF_PAGE_ROWS;
 }
 
 static bool is_full(const cf_sorter *sorter)
@@ -92,9 +97,9 @@ static int spill(cf_sorter *sorter, cf_error *err)
     size_t count = slot_count(sorter);
     cf_buf body = {0};
     for (size_t i = 0; rc == 0 && i < count;) {
-        uint64_t span = slots[i].address / CF_PAGE_ROWS;
+        uint64_t span = span_of(sorter, slots[i].address);
         cf_buf_clear(&body);
-        for (; i < count && slots[i].address / CF_PAGE_ROWS == span; i++) {
+        for (; i < count && span_of(sorter, slots[i].address) == span; i++) {
             cf_buf_varint(&body, slots[i].address);
             cf_buf_sized(&body, sorter->bytes.data + slots[i].at, slots[i].len);
         }

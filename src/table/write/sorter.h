@@ -8,7 +8,8 @@
 /* Zeroed but for `store`, it is empty. */
 typedef struct cf_sorter {
     cf_store *store;
-    size_t budget; /* bytes to hold at a time; 0 for CF_BATCH_BYTES */
+    size_t budget;      /* bytes to hold at a time; 0 for CF_BATCH_BYTES */
+    unsigned span_bits; /* 2^span_bits addresses are sorted in memory at once; 0 for a page's */
     cf_spool *spool;
     cf_buf bytes, slots, runs;
 } cf_sorter;

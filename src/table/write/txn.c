@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "src/base/cancel.h"
 #include "src/base/io.h"
 #include "src/store/reserve.h"
 #include "src/table/layout/draft.h"
@@ -11,6 +12,8 @@ struct cf_txn {
     cf_snapshot *draft;
     cf_version head;
     unsigned flags;
+    int64_t action, time;
+    const char *message;
     int lock;
     bool open;       /* the manifest's transaction */
     bool keep_files; /* a version names them, or may */
@@ -95,22 +98,26 @@ static int add_version(cf_txn *txn, cf_op op, const char *detail, cf_error *err)
     int rc = cf_catalog_intern(manifest, txn->draft->schema, &version->schema, err);
 
     version->op = op;
-    version->time = cf_now();
+    version->time = cf_txn_time(txn);
+    version->action = txn->action;
     if (version->schema != txn->head.schema)
         cf_draft_rewrites(txn->draft);
     if (op == CF_OP_COMPACT)
         cf_txn_keep_rows(txn);
-    return rc < 0 ? rc : cf_catalog_add_version(manifest, version, detail, err);
+    if (rc == 0)
+        rc = cf_catalog_add_version(manifest, version, detail, err);
+    if (rc < 0 || !txn->message)
+        return rc;
+    return cf_catalog_set_message(manifest, version->dataset, version->number, txn->message, err);
 }
 
-int cf_txn_commit(cf_txn *txn, cf_op op, const char *detail, cf_error *err)
+static int commit(cf_txn *txn, int rc, cf_error *err)
 {
     cf_manifest *manifest = cf_store_manifest(txn->store);
-    int rc = add_version(txn, op, detail, err);
 
     for (size_t i = 0; rc == 0 && i < file_count(txn); i++)
         rc = cf_datafile_sync(file_at(txn, i), err);
-    if (rc == 0) {
+    if (rc == 0 && (rc = cf_cancel_check(err)) == 0) {
         txn->open = false;
         rc = cf_manifest_commit(manifest, err);
         /* A commit that failed late may still lie whole in the log, and be recovered. */
@@ -123,6 +130,25 @@ int cf_txn_commit(cf_txn *txn, cf_op op, const char *detail, cf_error *err)
     return cf_fail_in(err, rc, "%s", txn->draft->name);
 }
 
+int cf_txn_commit(cf_txn *txn, cf_op op, const char *detail, cf_error *err)
+{
+    return commit(txn, add_version(txn, op, detail, err), err);
+}
+
+int cf_txn_commit_unversioned(cf_txn *txn, cf_error *err)
+{
+    txn->draft->version.number = txn->head.number;
+    return commit(txn, 0, err);
+}
+
+static void close_draft(cf_txn *txn)
+{
+    if (txn->draft)
+        cf_idset_free(&txn->draft->touched);
+    cf_snapshot_close(txn->draft);
+    txn->draft = NULL;
+}
+
 int cf_txn_switch(cf_txn *txn, cf_op op, const char *detail, const char *dataset, unsigned flags,
                   cf_error *err)
 {
@@ -130,8 +156,7 @@ int cf_txn_switch(cf_txn *txn, cf_op op, const char *detail, const char *dataset
 
     if (rc < 0)
         return rc;
-    cf_snapshot_close(txn->draft);
-    txn->draft = NULL;
+    close_draft(txn);
     txn->flags = flags;
     return start_draft(txn, dataset, err);
 }
@@ -140,7 +165,7 @@ void cf_txn_end(cf_txn *txn)
 {
     if (!txn)
         return;
-    cf_snapshot_close(txn->draft);
+    close_draft(txn);
     if (txn->open)
         cf_manifest_rollback(cf_store_manifest(txn->store));
     for (size_t i = 0; i < file_count(txn); i++)
@@ -170,6 +195,24 @@ bool cf_txn_is_typed(const cf_txn *txn)
 const cf_version *cf_txn_head(const cf_txn *txn)
 {
     return &txn->head;
+}
+
+void cf_txn_record(cf_txn *txn, int64_t action, const char *message)
+{
+    txn->action = action;
+    txn->message = message;
+}
+
+int64_t cf_txn_time(cf_txn *txn)
+{
+    if (!txn->time)
+        txn->time = cf_now();
+    return txn->time;
+}
+
+bool cf_txn_touched(const cf_txn *txn, uint32_t column)
+{
+    return txn->draft->touched_all || cf_idset_has(&txn->draft->touched, column);
 }
 
 uint32_t *cf_txn_indexed(cf_txn *txn)

@@ -19,6 +19,8 @@ enum {
 int cf_txn_begin(cf_store *store, const char *dataset, unsigned flags, cf_txn **out, cf_error *err);
 /* `detail` is the log's account of the change; it may be NULL. */
 int cf_txn_commit(cf_txn *txn, cf_op op, const char *detail, cf_error *err);
+/* Commits what was changed beside the versions, such as a tag, and leaves the draft out. */
+int cf_txn_commit_unversioned(cf_txn *txn, cf_error *err);
 /* Completes the draft as a commit would, and goes on with another dataset, under other flags. */
 int cf_txn_switch(cf_txn *txn, cf_op op, const char *detail, const char *dataset, unsigned flags,
                   cf_error *err);
@@ -34,6 +36,13 @@ bool cf_txn_is_new(const cf_txn *txn);
 bool cf_txn_is_typed(const cf_txn *txn);
 /* The version before the draft. That of a missing dataset is a drop, numbered 0. */
 const cf_version *cf_txn_head(const cf_txn *txn);
+
+/* What the version records of its making. The message, or NULL, must last until the commit. */
+void cf_txn_record(cf_txn *txn, int64_t action, const char *message);
+/* The version's time, which the first call fixes. */
+int64_t cf_txn_time(cf_txn *txn);
+/* Whether any of a column's cells was set. */
+bool cf_txn_touched(const cf_txn *txn, uint32_t column);
 
 /* The id of the column that an index outside the table describes, or 0; its keeper sets it. It
  * becomes CF_INDEX_STALE when that column's values are replaced, or their addresses. */

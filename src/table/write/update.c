@@ -104,6 +104,7 @@ static void rewrite(cf_task *task)
 static void note_change(const update *run, uint32_t value)
 {
     cf_draft_rewrites(cf_txn_snapshot(run->txn));
+    cf_draft_touches(cf_txn_snapshot(run->txn), run->field->id);
     if (run->changed)
         cf_bit_set(run->changed, value);
 }

@@ -1,0 +1,21 @@
+/* Rows as bytes, for temporary files. Equal rows of the same types have equal bytes and hashes. */
+#ifndef CF_KEYED_ROW_H
+#define CF_KEYED_ROW_H
+#include "src/base/batch.h"
+
+/* Some of a batch's columns, by position. With `at` NULL, they are the first `count`. */
+typedef struct cf_row_columns {
+    const size_t *at;
+    size_t count;
+} cf_row_columns;
+
+/* Appends the cells. A failure shows in `out`. */
+void cf_row_encode(const cf_batch *batch, cf_row_columns columns, uint32_t row, cf_buf *out);
+/* Adds a row to the batch's columns from `first` on. Returns 0, -ENOMEM, -E2BIG or -EIO. */
+int cf_row_decode(cf_bytes cells, cf_batch *batch, size_t first);
+/* Fills a hash for each row of the batch. */
+void cf_row_hash(const cf_batch *batch, cf_row_columns columns, uint64_t *hashes);
+bool cf_cells_equal(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row);
+/* Appends encoded cells as text for a message, such as `7` or `(7, Oslo)`. */
+int cf_row_describe(cf_bytes cells, const cf_schema *schema, cf_row_columns columns, cf_buf *out);
+#endif
