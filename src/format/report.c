@@ -38,6 +38,24 @@ cf_excerpt cf_excerpt_of(const void *text, size_t len)
     return excerpt;
 }
 
+void cf_report_skipped(cf_buf *report, const char *what, uint64_t line, cf_bytes text)
+{
+    size_t listed = 0;
+
+    for (size_t start = 0, end = 0; start < text.left; start = ++end, line++) {
+        bool blank = true;
+        for (; end < text.left && text.at[end] != '\n' && text.at[end] != '\r'; end++)
+            blank &= strchr(" \t,;|\"", text.at[end]) != NULL;
+        if (!blank && listed++ < CF_REPORT_LINES / 2)
+            cf_buf_printf(report, "skipped line %" PRIu64 " as %s: %s\n", line, what,
+                          cf_excerpt_of(text.at + start, end - start).text);
+        end += end + 1 < text.left && text.at[end] == '\r' && text.at[end + 1] == '\n';
+    }
+    if (listed > CF_REPORT_LINES / 2)
+        cf_buf_printf(report, "skipped %zu more, up to line %" PRIu64 "\n",
+                      listed - CF_REPORT_LINES / 2, line - 1);
+}
+
 int cf_refuse_columns(uint64_t line, cf_error *err)
 {
     return cf_fail(err, -EINVAL, "line %" PRIu64 " passes the limit of %d,000 columns", line,

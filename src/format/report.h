@@ -16,6 +16,9 @@ typedef struct cf_excerpt {
 
 cf_excerpt cf_excerpt_of(const void *text, size_t len);
 
+/* Lists lines that were skipped as `what`, such as "a title". `line` is the first one's number. */
+void cf_report_skipped(cf_buf *report, const char *what, uint64_t line, cf_bytes text);
+
 /* Refusals (-EINVAL) of text that passes a limit. */
 int cf_refuse_columns(uint64_t line, cf_error *err);
 int cf_refuse_record(uint64_t line, cf_error *err);

@@ -166,6 +166,8 @@ static test_outcome got;
 
 static void check(const example *examples, size_t count)
 {
+    bool failed = false;
+
     for (const example *e = examples; e < examples + count; e++) {
         test_source_table(e->text, strlen(e->text), e->options, &got);
         const char *report = (const char *)got.report.data;
@@ -175,9 +177,11 @@ static void check(const example *examples, size_t count)
                     strcmp((char *)got.rows.data, e->rows) == 0 &&
                     (e->said ? strstr(report, e->said) != NULL : !*report);
         if (!right)
-            fail_msg("%s\ngave %s\n%s%s%s", e->text, got.names.data, got.rows.data, report,
-                     got.err.message);
+            print_error("%s\ngave %s\n%s%s%s\n", e->text, got.names.data, got.rows.data, report,
+                        got.err.message);
+        failed |= !right;
     }
+    assert_false(failed);
 }
 
 #define TABLE_TEST(name, examples)                                                                 \

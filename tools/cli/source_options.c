@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Lines, all of which are held in memory. */
+#define FOOTER_MAX 10000
+
 static int read_character(cf_call *call, const char *option, char *out)
 {
     const char *word = cf_call_text(call, option);
@@ -21,13 +24,18 @@ static int read_character(cf_call *call, const char *option, char *out)
 
 static int read_punctuation(cf_call *call, cf_source_options *source)
 {
-    const char *quote = cf_call_text(call, "quote");
+    const char *quote = cf_call_text(call, "quote"), *delimiter = cf_call_text(call, "delimiter");
     int point = -1;
 
+    source->aligned = delimiter && strcmp(delimiter, "spaces") == 0;
+    source->trim = cf_call_text(call, "trim") != NULL;
+    source->backslash = cf_call_text(call, "backslash") != NULL;
     source->no_quote = quote && strcmp(quote, "none") == 0;
     int rc = source->no_quote ? 0 : read_character(call, "quote", &source->quote);
-    if (rc == 0)
+    if (rc == 0 && !source->aligned)
         rc = read_character(call, "delimiter", &source->delimiter);
+    if (rc == 0)
+        rc = read_character(call, "comment", &source->comment);
     if (rc == 0)
         rc = cf_call_choice(call, "decimal", ".|,", &point);
     if (point >= 0)
@@ -60,6 +68,22 @@ static int read_types(cf_call *call, cf_source_options *source)
     return 0;
 }
 
+static int read_layout(cf_call *call, cf_source_options *source)
+{
+    bool header = cf_call_text(call, "header"), none = cf_call_text(call, "no-header");
+
+    source->header = none ? CF_HEADER_NONE : header ? CF_HEADER_GIVEN : CF_HEADER_FIRST;
+    source->units_row = cf_call_text(call, "units-row") != NULL;
+    source->row_names = cf_call_text(call, "row-names") != NULL;
+    source->footer_given = cf_call_text(call, "skip-footer") != NULL;
+    source->records = cf_call_text(call, "records");
+    if (none && (header || source->units_row || source->row_names))
+        return cf_call_misuse(
+            call, "--no-header goes with none of --header, --units-row and --row-names");
+    int rc = cf_call_number(call, "skip", 0, INT64_MAX, &source->skip);
+    return rc < 0 ? rc : cf_call_number(call, "skip-footer", 0, FOOTER_MAX, &source->footer);
+}
+
 int cf_source_options_read(cf_call *call, cf_source_options *source)
 {
     const char *format = cf_call_text(call, "format");
@@ -77,10 +101,9 @@ int cf_source_options_read(cf_call *call, cf_source_options *source)
     if (rc == 0)
         rc = cf_call_choice(call, "ragged", "pad|skip", &ragged);
     if (rc == 0)
-        rc = cf_call_number(call, "skip", 0, INT64_MAX, &source->skip);
+        rc = read_layout(call, source);
     source->date_order = (cf_date_order)(CF_DATES_DMY + order);
     source->ragged = (cf_ragged)(CF_RAGGED_PAD + ragged);
-    source->header = cf_call_text(call, "no-header") ? CF_HEADER_NONE : CF_HEADER_FIRST;
     source->encoding = cf_call_text(call, "encoding");
     source->nested = cf_call_text(call, "nested") != NULL;
     source->nulls = nulls.at;

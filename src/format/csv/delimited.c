@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/format/csv/sniff.h"
+#include "src/format/csv/header.h"
 #include "src/format/report.h"
-#include "src/format/text/columns.h"
 
 typedef struct delimited {
     cf_records records;
@@ -16,11 +14,22 @@ typedef struct delimited {
     uint64_t skip;   /* lines before the data */
     uint64_t blanks; /* among them */
     cf_buf guesses;  /* lines for the report */
+    cf_profile profile;
 } delimited;
 
 static int delimited_next(cf_records *records, cf_grid *grid, cf_error *err)
 {
-    return cf_tokenizer_next(&((delimited *)records)->tokenizer, grid, CF_PAGE_ROWS, err);
+    cf_tokenizer *tokenizer = &((delimited *)records)->tokenizer;
+    cf_names *names = &records->names;
+    int rc = cf_tokenizer_next(tokenizer, grid, CF_PAGE_ROWS, err);
+
+    /* A column with no name is one after all, once it has a value. */
+    for (size_t column = names->count; rc == 0 && column < tokenizer->width; column++)
+        for (uint32_t row = 0; rc == 0 && names->count <= column && row < cf_grid_count(grid);
+             row++)
+            while (rc == 0 && names->count <= column && cf_grid_raw(grid, row, column).len)
+                rc = cf_check(err, cf_names_add(names, "", 0));
+    return rc;
 }
 
 static int delimited_rewind(cf_records *records, cf_error *err)
@@ -50,18 +59,30 @@ static void report_misfits(const cf_tokenizer *tokenizer, cf_buf *report)
 static void delimited_report(const cf_records *records, cf_buf *report)
 {
     const delimited *d = (const delimited *)records;
-    uint64_t blanks = d->blanks + d->tokenizer.blanks;
+    const cf_tokenizer *tokenizer = &d->tokenizer;
+    uint64_t blanks = d->blanks + tokenizer->blanks;
 
-    cf_charset_report(d->tokenizer.text, report);
+    cf_charset_report(tokenizer->text, report);
     if (d->guesses.len)
         cf_buf_printf(report, "%s", (const char *)d->guesses.data);
     if (blanks)
         cf_buf_printf(report, "skipped %" PRIu64 " blank row%s\n", blanks, cf_plural(blanks));
-    if (d->tokenizer.hollow && records->syntax.escapes == CF_DOUBLED)
+    if (tokenizer->hollow && records->syntax.escapes == CF_DOUBLED)
         cf_buf_printf(report, "read %" PRIu64 " row%s of delimiters alone as nulls\n",
-                      d->tokenizer.hollow, cf_plural(d->tokenizer.hollow));
-    if (d->tokenizer.misfits)
-        report_misfits(&d->tokenizer, report);
+                      tokenizer->hollow, cf_plural(tokenizer->hollow));
+    if (tokenizer->misfits)
+        report_misfits(tokenizer, report);
+    if (tokenizer->asides.spare || records->names.count < tokenizer->width)
+        cf_buf_printf(report,
+                      "dropped the empty cells at the end of each row, which have no name\n");
+    if (tokenizer->comments)
+        cf_buf_printf(report, "skipped %" PRIu64 " comment%s among the rows\n", tokenizer->comments,
+                      cf_plural(tokenizer->comments));
+    if (tokenizer->headers)
+        cf_buf_printf(report, "skipped %" PRIu64 " repeat%s of the header (--header keeps them)\n",
+                      tokenizer->headers, cf_plural(tokenizer->headers));
+    if (tokenizer->footer_report.len)
+        cf_buf_printf(report, "%s", (const char *)tokenizer->footer_report.data);
 }
 
 static void delimited_close(cf_records *records)
@@ -72,6 +93,7 @@ static void delimited_close(cf_records *records)
     cf_tokenizer_free(&d->tokenizer);
     cf_names_free(&records->names);
     cf_buf_free(&d->guesses);
+    cf_buf_free(&d->profile.sorts);
     free(d);
 }
 
@@ -88,15 +110,15 @@ static delimited *delimited_new(cf_charset *text)
     d->records.report = delimited_report;
     d->records.close = delimited_close;
     d->tokenizer.text = text;
-    d->tokenizer.syntax = (cf_syntax){CF_BACKSLASHED, CF_NO_MARK, CF_NO_MARK};
+    d->tokenizer.dialect.syntax = (cf_syntax){CF_BACKSLASHED, CF_NO_MARK, CF_NO_MARK};
     return d;
 }
 
 /* Goes to the first row of data, or frees the records if `rc` is a failure. */
 static int start(delimited *d, int rc, cf_records **out, cf_error *err)
 {
-    d->records.syntax = d->tokenizer.syntax;
-    d->tokenizer.width = d->records.names.count;
+    d->records.syntax = d->tokenizer.dialect.syntax;
+    d->tokenizer.width = CF_MAX(d->tokenizer.width, d->records.names.count);
     if (rc == 0)
         rc = cf_check(err, d->guesses.failed ? -ENOMEM : 0);
     if (rc == 0)
@@ -107,15 +129,6 @@ static int start(delimited *d, int rc, cf_records **out, cf_error *err)
     return rc;
 }
 
-static size_t width_of_target(const cf_schema *target)
-{
-    size_t count = 0;
-
-    for (size_t i = 0; target && i < target->count; i++)
-        count += cf_takes_text(&target->fields[i]);
-    return count;
-}
-
 static int refuse_empty(const cf_sample *sample, cf_error *err)
 {
     if (sample->failure.code)
@@ -123,136 +136,157 @@ static int refuse_empty(const cf_sample *sample, cf_error *err)
     return cf_fail(err, -EINVAL, "the file is empty; a table needs at least a header");
 }
 
-static int read_names(cf_sample *sample, cf_names *names)
+/* The text of a range of rows, without the last line end. */
+static cf_bytes text_of(const cf_grid *grid, uint32_t from, uint32_t to)
 {
-    cf_cell cell;
-    int rc = 0;
+    cf_cell first = cf_grid_raw(grid, from, 0),
+            last = cf_grid_raw(grid, to - 1, cf_grid_width(grid, to - 1) - 1);
 
-    for (size_t i = 0; rc == 0 && i < cf_grid_row_at(&sample->grid, sample->first)->width; i++)
-        if ((rc = cf_grid_cell(&sample->grid, sample->first, i, &sample->scratch, &cell)) == 0)
-            rc = cf_names_add(names, cell.text, cell.len);
-    return rc;
+    return cf_bytes_of(first.text, (size_t)(last.text + last.len - first.text));
 }
 
-/* Returns 1 if the names, once cleaned, cover the target's columns; else 0 or -ENOMEM. */
-static int names_target(const cf_names *names, const cf_schema *target, cf_error *err)
+/* The lines up to the end of a row. */
+static uint64_t lines_through(const cf_grid *grid, uint32_t row)
 {
-    cf_schema cleaned = {0};
-    int rc = cf_names_clean(names, &cleaned, NULL, NULL);
-    bool all = rc == 0;
+    cf_bytes text = text_of(grid, row, row + 1);
 
-    for (size_t i = 0; all && i < target->count; i++) {
-        const cf_field *field = &target->fields[i];
-        all = !cf_takes_text(field) ||
-              cf_names_find(names, field->name, strlen(field->name)) < names->count ||
-              cf_schema_find(&cleaned, field->name);
-    }
-    cf_schema_free(&cleaned);
-    return rc == -ENOMEM ? cf_check(err, rc) : all;
+    return cf_grid_line_at(grid, (size_t)(text.at + text.left - grid->text.data));
 }
 
-static void note_header(delimited *d, const cf_sample *sample)
+static void skip_preamble(delimited *d, const cf_source_options *options, const cf_sample *sample)
 {
     const cf_grid *grid = &sample->grid;
-    uint32_t width = cf_grid_row_at(grid, sample->first)->width;
+    uint32_t first = sample->layout.first, top = cf_layout_next_filled(grid, 0);
 
-    d->tokenizer.width_from = "the header";
-    d->blanks = sample->first - sample->titles;
-    d->skip = cf_grid_line(grid, sample->first, width - 1);
-    cf_cell last = cf_grid_raw(grid, sample->first, width - 1);
-    size_t from = (size_t)(last.text - (const char *)grid->text.data);
-    d->skip += cf_grid_line_ends(grid, from, from + last.len);
-    for (uint32_t row = 0; row < sample->first; row++) {
-        cf_cell title = cf_grid_raw(grid, row, 0);
-        if (cf_tokenizer_filled(grid, row, 1))
-            cf_buf_printf(&d->guesses, "skipped line %" PRIu64 " as a title: %s\n",
-                          cf_grid_line(grid, row, 0), cf_excerpt_of(title.text, title.len).text);
-    }
-    if (2 * cf_sample_values(sample, sample->first) >= width)
-        cf_buf_printf(&d->guesses,
-                      "took line %" PRIu64 " as the header, though it looks like data "
-                      "(--no-header overrides)\n",
-                      cf_grid_line(grid, sample->first, 0));
+    d->skip = first && first < cf_grid_count(grid) ? lines_through(grid, first - 1) : sample->skip;
+    for (uint32_t row = 0; first < cf_grid_count(grid) && row < first; row++)
+        d->blanks += !cf_grid_filled(grid, row, 1);
+    if (sample->comments)
+        cf_buf_printf(&d->guesses, "skipped the comments up to line %" PRIu64 "\n", sample->skip);
+    if (sample->layout.preamble && top < first)
+        cf_report_skipped(&d->guesses,
+                          cf_layout_is_comment(grid, options, top) ? "a title or comment"
+                                                                   : "a title",
+                          grid->line, text_of(grid, 0, first));
 }
 
-/* Returns 1 if the sample has a header, 0 if its first row is data, or -errno. */
-static int take_header(delimited *d, const cf_source_options *options, cf_sample *sample,
-                       cf_error *err)
+static void skip_header(delimited *d, const cf_source_options *options, const cf_sample *sample)
 {
-    bool optional = options->header == CF_HEADER_IF_NAMED && width_of_target(options->target);
+    const cf_grid *grid = &sample->grid;
+    const cf_layout *layout = &sample->layout;
+    uint32_t below = cf_layout_next_filled(grid, layout->first + 1);
+    cf_bytes header = text_of(grid, layout->first, layout->first + 1);
 
-    if (sample->first == cf_grid_count(&sample->grid))
-        return optional ? 0 : refuse_empty(sample, err);
-    int rc = cf_check(err, read_names(sample, &d->records.names));
+    d->tokenizer.width_from = "the header";
+    d->skip = lines_through(grid, layout->first);
+    if (options->header != CF_HEADER_GIVEN &&
+        (layout->profile.typed || layout->profile.width > 1) && !layout->numbered &&
+        !layout->headless && cf_grid_filled(grid, layout->first, 1))
+        cf_buf_add(&d->tokenizer.asides.header, header.at, header.left);
+    if (layout->numbered && !options->target)
+        cf_buf_printf(&d->guesses,
+                      "took line %" PRIu64
+                      " as the header, though it looks like data (--no-header overrides)\n",
+                      cf_grid_line(grid, layout->first, 0));
+    if (layout->row_names && !options->row_names)
+        cf_buf_printf(&d->guesses, "took the first column for row names, as R writes them\n");
+    if (layout->units && below < cf_grid_count(grid)) {
+        d->skip = lines_through(grid, below);
+        cf_report_skipped(&d->guesses, "units", cf_grid_line(grid, below, 0),
+                          text_of(grid, below, below + 1));
+    }
+}
+
+/* Says what the tokenizer is to pass over. Rows that are appended with no header are all rows. */
+static void set_asides(delimited *d, const cf_source_options *options, cf_sample *sample,
+                       bool guess)
+{
+    const cf_grid *grid = &sample->grid;
+    cf_layout *layout = &sample->layout;
+    cf_asides *asides = &d->tokenizer.asides;
+    size_t width = layout->profile.width;
+    bool hashes = false;
+
+    asides->comment = options->comment;
+    asides->any_width = options->comment;
+    asides->footer = options->footer;
+    asides->wary = grid->syntax.delimiter == '\t' && grid->syntax.quote != CF_NO_MARK &&
+                   !options->quote && d->records.names.count > 1;
+    if (!guess || width < 2)
+        return;
+    if (layout->spare) {
+        d->tokenizer.width = cf_grid_width(grid, layout->first);
+        asides->spare = d->tokenizer.width < width;
+    }
+    for (uint32_t row = layout->first + 1; row < cf_grid_count(grid); row++)
+        hashes |= cf_grid_width(grid, row) == width && cf_layout_is_comment(grid, options, row);
+    if (!options->comment && (!hashes || cf_profile_sort(&layout->profile, 0) > CF_SORT_TEXT))
+        asides->comment = '#';
+    d->profile = layout->profile;
+    layout->profile.sorts = (cf_buf){0};
+    asides->profile = options->footer_given ? NULL : &d->profile;
+}
+
+/* Returns 1 if the table has a header, which was read, and 0 if not. */
+static int find_header(delimited *d, cf_sniff *sniff, cf_sample *sample, cf_error *err)
+{
+    const cf_source_options *options = sniff->options;
+    bool optional =
+        options->header == CF_HEADER_IF_NAMED && cf_header_target_width(options->target);
+
+    sniff->header = true;
+    int rc = cf_sniff_dialect(sniff, sample, err);
     if (rc < 0)
         return rc;
-    rc = optional ? names_target(&d->records.names, options->target, err) : 1;
-    if (rc == 1)
-        note_header(d, sample);
-    else
-        cf_names_free(&d->records.names);
+    if (sample->layout.first == cf_grid_count(&sample->grid))
+        return optional ? 0 : refuse_empty(sample, err);
+    rc = cf_header_read(sample, options, &d->records.names, &d->guesses, err);
+    if (rc >= !!optional && sample->layout.doubt.code)
+        return cf_fail(err, -EINVAL, "%s", sample->layout.doubt.message);
+    if (rc == 0 && !optional)
+        cf_buf_printf(&d->guesses,
+                      "took line %" PRIu64 " as a row, not a header (--header overrides)\n",
+                      cf_grid_line(&sample->grid, sample->layout.first, 0));
     return rc;
 }
 
-static int make_up_names(delimited *d, const cf_schema *target, const cf_sample *sample,
-                         cf_error *err)
+static int name_rows(delimited *d, const cf_schema *target, const cf_sample *sample, cf_error *err)
 {
-    cf_names *names = &d->records.names;
-    char name[32];
-    int rc = 0;
+    const cf_layout *layout = &sample->layout;
+    bool known = cf_header_target_width(target);
 
-    d->tokenizer.width_from = "the dataset";
-    for (size_t i = 0; rc == 0 && target && i < target->count; i++)
-        if (cf_takes_text(&target->fields[i]))
-            rc = cf_names_add(names, target->fields[i].name, strlen(target->fields[i].name));
-    if (rc < 0 || names->count)
-        return cf_check(err, rc);
-    if (sample->first == cf_grid_count(&sample->grid))
+    if (!known && layout->first == cf_grid_count(&sample->grid))
         return refuse_empty(sample, err);
-    d->tokenizer.width_from = "the first row";
-    while (rc == 0 && names->count < cf_grid_row_at(&sample->grid, sample->first)->width) {
-        int len = snprintf(name, sizeof name, "column_%zu", names->count + 1);
-        rc = cf_names_add(names, name, (size_t)len);
-    }
-    return cf_check(err, rc);
+    d->tokenizer.width_from = known ? "the dataset" : "the first row";
+    return cf_check(
+        err, cf_header_make_up(target, layout->profile.width - layout->spare, &d->records.names));
 }
 
-static void note_delimiter(delimited *d, const cf_sniff *sniff)
+static int find_table(delimited *d, const cf_source_options *options, cf_sample *sample,
+                      cf_error *err)
 {
-    char mark = d->tokenizer.syntax.delimiter;
-    const char *name = mark == '\t' ? "tab" : mark == ';' ? "semicolon" : "pipe";
+    cf_sniff sniff = {.options = options, .tokenizer = &d->tokenizer};
+    bool told = options->header == CF_HEADER_NONE || options->format == CF_SOURCE_TEXT;
+    size_t width = cf_header_target_width(options->target);
 
-    if (sniff->told)
-        cf_buf_printf(&d->guesses, "skipped the sep= line, which names the delimiter\n");
-    else if (mark != sniff->delimiters[0])
-        cf_buf_printf(&d->guesses, "guessed the delimiter: %s (--delimiter overrides)\n", name);
-}
-
-static int find_layout(delimited *d, const cf_source_options *options, cf_sample *sample,
-                       cf_error *err)
-{
-    const char given[] = {options->delimiter, '\0'};
-    cf_sniff sniff = {.skip = options->skip,
-                      .delimiters = options->format == CF_SOURCE_CSV ? ",;\t|" : "\t"};
-    int rc = 0;
-
-    if (options->delimiter)
-        sniff.delimiters = given;
-    if (sniff.delimiters[0] == d->tokenizer.syntax.quote)
-        return cf_fail(err, -EINVAL, "the delimiter and the quote must differ");
-    sniff.header = options->header != CF_HEADER_NONE && options->format != CF_SOURCE_TEXT;
-    if (sniff.header && (rc = cf_sniff_layout(&sniff, &d->tokenizer, sample, err)) == 0)
-        rc = take_header(d, options, sample, err);
-    if (rc == 0) {
-        sniff =
-            (cf_sniff){options->skip, sniff.delimiters, .width = width_of_target(options->target)};
-        if ((rc = cf_sniff_layout(&sniff, &d->tokenizer, sample, err)) == 0)
-            rc = make_up_names(d, options->target, sample, err);
-        d->skip = sniff.skip;
+    int rc = told ? 0 : find_header(d, &sniff, sample, err);
+    bool header = rc == 1;
+    if (rc == 0 &&
+        (told || (width && (options->header == CF_HEADER_IF_NAMED || !sample->layout.preamble)))) {
+        sniff.header = false;
+        sniff.width = width;
+        rc = cf_sniff_dialect(&sniff, sample, err);
     }
-    if (rc >= 0)
-        note_delimiter(d, &sniff);
-    return CF_MIN(rc, 0);
+    if (rc < 0 || (!header && (rc = name_rows(d, options->target, sample, err)) < 0))
+        return rc;
+    cf_sniff_report(&sniff, sample, &d->guesses);
+    skip_preamble(d, options, sample);
+    if (header)
+        skip_header(d, options, sample);
+    set_asides(d, options, sample,
+               options->header != CF_HEADER_GIVEN && options->format != CF_SOURCE_TEXT &&
+                   (header || !width));
+    return cf_check(err, d->tokenizer.asides.header.failed ? -ENOMEM : 0);
 }
 
 int cf_delimited_open(cf_charset *text, const cf_source_options *options, cf_records **out,
@@ -264,12 +298,7 @@ int cf_delimited_open(cf_charset *text, const cf_source_options *options, cf_rec
     if (!d)
         return cf_check(err, -ENOMEM);
     d->tokenizer.ragged = options->ragged;
-    if (options->format != CF_SOURCE_TEXT) {
-        d->tokenizer.syntax.escapes = CF_DOUBLED;
-        if (!options->no_quote)
-            d->tokenizer.syntax.quote = options->quote ? options->quote : '"';
-    }
-    int rc = find_layout(d, options, &sample, err);
+    int rc = find_table(d, options, &sample, err);
     cf_sample_free(&sample);
     return start(d, rc, out, err);
 }

@@ -4,178 +4,233 @@
 #include <string.h>
 #include <strings.h>
 
-#include "src/format/text/guess.h"
-
-#define SAMPLE_ROWS 64
-#define TITLES_MAX 20
+#define SAMPLE_ROWS 160
+#define SAMPLE_ROWS_MAX (1U << 20)
+/* Each costs a new start, and one dialect's trouble may be another's table. */
+#define BAD_COMMENTS_MAX 32
 /* The percentage of rows that must match a header under titles, to prove an unusual delimiter. */
 #define TITLED_EVENNESS 75
 
-static uint32_t width_of(const cf_sample *sample, uint32_t row)
+static int read_rows(const cf_sniff *sniff, uint32_t rows, cf_sample *out, cf_error *err)
 {
-    return cf_grid_row_at(&sample->grid, row)->width;
+    cf_tokenizer *tokenizer = sniff->tokenizer;
+
+    tokenizer->dialect = out->dialect;
+    int rc = cf_tokenizer_seek(tokenizer, out->skip, err);
+    if (rc < 0)
+        return rc;
+    out->failure = (cf_error){0};
+    rc = cf_tokenizer_next(tokenizer, &out->grid, rows, &out->failure);
+    out->over_limit = tokenizer->over_limit;
+    return rc < 0 && rc != -EINVAL ? cf_fail(err, rc, "%s", out->failure.message) : 0;
 }
 
-static size_t filled(const cf_sample *sample, uint32_t row)
+/* How many rows at the top are blank or comments. */
+static uint32_t count_comments(const cf_sniff *sniff, const cf_grid *grid)
 {
-    return cf_tokenizer_filled(&sample->grid, row, 2);
-}
+    uint32_t row = 0;
 
-/* The first row from `row` on that is not blank, or the count of rows. */
-static uint32_t next_filled(const cf_sample *sample, uint32_t row)
-{
-    while (row < cf_grid_count(&sample->grid) && !filled(sample, row))
+    while (row < cf_grid_count(grid) &&
+           (!cf_grid_filled(grid, row, 1) || cf_layout_is_comment(grid, sniff->options, row)))
         row++;
     return row;
 }
 
-static bool is_value(const cf_sample *sample, uint32_t row, size_t column)
+/* Reads on through comments that fill the sample, or whose quotes make no sense. */
+static int read_past_comments(const cf_sniff *sniff, cf_sample *out, cf_error *err)
 {
-    cf_cell cell = cf_grid_raw(&sample->grid, row, column);
-    size_t quoted = cell.len && cell.text[0] == sample->grid.syntax.quote;
-    cf_guess guess;
+    const cf_grid *grid = &out->grid;
+    char mark = sniff->options->comment ? sniff->options->comment : '#';
 
-    cf_guess_of(cell.text + quoted, cell.len - 2 * quoted, true, &guess);
-    return guess.traits & CF_VALUES;
+    for (uint32_t rows = SAMPLE_ROWS, tries = 0;; tries++) {
+        int rc = read_rows(sniff, rows, out, err);
+        uint32_t count = cf_grid_count(grid), comments = count_comments(sniff, grid);
+        size_t fault = sniff->tokenizer->fault;
+        if (rc < 0 || !sniff->header || out->over_limit || tries == BAD_COMMENTS_MAX)
+            return rc;
+        if (out->failure.code && comments == count && fault < grid->text.len &&
+            grid->text.data[fault] == mark) {
+            out->comments += cf_grid_line_at(grid, fault) - out->skip;
+            out->skip = cf_grid_line_at(grid, fault);
+        } else if (count == rows && rows - comments < SAMPLE_ROWS / 2 && rows < SAMPLE_ROWS_MAX) {
+            rows *= 8;
+        } else {
+            return 0;
+        }
+    }
 }
 
-size_t cf_sample_values(const cf_sample *sample, uint32_t row)
+static void score(const cf_sniff *sniff, cf_sample *sample)
 {
-    size_t count = 0;
+    const cf_grid *grid = &sample->grid;
+    const cf_layout *layout = &sample->layout;
+    uint32_t count = cf_grid_count(grid), rows = sample->failure.code != 0, even = 0, split = 0;
 
-    for (size_t i = 0; i < width_of(sample, row); i++)
-        count += is_value(sample, row, i);
-    return count;
-}
-
-/* A row with one cell, or with one and then the empty ones that a spreadsheet adds. */
-static bool may_be_title(const cf_sample *sample, uint32_t row)
-{
-    return filled(sample, row) == 1 && cf_grid_raw(&sample->grid, row, 0).len > 0;
-}
-
-static bool is_comment(const cf_sample *sample, uint32_t row)
-{
-    return cf_grid_raw(&sample->grid, row, 0).text[0] == '#';
-}
-
-static bool is_phrase(const cf_sample *sample, uint32_t row)
-{
-    cf_cell cell = cf_grid_raw(&sample->grid, row, 0);
-
-    return is_comment(sample, row) || memchr(cell.text, ' ', cell.len);
-}
-
-/* Whether what lies from `top` to `header` is titles. It might instead be a header too narrow for
- * its rows, or rows that grow wider, and to drop those would lose data; so there must be a sign. */
-static bool are_titles(const cf_sample *sample, uint32_t top, uint32_t header, uint32_t titles)
-{
-    uint32_t data = next_filled(sample, header + 1);
-    bool has_data = data < cf_grid_count(&sample->grid);
-    bool set_apart = !filled(sample, header - 1), phrase = is_phrase(sample, top);
-
-    if (has_data && width_of(sample, data) != width_of(sample, header))
-        return false;
-    /* Years are names too, but only the plainest of titles proves it. */
-    if (cf_sample_values(sample, header))
-        return has_data && set_apart && phrase && !is_value(sample, header, 0);
-    if (set_apart && (phrase || has_data))
-        return true;
-    for (uint32_t row = top; row < header; row++)
-        if (is_value(sample, row, 0) && !phrase)
-            return false;
-    for (uint32_t row = data; row < cf_grid_count(&sample->grid); row++)
-        if (cf_sample_values(sample, row) && (phrase || titles == 1))
-            return true;
-    return has_data && is_comment(sample, top);
-}
-
-/* Delimiters or "" alone are a header with no names, unless a real one follows. */
-static bool is_nameless_header(const cf_sample *sample, uint32_t row)
-{
-    cf_cell cell = cf_grid_raw(&sample->grid, row, 0);
-
-    if (width_of(sample, row) == 1)
-        return cell.len && cell.text[0] == sample->grid.syntax.quote;
-    return row + 1 < cf_grid_count(&sample->grid) && cf_sample_values(sample, row + 1);
-}
-
-static void find_header(cf_sample *sample)
-{
-    uint32_t count = cf_grid_count(&sample->grid), top = next_filled(sample, 0);
-    uint32_t row = top, titles = 0;
-
-    for (; row < count && titles < TITLES_MAX && may_be_title(sample, row); titles++)
-        row = next_filled(sample, row + 1);
-    if (titles && row < count && filled(sample, row) > 1 && are_titles(sample, top, row, titles)) {
-        sample->first = row;
-        sample->titles = titles;
+    sample->score = layout->first == count && sample->over_limit;
+    sample->evenness = 0;
+    if (layout->first == count)
         return;
-    }
-    sample->first = top;
-    if (top && is_nameless_header(sample, top - 1))
-        sample->first--;
-}
-
-/* With no header, a blank line is a null if the rows have one cell. */
-static void find_first_row(cf_sample *sample)
-{
-    uint32_t count = cf_grid_count(&sample->grid), row = 0;
-
-    while (row < count && width_of(sample, row) == 1 && !filled(sample, row))
-        row++;
-    sample->first = row < count && width_of(sample, row) > 1 ? row : 0;
-}
-
-static int take_sample(const cf_sniff *sniff, cf_tokenizer *tokenizer, char delimiter,
-                       cf_sample *out, cf_error *err)
-{
-    tokenizer->syntax.delimiter = delimiter;
-    tokenizer->width = 0;
-    int rc = cf_tokenizer_seek(tokenizer, sniff->skip, err);
-    if (rc < 0)
-        return rc;
-    out->failure = (cf_error){0};
-    rc = cf_tokenizer_next(tokenizer, &out->grid, SAMPLE_ROWS, &out->failure);
-    if (rc < 0 && rc != -EINVAL)
-        return cf_fail(err, rc, "%s", out->failure.message);
-    out->over_limit = tokenizer->over_limit;
-    out->titles = 0;
-    if (sniff->header)
-        find_header(out);
-    else
-        find_first_row(out);
-    return 0;
-}
-
-/* How well a delimiter explains the sample, or 0 if it splits nothing. */
-static uint64_t score(const cf_sniff *sniff, const cf_sample *sample)
-{
-    uint32_t count = cf_grid_count(&sample->grid), rows = sample->failure.code != 0, even = 0;
-    uint32_t split = 0;
-    uint64_t values = 0;
-
-    if (sample->first == count)
-        return sample->over_limit;
-    uint32_t width = width_of(sample, sample->first);
-    for (uint32_t row = sample->first; row < count; row = next_filled(sample, row + 1)) {
+    uint32_t names = cf_grid_width(grid, layout->first);
+    uint32_t width =
+        layout->hashed || layout->row_names || layout->spare ? layout->profile.width : names;
+    for (uint32_t row = layout->first; row < count; row = cf_layout_next_filled(grid, row + 1)) {
+        bool fits = row == layout->first || cf_grid_width(grid, row) == width;
+        /* A footer or a comment says nothing against a dialect. */
+        if (!fits &&
+            (cf_layout_is_comment(grid, sniff->options, row) ||
+             (row >= layout->end && layout->profile.typed && layout->end > layout->first + 1 &&
+              !cf_profile_compare(&layout->profile, grid, row).matches)))
+            continue;
         rows++;
-        even += width_of(sample, row) == width;
-        split += width_of(sample, row) > 1;
-        values += row < sample->first + 4 ? cf_sample_values(sample, row) : 0;
+        even += fits;
+        split += cf_grid_width(grid, row) > 1;
     }
+    uint64_t evenness = sample->evenness = 100 * even / rows;
     if (width == 1 && sniff->width != 1)
-        return 0;
-    uint64_t evenness = 100 * even / rows + 1;
+        return;
     /* One column whose name, or some of whose values, happen to hold the character. */
-    if (sample->grid.syntax.delimiter != sniff->delimiters[0] && sniff->header &&
+    if (grid->syntax.delimiter != sniff->usual.syntax.delimiter && sniff->header &&
         !sample->failure.code &&
-        (sample->titles ? evenness < TITLED_EVENNESS : split == 1 && rows > 1))
-        return 0;
+        (layout->preamble ? evenness < TITLED_EVENNESS : split == 1 && count > layout->first + 1))
+        return;
     /* To a delimiter that it lacks, a header looks like a title. */
-    if (sample->titles)
-        evenness = evenness / 2 + 1;
-    return (uint64_t)(width == sniff->width) << 48 | evenness << 40 | values << 16 | width;
+    if (layout->preamble)
+        evenness /= 2;
+    sample->score = (uint64_t)(width == sniff->width) << 48 | (evenness + 1) << 40 |
+                    (uint64_t)(even > 1 ? layout->profile.typed : 0) << 16 | width;
+}
+
+static int take_sample(const cf_sniff *sniff, cf_dialect dialect, cf_sample *out, cf_error *err)
+{
+    out->dialect = dialect;
+    out->skip = sniff->options->skip + sniff->told;
+    out->comments = 0;
+    int rc = read_past_comments(sniff, out, err);
+    if (rc == 0)
+        rc = cf_check(err, (sniff->header ? cf_layout_find : cf_layout_find_rows)(
+                               &out->grid, sniff->options, &out->layout));
+    if (rc == 0)
+        score(sniff, out);
+    return rc;
+}
+
+static void swap(cf_sample *a, cf_sample *b)
+{
+    cf_sample held = *a;
+
+    *a = *b;
+    *b = held;
+}
+
+static bool holds(const cf_sample *sample, char first, char second)
+{
+    const char pair[] = {first, second};
+    const cf_buf *text = &sample->grid.text;
+
+    return text->len && memmem(text->data, text->len, pair, second ? 2 : 1);
+}
+
+/* Whether most cells start with a space, and some with a quote after it. */
+static bool is_padded(const cf_sample *sample)
+{
+    const cf_grid *grid = &sample->grid;
+    size_t cells = 0, padded = 0;
+    bool quotes = false;
+
+    for (uint32_t row = sample->layout.first; row < cf_grid_count(grid); row++) {
+        for (size_t i = 1; i < cf_grid_width(grid, row); i++, cells++) {
+            cf_cell bare = cf_grid_bare(grid, row, i);
+            padded += cf_grid_raw(grid, row, i).text[0] == ' ';
+            quotes |= !bare.quoted && bare.len && bare.text[0] == grid->syntax.quote;
+        }
+    }
+    return quotes && 2 * padded >= cells;
+}
+
+/* Takes the dialect if it makes no fault, and mends something or is known to be `likelier`. */
+static int try_variant(const cf_sniff *sniff, cf_dialect dialect, bool likelier, cf_sample *best,
+                       cf_error *err)
+{
+    cf_sample other = {0};
+    int rc = take_sample(sniff, dialect, &other, err);
+
+    if (rc == 0 && !other.failure.code &&
+        (best->failure.code ? other.evenness == 100 : other.evenness + likelier > best->evenness))
+        swap(best, &other);
+    cf_sample_free(&other);
+    return rc;
+}
+
+/* Samples with one delimiter, and with the ways of quoting that the text hints at. */
+static int try_delimiter(const cf_sniff *sniff, char delimiter, cf_sample *out, cf_error *err)
+{
+    cf_dialect dialect = sniff->usual;
+    char quote = dialect.syntax.quote;
+
+    dialect.syntax.delimiter = delimiter;
+    int rc = take_sample(sniff, dialect, out, err);
+    if (rc < 0 || quote == CF_NO_MARK || sniff->options->quote || out->over_limit)
+        return rc;
+    bool padded = holds(out, ' ', quote) && is_padded(out);
+    dialect.trim = true;
+    if (padded || (out->failure.code && holds(out, quote, ' ')))
+        rc = try_variant(sniff, dialect, padded, out, err);
+    dialect.trim = out->dialect.trim || padded;
+    dialect.backslash = true;
+    if (rc == 0 && out->evenness < 100 && (holds(out, '\\', quote) || holds(out, '\\', delimiter)))
+        rc = try_variant(sniff, dialect, false, out, err);
+    /* TSV is often written with no thought of quotes, but then its header has none. */
+    dialect = out->dialect;
+    dialect.syntax.quote = CF_NO_MARK;
+    if (rc == 0 && delimiter == '\t' && out->failure.code &&
+        out->layout.first < cf_grid_count(&out->grid) &&
+        !cf_grid_bare(&out->grid, out->layout.first, 0).quoted)
+        rc = try_variant(sniff, dialect, false, out, err);
+    return rc;
+}
+
+/* Whether most lines have a run of spaces between words, in a sample of one column. */
+static bool has_gaps(const cf_sample *lines, bool *values)
+{
+    size_t rows = 0, gapped = 0;
+
+    for (uint32_t row = lines->layout.first; row < cf_grid_count(&lines->grid); row++) {
+        cf_cell cell = cf_grid_bare(&lines->grid, row, 0);
+        rows += cell.len > 0;
+        gapped += memmem(cell.text, cell.len, "  ", 2) != NULL;
+    }
+    *values = lines->layout.profile.typed > 0;
+    return rows > 1 && 4 * gapped >= 3 * rows;
+}
+
+/* One column may be several with spaces between them, but prose must not pass for that. */
+static int try_spaces(cf_sniff *sniff, cf_sample *out, cf_error *err)
+{
+    cf_sample narrow = {0}, wide = {0};
+    cf_dialect dialect = sniff->usual;
+    bool values, gaps = has_gaps(out, &values), told = sniff->options->aligned;
+
+    dialect.syntax.delimiter = '\t';
+    dialect.gap = 1;
+    int rc = take_sample(sniff, dialect, &narrow, err);
+    dialect.gap = 2;
+    if (rc == 0 && gaps && (rc = take_sample(sniff, dialect, &wide, err)) == 0 && wide.score &&
+        (wide.evenness > narrow.evenness ||
+         (wide.evenness == 100 && narrow.layout.preamble > wide.layout.preamble)))
+        swap(&narrow, &wide);
+    const cf_layout *layout = &narrow.layout;
+    bool even =
+        narrow.score && narrow.evenness == 100 && layout->end > layout->first + 1 && !values;
+    bool typed = narrow.score && layout->profile.typed;
+    bool quoted = even && cf_grid_bare(&narrow.grid, layout->first, 0).quoted;
+    bool numeric = layout->profile.typed + (layout->profile.width > 2 && !layout->headless) > 1;
+    if (rc == 0 && (told || (gaps && !values && (even || typed)) || quoted || (even && numeric)))
+        swap(out, &narrow);
+    else
+        sniff->splittable = even && typed;
+    cf_sample_free(&narrow);
+    cf_sample_free(&wide);
+    return rc;
 }
 
 /* The delimiter that a first line such as sep=; names, or 0. */
@@ -192,61 +247,80 @@ static char find_sep_line(const cf_sample *sample)
     return usable && (text[end] == '\r' || text[end] == '\n') ? delimiter : 0;
 }
 
-static int follow_sep_line(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out, cf_error *err)
+static cf_dialect usual_dialect(const cf_source_options *options)
 {
-    char delimiter = find_sep_line(out);
+    cf_dialect dialect = {{CF_BACKSLASHED, '\t', CF_NO_MARK}, .gap = 0};
 
-    sniff->told = true;
-    sniff->skip++;
-    return take_sample(sniff, tokenizer, sniff->delimiters[1] ? delimiter : sniff->delimiters[0],
-                       out, err);
-}
-
-/* Passes over blank lines that fill a whole sample. */
-static int sample_past_blanks(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out,
-                              cf_error *err)
-{
-    int rc = take_sample(sniff, tokenizer, sniff->delimiters[0], out, err);
-
-    if (rc < 0 || !sniff->header || out->first < SAMPLE_ROWS)
-        return rc;
-    while (rc == 0 && next_filled(out, 0) == cf_grid_count(&out->grid) && !out->grid.last)
-        rc = cf_tokenizer_next(tokenizer, &out->grid, SAMPLE_ROWS, err);
-    sniff->skip = out->grid.line - 1;
-    return rc < 0 ? rc : take_sample(sniff, tokenizer, sniff->delimiters[0], out, err);
-}
-
-int cf_sniff_layout(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out, cf_error *err)
-{
-    cf_sample other = {0};
-    int rc = sample_past_blanks(sniff, tokenizer, out, err);
-
-    if (rc < 0)
-        return rc;
-    if (tokenizer->syntax.escapes == CF_DOUBLED && find_sep_line(out))
-        return follow_sep_line(sniff, tokenizer, out, err);
-    uint64_t best = score(sniff, out);
-    for (const char *next = sniff->delimiters + 1; rc == 0 && *next; next++) {
-        if (*next == tokenizer->syntax.quote ||
-            !memchr(out->grid.text.data, *next, out->grid.text.len))
-            continue;
-        rc = take_sample(sniff, tokenizer, *next, &other, err);
-        uint64_t merit = rc == 0 ? score(sniff, &other) : 0;
-        if (merit > best) {
-            cf_sample worse = *out;
-            *out = other;
-            other = worse;
-            best = merit;
-        }
+    if (options->format != CF_SOURCE_TEXT) {
+        dialect = (cf_dialect){{CF_DOUBLED, options->format == CF_SOURCE_CSV ? ',' : '\t', '"'},
+                               options->trim,
+                               options->backslash,
+                               0};
+        if (options->quote || options->no_quote)
+            dialect.syntax.quote = options->no_quote ? CF_NO_MARK : options->quote;
     }
-    tokenizer->syntax.delimiter = out->grid.syntax.delimiter;
+    if (options->delimiter)
+        dialect.syntax.delimiter = options->delimiter;
+    return dialect;
+}
+
+static int choose(cf_sniff *sniff, cf_sample *out, cf_error *err)
+{
+    const cf_source_options *options = sniff->options;
+    bool open = options->format == CF_SOURCE_CSV && !options->delimiter;
+    char usual = sniff->usual.syntax.delimiter;
+    cf_sample other = {0};
+
+    int rc = try_delimiter(sniff, usual, out, err);
+    if (rc < 0 || options->format == CF_SOURCE_TEXT)
+        return rc;
+    if ((sniff->told = find_sep_line(out)))
+        return try_delimiter(sniff, open ? find_sep_line(out) : usual, out, err);
+    for (const char *next = open ? ";\t|" : ""; rc == 0 && *next; next++)
+        if (*next != sniff->usual.syntax.quote && holds(out, *next, 0) &&
+            (rc = try_delimiter(sniff, *next, &other, err)) == 0 && other.score > out->score)
+            swap(out, &other);
     cf_sample_free(&other);
+    if (rc == 0 && (options->aligned || (!out->score && !options->delimiter && holds(out, ' ', 0))))
+        rc = try_spaces(sniff, out, err);
+    return rc;
+}
+
+int cf_sniff_dialect(cf_sniff *sniff, cf_sample *out, cf_error *err)
+{
+    sniff->usual = usual_dialect(sniff->options);
+    sniff->told = sniff->splittable = false;
+    if (sniff->usual.syntax.delimiter == sniff->usual.syntax.quote)
+        return cf_fail(err, -EINVAL, "the delimiter and the quote must differ");
+    int rc = choose(sniff, out, err);
+    sniff->tokenizer->dialect = out->dialect;
     /* No need to read that far a second time. */
     return rc == 0 && out->over_limit ? cf_fail(err, -EINVAL, "%s", out->failure.message) : rc;
+}
+
+void cf_sniff_report(const cf_sniff *sniff, const cf_sample *sample, cf_buf *report)
+{
+    const cf_dialect *found = &sample->dialect, *usual = &sniff->usual;
+    char mark = found->syntax.delimiter;
+    const char *name = mark == '\t' ? "tab" : mark == ';' ? "semicolon" : "pipe";
+
+    if (sniff->told)
+        cf_buf_printf(report, "skipped the sep= line, which names the delimiter\n");
+    else if (!sniff->options->aligned && (found->gap || mark != usual->syntax.delimiter))
+        cf_buf_printf(report, "guessed the delimiter: %s (--delimiter overrides)\n",
+                      found->gap ? "spaces" : name);
+    if (sniff->splittable)
+        cf_buf_printf(report, "read one column, which --delimiter spaces would split\n");
+    if (found->trim != usual->trim)
+        cf_buf_printf(report, "dropped the spaces around cells (--quote '\"' keeps them)\n");
+    if (found->backslash != usual->backslash)
+        cf_buf_printf(report, "read backslashes as escapes (--quote '\"' overrides)\n");
+    if (found->syntax.quote != usual->syntax.quote)
+        cf_buf_printf(report, "read quotes as plain text (--quote '\"' overrides)\n");
 }
 
 void cf_sample_free(cf_sample *sample)
 {
     cf_grid_free(&sample->grid);
-    cf_buf_free(&sample->scratch);
+    cf_buf_free(&sample->layout.profile.sorts);
 }

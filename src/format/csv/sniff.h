@@ -1,29 +1,36 @@
-/* Guesses how delimited text is laid out, from its first rows. */
+/* Guesses the dialect of delimited text: the one under which its first rows best make a table. */
 #ifndef CF_FORMAT_SNIFF_H
 #define CF_FORMAT_SNIFF_H
+#include "src/format/csv/layout.h"
 #include "src/format/csv/tokenizer.h"
 
-/* The first rows under one delimiter. A zeroed one is empty. */
+/* The first rows in one dialect. A zeroed one is empty. */
 typedef struct cf_sample {
+    cf_dialect dialect;
+    uint64_t skip;     /* lines before the grid */
+    uint64_t comments; /* those of them that were skipped as comments */
     cf_grid grid;
-    cf_buf scratch;
-    cf_error failure; /* of the row after the grid's */
-    bool over_limit;  /* which is what that was */
-    uint32_t first;   /* the header, or first row of data; the grid's count if there is none */
-    uint32_t titles;  /* above it, not counting blank rows */
+    cf_layout layout;
+    cf_error failure;  /* of the row after the grid's */
+    bool over_limit;   /* which is what that was */
+    unsigned evenness; /* the percentage of rows that have the table's width */
+    uint64_t score;    /* 0 if the dialect splits nothing */
 } cf_sample;
 
 typedef struct cf_sniff {
-    uint64_t skip;          /* lines before the sample; a sep= line is added */
-    const char *delimiters; /* the candidates, the likeliest first */
-    bool header;            /* the first row is one, and may have titles above it */
-    size_t width;           /* that rows are expected to have, or 0 */
-    bool told;              /* set if a sep= line named the delimiter */
+    const cf_source_options *options;
+    cf_tokenizer *tokenizer;
+    bool header;  /* may be there */
+    size_t width; /* that rows are expected to have, or 0 */
+
+    cf_dialect usual; /* set to what the format and the options say */
+    bool told;        /* set if a sep= line named the delimiter */
+    bool splittable;  /* set if spaces could split the one column that was found */
 } cf_sniff;
 
-/* Sets the tokenizer's delimiter, and samples the text with it. */
-int cf_sniff_layout(cf_sniff *sniff, cf_tokenizer *tokenizer, cf_sample *out, cf_error *err);
-/* How many cells of a row are numbers, dates, times or bools. */
-size_t cf_sample_values(const cf_sample *sample, uint32_t row);
+/* Sets the tokenizer's dialect, and samples the text in it. */
+int cf_sniff_dialect(cf_sniff *sniff, cf_sample *out, cf_error *err);
+/* Says what was guessed. */
+void cf_sniff_report(const cf_sniff *sniff, const cf_sample *sample, cf_buf *report);
 void cf_sample_free(cf_sample *sample);
 #endif
