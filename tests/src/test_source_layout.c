@@ -60,7 +60,7 @@ static const example dialects[] = {
     REFUSED("\n\n", "empty"),
     READ("a\nt\nF\n1\n0\n", "a", "true\nfalse\ntrue\nfalse\n", AS_BOOL),
     REFUSED("a\n2\n", "does not fit bool", AS_BOOL),
-    REFUSED("a,b\n1,2,\n3,4,\n", "--ragged pad to drop empty cells"),
+    REFUSED("a,b\n1,2\n3,4,\n", "--ragged pad to drop empty cells"),
     READ("a,b\n1,2,\n3\n5,6,,\n", "a b", "1|2\n3|\\N\n5|6\n", "at the end of 3 rows",
          .options.ragged = CF_RAGGED_PAD),
     REFUSED("a,b\n1,2,,x\n", "--skip 1 --no-header", .options.ragged = CF_RAGGED_PAD),
