@@ -50,16 +50,10 @@ int cf_migrate_tables(cf_manifest *fresh, cf_error *err)
          " WHERE before < number - 1"),
         "UPDATE main.store SET uid = uid_of((SELECT min(time) FROM old.version), 'store')",
         "INSERT INTO main.schema SELECT *, NULL FROM old.schema", COPY("fragment"), COPY("chunk"),
-        COPY("deletion"), COPY("sum"), COPY("tail"), COPY("segment")};
+        COPY("deletion"), COPY("sum"), COPY("segment")};
     int rc = add_function(fresh, err);
 
     for (size_t i = 0; rc == 0 && i < CF_COUNT(steps); i++)
         rc = cf_query_do(fresh, err, steps[i]);
-    static const char *const blobs[] = {COPY("entry"), COPY("paths"),  COPY("piece"), COPY("bundle"),
-                                        COPY("loose"), COPY("recipe"), COPY("hint")};
-    /* Until the tables of blob columns have their own step. */
-    bool plain = cf_query_do(fresh, NULL, "SELECT 1 FROM main.piece") == 0;
-    for (size_t i = 0; rc == 0 && plain && i < CF_COUNT(blobs); i++)
-        rc = cf_query_do(fresh, err, blobs[i]);
     return rc < 0 ? rc : cf_content_migrate(fresh, err);
 }

@@ -27,6 +27,5 @@ const char cf_catalog_tables[] =
 /* A search of a table without rowids reads each value that it passes, whole. */
 #define LARGE_ITEMS(table) ITEMS(table) ";"
 
-const char cf_item_tables[] =
-    SMALL_ITEMS("fragment") SMALL_ITEMS("chunk") LARGE_ITEMS("deletion") SMALL_ITEMS("sum")
-        SMALL_ITEMS("tail") LARGE_ITEMS("segment") SMALL_ITEMS("entry") SMALL_ITEMS("property");
+const char cf_item_tables[] = SMALL_ITEMS("fragment") SMALL_ITEMS("chunk") LARGE_ITEMS("deletion")
+    SMALL_ITEMS("sum") LARGE_ITEMS("segment") SMALL_ITEMS("property");

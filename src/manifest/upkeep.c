@@ -1,36 +1,30 @@
 #include "src/manifest/upkeep.h"
 
+#include "src/manifest/blob/history.h"
+#include "src/manifest/content.h"
 #include "src/manifest/sql.h"
-#include "src/manifest/tables.h"
 
-#define SCAN(t) "SELECT dataset, born, died, length(key), hash, value FROM " t
-#define ORPHANS(t)                                                                                 \
-    "DELETE FROM " t " WHERE (dataset, col, key, born) IN (SELECT dataset, col, key, born FROM " t \
-    " i WHERE NOT EXISTS (SELECT 1 FROM version v WHERE v.dataset = i.dataset AND number >= born"  \
-    " AND number < iif(died, died, 1 << 62)) LIMIT ?)"
+typedef struct past_scan {
+    cf_past_item_fn visit;
+    void *context;
+} past_scan;
 
-static int64_t number(cf_query *query, int column)
+static int visit_record(void *context, const cf_item_record *record, cf_error *err)
 {
-    return sqlite3_column_int64(query->stmt, column);
+    const past_scan *scan = context;
+    cf_past_item item = {
+        {record->dataset, record->born, record->died ? record->died - 1 : INT64_MAX},
+        record->key.len,
+        record->value,
+        record->damaged};
+
+    return scan->visit(scan->context, &item, err);
 }
 
 int cf_past_scan(cf_manifest *manifest, cf_item_kind kind, cf_past_item_fn visit, void *context,
                  cf_error *err)
 {
-    static const char *const sql[] = {CF_ITEM_TABLES(SCAN)};
-    cf_query query = cf_query_start(manifest, err, sql[kind]);
-
-    while (cf_query_row(&query)) {
-        int64_t died = number(&query, 2);
-        cf_past_item item = {
-            .life = {number(&query, 0), number(&query, 1), died ? died - 1 : INT64_MAX},
-            .key_bytes = (size_t)number(&query, 3),
-            .value = cf_query_bytes(&query, 5)};
-        item.damaged = cf_item_hash(item.value.at, item.value.left) != number(&query, 4);
-        if (query.rc == 0)
-            cf_query_heed(&query, visit(context, &item, err));
-    }
-    return cf_query_end(&query);
+    return cf_item_history(manifest, kind, 0, 0, visit_record, &(past_scan){visit, context}, err);
 }
 
 /* Binds the limit as the last parameter, runs the deletion, and takes its rows off the limit. */
@@ -74,23 +68,15 @@ int cf_past_remove_versions(cf_manifest *manifest, const cf_version_span *spans,
 
 int cf_past_remove_orphans(cf_manifest *manifest, int64_t limit, cf_error *err)
 {
-    static const char *const sql[] = {
-        ("DELETE FROM loose WHERE piece IN"
-         " (SELECT piece FROM loose WHERE piece NOT IN (SELECT id FROM piece) LIMIT ?)"),
-        ("DELETE FROM bundle WHERE id IN"
-         " (SELECT id FROM bundle WHERE id NOT IN (SELECT bundle FROM piece) LIMIT ?)"),
-        ("DELETE FROM hint WHERE key IN (SELECT key FROM hint WHERE iif(key & 3 = 2,"
-         " target NOT IN (SELECT id FROM recipe), target NOT IN (SELECT id FROM piece)) LIMIT ?)"),
-        ("DELETE FROM schema WHERE id IN"
-         " (SELECT id FROM schema WHERE id NOT IN (SELECT schema FROM version) LIMIT ?)"),
-        ("DELETE FROM paths WHERE (dataset, path) IN (SELECT dataset, path FROM paths"
-         " WHERE dataset NOT IN (SELECT id FROM dataset) LIMIT ?)"),
-        CF_ITEM_TABLES(ORPHANS)};
-    int rc = 0;
+    cf_query query = cf_query_start(
+        manifest, err,
+        "DELETE FROM schema WHERE id IN"
+        " (SELECT id FROM schema WHERE id NOT IN (SELECT schema FROM version) LIMIT ?)");
+    int rc = delete_rows(&query, &limit);
 
-    for (size_t i = 0; rc == 0 && limit > 0 && i < CF_COUNT(sql); i++) {
-        cf_query query = cf_query_start(manifest, err, sql[i]);
-        rc = delete_rows(&query, &limit);
-    }
-    return rc < 0 ? rc : limit == 0;
+    if (rc == 0 && limit > 0)
+        rc = cf_content_remove_orphans(manifest, &limit, err);
+    if (rc == 0 && limit > 0)
+        rc = cf_item_remove_orphans(manifest, &limit, err);
+    return rc < 0 ? rc : limit <= 0;
 }
