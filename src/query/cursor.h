@@ -1,5 +1,6 @@
 /* A view's blocks, one at a time: a cursor reads the manifest and yields slices, which any thread
- * can then decode and filter without it.
+ * can then decode and filter without it. A view with an order of its own yields made-up blocks, all
+ * in fragment 0, which are never whole and whose pages say nothing.
  *
  * One thread at a time may use a cursor, or a slice. A slice outlives its cursor but not its view.
  */
@@ -24,7 +25,9 @@ typedef struct cf_slice {
     /* The rest belongs to src/query. */
     const struct cf_plan *plan;
     size_t pages_cap;
-    uint64_t untested;                /* the predicates that `keep` has yet to pass */
+    uint64_t position; /* of its first row; in a made-up block, that row's rank */
+    bool made_up;
+    uint64_t untested;                /* the clauses that `keep` has yet to pass */
     uint64_t keep[CF_PAGE_ROWS / 64]; /* a bit for each row */
     cf_vector decoded;                /* all rows of one page */
     uint32_t decoded_column;          /* its column's id; 0 for none */

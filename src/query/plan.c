@@ -3,6 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
+const cf_field cf_distance_field = {
+    .name = CF_DISTANCE_COLUMN, .type = {.kind = CF_FLOAT64}, .id = CF_DISTANCE_ID};
+
+int cf_plan_add_column(cf_plan *plan, const cf_field *field, const cf_origin *origin, cf_error *err)
+{
+    int rc = cf_buf_add(&plan->origins, origin, sizeof *origin);
+
+    plan->derived |= cf_origin_is_field(origin) || field->id == CF_DISTANCE_ID;
+    return cf_check(err, rc < 0 ? rc : cf_schema_add(&plan->columns, field));
+}
+
 int cf_plan_reserve(cf_plan *plan, size_t predicates, cf_error *err)
 {
     if (predicates && !(plan->predicates = calloc(predicates, sizeof *plan->predicates)))
@@ -10,10 +21,15 @@ int cf_plan_reserve(cf_plan *plan, size_t predicates, cf_error *err)
     return 0;
 }
 
-int cf_plan_add_predicate(cf_plan *plan, const cf_schema *schema, const char *text, cf_error *err)
+int cf_plan_add_predicate(cf_plan *plan, const cf_schema *schema, const cf_view_stage *stage,
+                          bool joined, cf_error *err)
 {
-    int rc = cf_predicate_parse(schema, text, &plan->predicates[plan->predicate_count++], err);
+    cf_predicate *predicate = &plan->predicates[plan->predicate_count++];
+    int rc = stage->kind == CF_VIEW_WHERE_IN
+                 ? cf_predicate_parse_lines(schema, stage->text, predicate, err)
+                 : cf_predicate_parse(schema, stage->text, predicate, err);
 
+    predicate->joined = joined;
     return cf_fail_in(err, rc, "%s", plan->dataset);
 }
 
@@ -22,5 +38,6 @@ void cf_plan_release(cf_plan *plan)
     for (size_t i = 0; i < plan->predicate_count; i++)
         cf_predicate_free(&plan->predicates[i]);
     free(plan->predicates);
+    cf_buf_free(&plan->origins);
     cf_schema_free(&plan->columns);
 }

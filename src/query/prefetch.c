@@ -3,16 +3,18 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "src/base/pool.h"
+#include "src/base/ordered.h"
 
 #define DEPTH_MAX 32
 /* What the blocks in flight may take, as far as their types tell. */
 #define AHEAD_BYTES (256U << 20)
 /* Fewer values than this decode faster than another thread wakes. */
 #define SMALL_JOB 2048
+#define SMALL_JOB_BYTES (64U << 10)
 
 typedef struct job {
     cf_task task;
+    const cf_prefetch *prefetch;
     cf_slice slice;
     cf_batch batch;
     int rc;
@@ -21,10 +23,11 @@ typedef struct job {
 
 struct cf_prefetch {
     cf_slice_source source;
+    cf_prefetch_fn then;
+    const void *context;
     bool drained;
-    uint64_t started, taken; /* jobs; those between are in the ring */
-    size_t depth;
-    job ring[];
+    cf_ordered jobs;
+    const job *latest; /* that was taken; if it failed, it stays */
 };
 
 static size_t depth_for(const cf_plan *plan)
@@ -46,77 +49,92 @@ static void close_source(const cf_slice_source *source)
 
 int cf_prefetch_open(const cf_plan *plan, cf_slice_source source, cf_prefetch **out, cf_error *err)
 {
-    size_t depth = depth_for(plan);
-    cf_prefetch *prefetch = *out = calloc(1, sizeof *prefetch + depth * sizeof(job));
+    cf_prefetch *prefetch = calloc(1, sizeof *prefetch);
 
-    if (!prefetch) {
+    *out = NULL;
+    if (!prefetch || cf_ordered_open(&prefetch->jobs, depth_for(plan), sizeof(job)) < 0) {
+        free(prefetch);
         close_source(&source);
         return cf_check(err, -ENOMEM);
     }
     prefetch->source = source;
-    prefetch->depth = depth;
+    *out = prefetch;
     return 0;
+}
+
+void cf_prefetch_then(cf_prefetch *prefetch, cf_prefetch_fn then, const void *context)
+{
+    prefetch->then = then;
+    prefetch->context = context;
 }
 
 static void run_job(cf_task *task)
 {
     job *work = (job *)task;
+    const cf_prefetch *prefetch = work->prefetch;
 
     work->rc = cf_slice_read(&work->slice, &work->batch, &work->err);
+    if (work->rc == 0 && work->batch.rows && prefetch->then)
+        work->rc = prefetch->then(prefetch->context, &work->batch, &work->err);
 }
 
 static bool is_small(const cf_slice *slice)
 {
     size_t pages = slice->untested ? cf_plan_pages(slice->plan) : slice->plan->columns.count;
+    size_t bytes = 0;
 
-    return slice->rows * pages < SMALL_JOB;
+    for (size_t i = 0; i < pages; i++)
+        bytes += slice->pages[i].size;
+    return slice->rows * pages < SMALL_JOB && bytes < SMALL_JOB_BYTES;
 }
 
 static void start_jobs(cf_prefetch *prefetch)
 {
-    while (!prefetch->drained && prefetch->started - prefetch->taken < prefetch->depth) {
-        job *work = &prefetch->ring[prefetch->started % prefetch->depth];
+    for (job *work; !prefetch->drained && (work = cf_ordered_vacant(&prefetch->jobs));) {
+        work->prefetch = prefetch;
         int rc = work->rc =
             prefetch->source.next(prefetch->source.context, &work->slice, &work->err);
         prefetch->drained = rc <= 0;
-        prefetch->started += rc != 0;
-        if (rc > 0 && (prefetch->depth == 1 || is_small(&work->slice)))
-            run_job(&work->task);
+        if (rc < 0)
+            cf_ordered_add(&prefetch->jobs, NULL, false, 0);
         else if (rc > 0)
-            cf_task_submit(&work->task, run_job);
+            cf_ordered_add(&prefetch->jobs, run_job,
+                           prefetch->jobs.depth > 1 && !is_small(&work->slice), 0);
     }
 }
 
 int cf_prefetch_next(cf_prefetch *prefetch, cf_batch *batch, cf_error *err)
 {
-    for (start_jobs(prefetch); prefetch->taken < prefetch->started; start_jobs(prefetch)) {
-        job *work = &prefetch->ring[prefetch->taken % prefetch->depth];
-        cf_task_wait(&work->task);
-        if (work->rc < 0)
-            return cf_fail(err, work->rc, "%s", work->err.message);
-        prefetch->taken++;
-        if (work->batch.rows) {
+    while (!prefetch->latest || prefetch->latest->rc >= 0) {
+        start_jobs(prefetch);
+        job *work = cf_ordered_take(&prefetch->jobs);
+        if (!work)
+            return 0;
+        prefetch->latest = work;
+        if (work->rc == 0 && work->batch.rows) {
             cf_batch_swap(batch, &work->batch);
             return 1;
         }
     }
-    return 0;
+    return cf_fail(err, prefetch->latest->rc, "%s", prefetch->latest->err.message);
 }
 
 const cf_slice *cf_prefetch_slice(const cf_prefetch *prefetch)
 {
-    return &prefetch->ring[(prefetch->taken - 1) % prefetch->depth].slice;
+    return &prefetch->latest->slice;
+}
+
+static void release_job(void *work)
+{
+    cf_slice_free(&((job *)work)->slice);
+    cf_batch_free(&((job *)work)->batch);
 }
 
 void cf_prefetch_close(cf_prefetch *prefetch)
 {
     if (!prefetch)
         return;
-    for (size_t i = 0; i < prefetch->depth; i++) {
-        cf_task_cancel(&prefetch->ring[i].task);
-        cf_slice_free(&prefetch->ring[i].slice);
-        cf_batch_free(&prefetch->ring[i].batch);
-    }
+    cf_ordered_close(&prefetch->jobs, release_job);
     close_source(&prefetch->source);
     free(prefetch);
 }

@@ -7,32 +7,57 @@
 
 #include "src/base/idset.h"
 #include "src/blob/entry.h"
+#include "src/query/gather.h"
 #include "src/query/prefetch.h"
 #include "src/query/shared.h"
 
-static int make_count(cf_view *view, void **object, size_t *bytes, cf_error *err)
+/* Stops at the block that brings the count to `most`. */
+static int count_matches(cf_view *view, uint64_t most, uint64_t *count, cf_error *err)
 {
-    uint64_t *count = *object = calloc(1, *bytes = sizeof *count);
     cf_batch batch = {0};
     cf_prefetch *prefetch = NULL;
-
-    if (!count)
-        return cf_check(err, -ENOMEM);
     int rc = cf_prefetch_of_column(view, NULL, &prefetch, err);
-    while (rc >= 0 && (rc = cf_prefetch_next(prefetch, &batch, err)) > 0)
+
+    *count = 0;
+    while (rc >= 0 && *count < most && (rc = cf_prefetch_next(prefetch, &batch, err)) > 0)
         *count += batch.rows;
     cf_prefetch_close(prefetch);
     cf_batch_free(&batch);
-    return rc;
+    return CF_MIN(rc, 0);
+}
+
+static int make_count(cf_view *view, const void *context, void **object, size_t *bytes,
+                      cf_error *err)
+{
+    uint64_t *count = *object = calloc(1, *bytes = sizeof *count);
+
+    (void)context;
+    return count ? count_matches(view, UINT64_MAX, count, err) : cf_check(err, -ENOMEM);
+}
+
+static bool has_known_count(const cf_plan *plan)
+{
+    return plan->picked_at == plan->predicate_count;
 }
 
 int cf_view_count(cf_view *view, uint64_t *rows, cf_error *err)
 {
-    static const cf_share_maker maker = {CF_SHARE_COUNT, make_count, free};
-    const void *count = &cf_snapshot_version(cf_view_snapshot(view))->rows;
-    int rc = cf_view_is_filtered(view) ? cf_view_share(view, &maker, &count, err) : 0;
+    static const cf_share_maker maker = {CF_SHARE_COUNT, make_count, free, NULL};
+    const cf_plan *plan = cf_view_plan(view);
+    const void *count =
+        plan->pick ? &plan->pick->count : &cf_snapshot_version(plan->snapshot)->rows;
+    int rc = !has_known_count(plan) ? cf_view_share(view, &maker, &count, err) : 0;
 
     *rows = rc == 0 ? *(const uint64_t *)count : 0;
+    return rc;
+}
+
+int cf_view_count_up_to(cf_view *view, uint64_t most, uint64_t *rows, cf_error *err)
+{
+    int rc = has_known_count(cf_view_plan(view)) ? cf_view_count(view, rows, err)
+                                                 : count_matches(view, most, rows, err);
+
+    *rows = CF_MIN(*rows, most);
     return rc;
 }
 
@@ -70,7 +95,8 @@ static int add_paths(cf_idset *ids, const cf_vector *paths)
     return rc;
 }
 
-static int make_paths(cf_view *view, void **object, size_t *bytes, cf_error *err)
+static int make_paths(cf_view *view, const void *context, void **object, size_t *bytes,
+                      cf_error *err)
 {
     const cf_field *path =
         cf_schema_find(cf_snapshot_schema(cf_view_snapshot(view)), CF_PATH_COLUMN);
@@ -78,6 +104,7 @@ static int make_paths(cf_view *view, void **object, size_t *bytes, cf_error *err
     cf_batch batch = {0};
     cf_prefetch *prefetch = NULL;
 
+    (void)context;
     if (!ids)
         return cf_check(err, -ENOMEM);
     if (!path || path->type.kind != CF_STRING)
@@ -99,7 +126,7 @@ static void destroy_paths(void *ids)
 
 int cf_view_has_path(cf_view *view, const char *path, bool directory, cf_error *err)
 {
-    static const cf_share_maker maker = {CF_SHARE_PATHS, make_paths, destroy_paths};
+    static const cf_share_maker maker = {CF_SHARE_PATHS, make_paths, destroy_paths, NULL};
     const void *ids;
     int rc = cf_view_share(view, &maker, &ids, err);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "src/blob/cells.h"
+#include "src/query/pick/pick.h"
 #include "src/query/prefetch.h"
 
 typedef struct scan {
@@ -196,9 +197,12 @@ int cf_scan_open(cf_view *view, const cf_scan_options *options, cf_reader **out,
 {
     cf_scan_options chosen = options ? *options : (cf_scan_options){0};
     cf_prefetch *prefetch;
-    int rc = cf_prefetch_of_view(view, chosen.start, &prefetch, err);
 
     *out = NULL;
+    if ((chosen.start || chosen.addresses) && cf_pick_is_ranked(cf_view_plan(view)->pick))
+        return cf_fail(err, -ENOTSUP, "%s: the rows of a search can only be read",
+                       cf_view_plan(view)->dataset);
+    int rc = cf_prefetch_of_view(view, chosen.start, &prefetch, err);
     if (rc < 0)
         return rc;
     return cf_scan_of_prefetch(cf_view_plan(view), prefetch, chosen.batch_rows, chosen.addresses,

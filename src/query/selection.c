@@ -7,7 +7,7 @@
 #include "src/query/plan.h"
 #include "src/query/shared.h"
 
-/* What holds for the rows from one place up to the next step's. */
+/* What holds for the rows from one position up to the next step's. */
 typedef struct step {
     uint64_t position;
     uint64_t untested;
@@ -16,7 +16,7 @@ typedef struct step {
 
 struct cf_selection {
     uint64_t serial;
-    cf_buf steps; /* the first is at place 0, and no two neighbours say the same */
+    cf_buf steps; /* the first is at position 0, and no two neighbours say the same */
 };
 
 static const step *steps_begin(const cf_buf *steps)
@@ -79,20 +79,33 @@ static int judge_column(cf_snapshot *snapshot, judge *state, cf_error *err)
 
     if (field->type.kind == CF_BLOB)
         return cf_check(err, add_outcome(state, 0, CF_MAY_PASS | CF_MAY_FAIL));
-    int rc = cf_zonemap_visit(snapshot, field, judge_zone, state, err);
+    cf_field column = cf_origin_column(field, &state->predicate->origin);
+    int rc = cf_zonemap_visit(snapshot, &column, judge_zone, state, err);
     return rc < 0 ? rc : cf_check(err, add_unseen(state));
 }
 
+static step both_hold(const step *a, const step *b)
+{
+    return (step){0, a->untested | b->untested, a->ruled_out || b->ruled_out};
+}
+
+/* The steps are of one clause, and so have one bit. */
+static step either_holds(const step *a, const step *b)
+{
+    return (step){0, a->untested & b->untested, a->ruled_out && b->ruled_out};
+}
+
 /* Replaces `steps` with what they and `more` say together. */
-static int intersect(cf_buf *steps, const cf_buf *more)
+static int combine(cf_buf *steps, const cf_buf *more, step (*join)(const step *, const step *))
 {
     const step *a = steps_begin(steps), *b = steps_begin(more);
     cf_buf both = {0};
     int rc = 0;
 
     for (uint64_t position = 0; rc == 0 && position != UINT64_MAX;) {
-        rc = add_step(&both,
-                      (step){position, a->untested | b->untested, a->ruled_out || b->ruled_out});
+        step joined = join(a, b);
+        joined.position = position;
+        rc = add_step(&both, joined);
         uint64_t a_next = a + 1 < steps_end(steps) ? a[1].position : UINT64_MAX;
         uint64_t b_next = b + 1 < steps_end(more) ? b[1].position : UINT64_MAX;
         position = CF_MIN(a_next, b_next);
@@ -104,23 +117,40 @@ static int intersect(cf_buf *steps, const cf_buf *more)
     return rc;
 }
 
-static int make_selection(cf_view *view, void **object, size_t *bytes, cf_error *err)
+static int add_clause(const cf_plan *plan, size_t start, cf_buf *steps, cf_error *err)
+{
+    uint64_t bit = cf_clause_bit(start);
+    cf_buf clause = {0};
+    int rc = cf_check(err, add_step(&clause, (step){0, bit, true}));
+
+    for (size_t i = start, end = cf_plan_clause_end(plan, start); rc == 0 && i < end; i++) {
+        judge state = {.predicate = &plan->predicates[i], .bit = bit};
+        rc = judge_column(plan->snapshot, &state, err);
+        if (rc == 0)
+            rc = cf_check(err, combine(&clause, &state.steps, either_holds));
+        cf_buf_free(&state.steps);
+    }
+    if (rc == 0)
+        rc = cf_check(err, combine(steps, &clause, both_hold));
+    cf_buf_free(&clause);
+    return rc;
+}
+
+static int make_selection(cf_view *view, const void *context, void **object, size_t *bytes,
+                          cf_error *err)
 {
     static atomic_uint_fast64_t made;
     const cf_plan *plan = cf_view_plan(view);
     cf_selection *selection = *object = calloc(1, sizeof *selection);
 
+    (void)context;
     if (!selection)
         return cf_check(err, -ENOMEM);
     selection->serial = ++made;
     int rc = cf_check(err, add_step(&selection->steps, (step){0}));
-    for (size_t i = 0; rc == 0 && i < plan->predicate_count; i++) {
-        judge state = {.predicate = &plan->predicates[i], .bit = cf_predicate_bit(i)};
-        rc = judge_column(plan->snapshot, &state, err);
-        if (rc == 0)
-            rc = cf_check(err, intersect(&selection->steps, &state.steps));
-        cf_buf_free(&state.steps);
-    }
+    for (size_t i = plan->met; rc == 0 && i < plan->predicate_count;
+         i = cf_plan_clause_end(plan, i))
+        rc = add_clause(plan, i, &selection->steps, err);
     *bytes = sizeof *selection + selection->steps.cap;
     return rc;
 }
@@ -133,7 +163,8 @@ static void destroy_selection(void *selection)
 
 int cf_selection_of(cf_view *view, const cf_selection **out, cf_error *err)
 {
-    static const cf_share_maker maker = {CF_SHARE_SELECTION, make_selection, destroy_selection};
+    static const cf_share_maker maker = {CF_SHARE_SELECTION, make_selection, destroy_selection,
+                                         NULL};
     const void *selection = NULL;
     int rc = cf_view_share(view, &maker, &selection, err);
 
@@ -160,12 +191,19 @@ static const step *step_at(const cf_selection *selection, uint64_t position)
     return low;
 }
 
-uint64_t cf_selection_next(const cf_selection *selection, uint64_t position)
+uint64_t cf_selection_next(const cf_selection *selection, const cf_pick *pick, uint64_t position)
 {
-    for (const step *at = step_at(selection, position); at < steps_end(&selection->steps); at++)
+    const step *end = steps_end(&selection->steps);
+
+    while ((position = cf_pick_next(pick, position)) != UINT64_MAX) {
+        const step *at = step_at(selection, position);
         if (!at->ruled_out)
-            return CF_MAX(position, at->position);
-    return UINT64_MAX;
+            break;
+        while (at < end && at->ruled_out)
+            at++;
+        position = at < end ? at->position : UINT64_MAX;
+    }
+    return position;
 }
 
 uint64_t cf_selection_untested(const cf_selection *selection, uint64_t start, uint64_t end)
@@ -180,6 +218,7 @@ uint64_t cf_selection_untested(const cf_selection *selection, uint64_t start, ui
 
 typedef struct tally {
     const cf_selection *selection;
+    const cf_pick *pick;
     uint64_t read, total;
     uint64_t unseen;
 } tally;
@@ -187,7 +226,7 @@ typedef struct tally {
 static void count_zone(tally *state, uint64_t start, uint64_t end)
 {
     state->total++;
-    state->read += cf_selection_next(state->selection, start) < end;
+    state->read += cf_selection_next(state->selection, state->pick, start) < end;
 }
 
 /* A fragment without zones counts as one. */
@@ -213,8 +252,8 @@ static const cf_field *counted_field(const cf_plan *plan)
 {
     for (size_t i = 0, pages = cf_plan_pages(plan); i < pages; i++) {
         const cf_field *field = cf_plan_field(plan, (plan->columns.count + i) % pages);
-        if (field->type.kind != CF_BLOB)
-            return field;
+        if (field->type.kind != CF_BLOB && field->id != CF_DISTANCE_ID)
+            return cf_schema_find_id(cf_snapshot_schema(plan->snapshot), field->id);
     }
     const cf_schema *schema = cf_snapshot_schema(plan->snapshot);
     return schema->count && schema->fields[0].type.kind != CF_BLOB ? &schema->fields[0] : NULL;
@@ -224,7 +263,7 @@ int cf_view_explain(cf_view *view, uint64_t *read, uint64_t *total, cf_error *er
 {
     const cf_plan *plan = cf_view_plan(view);
     const cf_field *field = counted_field(plan);
-    tally state = {0};
+    tally state = {.pick = plan->pick};
 
     int rc = cf_selection_of(view, &state.selection, err);
     if (rc == 0 && field)

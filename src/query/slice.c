@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "src/blob/cells.h"
+#include "src/query/gather.h"
+#include "src/query/pick/pick.h"
 #include "src/query/plan.h"
 #include "src/query/shared.h"
 #include "src/store/datafile.h"
@@ -20,9 +22,8 @@ int cf_slice_reset(cf_slice *slice, const cf_plan *plan, uint32_t rows, cf_error
     slice->plan = plan;
     slice->rows = slice->live = rows;
     slice->untested = slice->selection = slice->decoded_column = 0;
-    memset(slice->keep, 0xff, rows / 64 * sizeof *slice->keep);
-    if (rows % 64)
-        slice->keep[rows / 64] = (UINT64_C(1) << rows % 64) - 1;
+    slice->whole = slice->made_up = false;
+    cf_mask_fill(slice->keep, rows);
     return 0;
 }
 
@@ -33,26 +34,42 @@ void cf_slice_free(cf_slice *slice)
     *slice = (cf_slice){0};
 }
 
+static int fail_in_column(const cf_slice *slice, size_t page, int rc, cf_error *err)
+{
+    return cf_fail_in(err, rc, "%s: column %s", slice->plan->dataset,
+                      cf_plan_field(slice->plan, page)->name);
+}
+
 static int read_page(const cf_slice *slice, size_t page, cf_vector *out, cf_error *err)
 {
-    const cf_plan *plan = slice->plan;
-    const cf_field *field = cf_plan_field(plan, page);
-    cf_type type = field->type.kind == CF_BLOB ? (cf_type){.kind = CF_STRING} : field->type;
-    int rc = cf_page_read(plan->store, &slice->pages[page], slice->rows, type, out, err);
+    int rc = cf_page_read(slice->plan->store, &slice->pages[page], slice->rows,
+                          cf_plan_stored_type(slice->plan, page), out, err);
 
-    return cf_fail_in(err, rc, "%s: column %s", plan->dataset, field->name);
+    return fail_in_column(slice, page, rc, err);
+}
+
+static bool is_decoded(const cf_slice *slice, size_t page)
+{
+    uint32_t id = cf_plan_field(slice->plan, page)->id;
+
+    return id && slice->decoded_column == id &&
+           cf_type_equal(slice->decoded.type, cf_plan_stored_type(slice->plan, page));
 }
 
 static int decode(cf_slice *slice, size_t page, cf_error *err)
 {
-    const cf_field *field = cf_plan_field(slice->plan, page);
-
-    if (field->id && slice->decoded_column == field->id &&
-        cf_type_equal(slice->decoded.type, field->type))
+    if (is_decoded(slice, page))
         return 0;
     int rc = read_page(slice, page, &slice->decoded, err);
-    slice->decoded_column = rc == 0 ? field->id : 0;
+    slice->decoded_column = rc == 0 ? cf_plan_field(slice->plan, page)->id : 0;
     return rc;
+}
+
+uint64_t cf_slice_position(const cf_slice *slice, uint32_t row)
+{
+    uint64_t at = slice->position + row;
+
+    return slice->made_up ? slice->plan->pick->ranked[at].position : at;
 }
 
 uint32_t cf_slice_kept_count(const cf_slice *slice)
@@ -75,7 +92,8 @@ uint32_t cf_slice_kept(const cf_slice *slice, uint32_t *rows)
 }
 
 /* Tests whether rows have a file, with their paths in `decoded`. */
-static int filter_cells(cf_slice *slice, const cf_predicate *predicate, cf_error *err)
+static int filter_cells(cf_slice *slice, const cf_predicate *predicate, uint64_t *keep,
+                        cf_error *err)
 {
     uint64_t *sizes = malloc(slice->rows * sizeof *sizes);
 
@@ -85,8 +103,59 @@ static int filter_cells(cf_slice *slice, const cf_predicate *predicate, cf_error
         cf_cells_sizes(slice->plan->snapshot, predicate->field.id, &slice->decoded, sizes, err);
     for (uint32_t row = 0; rc == 0 && row < slice->rows; row++)
         if ((sizes[row] == CF_CELL_NULL) != predicate->null_passes)
-            cf_slice_drop(slice, row);
+            cf_bit_clear((uint8_t *)keep, row);
     free(sizes);
+    return rc;
+}
+
+static int filter_values(const cf_predicate *predicate, const cf_vector *stored, uint64_t *keep,
+                         cf_error *err)
+{
+    bool is_field = cf_origin_is_field(&predicate->origin);
+    cf_vector field = {0};
+    int rc =
+        is_field ? cf_origin_extract(&predicate->field, &predicate->origin, stored, &field) : 0;
+
+    if (rc == 0)
+        rc = cf_predicate_filter(predicate, is_field ? &field : stored, keep);
+    cf_vector_free(&field);
+    if (rc != -ELOOP)
+        return cf_check(err, rc);
+    return cf_fail(err, -EINVAL, "the pattern \"%.300s\" takes too much work on one of the values",
+                   predicate->text + predicate->value_start);
+}
+
+/* Clears in `keep` the rows that fail. */
+static int test_predicate(cf_slice *slice, size_t index, uint64_t *keep, cf_error *err)
+{
+    const cf_predicate *predicate = &slice->plan->predicates[index];
+    size_t page = slice->plan->columns.count + index;
+    int rc = decode(slice, page, err);
+
+    if (rc < 0)
+        return rc;
+    if (predicate->field.type.kind == CF_BLOB)
+        return filter_cells(slice, predicate, keep, err);
+    return fail_in_column(slice, page, filter_values(predicate, &slice->decoded, keep, err), err);
+}
+
+/* Each predicate is tried on the rows that all before it have failed. */
+static int test_clause(cf_slice *slice, size_t start, cf_error *err)
+{
+    size_t words = cf_mask_words(slice->rows), end = cf_plan_clause_end(slice->plan, start);
+    uint64_t failed[CF_PAGE_ROWS / 64], passed[CF_PAGE_ROWS / 64], any = 1;
+    int rc = 0;
+
+    memcpy(failed, slice->keep, words * sizeof *failed);
+    for (size_t i = start; rc == 0 && any && i < end; i++) {
+        memcpy(passed, failed, words * sizeof *failed);
+        rc = test_predicate(slice, i, passed, err);
+        any = 0;
+        for (size_t word = 0; word < words; word++)
+            any |= failed[word] &= ~passed[word];
+    }
+    for (size_t word = 0; rc == 0 && word < words; word++)
+        slice->keep[word] &= ~failed[word];
     return rc;
 }
 
@@ -95,16 +164,9 @@ static int test_predicates(cf_slice *slice, cf_error *err)
     const cf_plan *plan = slice->plan;
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < plan->predicate_count && cf_slice_kept_count(slice); i++) {
-        const cf_predicate *predicate = &plan->predicates[i];
-        if (!(slice->untested & cf_predicate_bit(i)))
-            continue;
-        if ((rc = decode(slice, plan->columns.count + i, err)) < 0)
-            break;
-        rc = predicate->field.type.kind == CF_BLOB
-                 ? filter_cells(slice, predicate, err)
-                 : cf_check(err, cf_predicate_filter(predicate, &slice->decoded, slice->keep));
-    }
+    for (size_t i = 0; rc == 0 && i < plan->predicate_count; i = cf_plan_clause_end(plan, i))
+        if ((slice->untested & cf_clause_bit(i)) && cf_slice_kept_count(slice))
+            rc = test_clause(slice, i, err);
     return rc;
 }
 
@@ -152,31 +214,56 @@ int cf_slice_count(cf_slice *slice, uint32_t *rows, cf_error *err)
     return rc;
 }
 
-static int read_all(cf_slice *slice, cf_batch *batch, cf_error *err)
+/* Fills `out` with the kept rows of a page. `rows` lists them, unless they are all. */
+static int read_stored(cf_slice *slice, size_t page, const uint32_t *rows, uint32_t count,
+                       cf_vector *out, cf_error *err)
 {
+    const cf_plan *plan = slice->plan;
+    cf_type type = cf_plan_stored_type(plan, page);
+    int rc;
+
+    if (count == slice->rows)
+        return read_page(slice, page, out, err);
+    if (!is_decoded(slice, page)) {
+        rc = cf_page_read_rows(plan->store, &slice->pages[page], slice->rows, type, rows, count,
+                               out, err);
+        return fail_in_column(slice, page, rc, err);
+    }
+    cf_vector_reset(out, type);
+    return cf_check(err, cf_vector_gather(out, &slice->decoded, rows, count));
+}
+
+static int read_columns(cf_slice *slice, uint32_t count, cf_batch *batch, cf_error *err)
+{
+    uint32_t rows[CF_PAGE_ROWS];
+    cf_vector stored = {0};
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < batch->count; i++)
-        rc = read_page(slice, i, &batch->columns[i], err);
+    if (count < slice->rows)
+        cf_slice_kept(slice, rows);
+    for (size_t i = 0; rc == 0 && i < batch->count; i++) {
+        const cf_origin *origin = cf_plan_origin(slice->plan, i);
+        bool is_field = cf_origin_is_field(origin);
+        rc = read_stored(slice, i, rows, count, is_field ? &stored : &batch->columns[i], err);
+        if (rc == 0 && is_field)
+            rc = cf_check(err, cf_origin_extract(cf_plan_field(slice->plan, i), origin, &stored,
+                                                 &batch->columns[i]));
+    }
+    cf_vector_free(&stored);
     return rc;
 }
 
-static int read_kept(cf_slice *slice, cf_batch *batch, cf_error *err)
+static int read_made_up(const cf_slice *slice, cf_batch *batch, cf_error *err)
 {
     uint32_t rows[CF_PAGE_ROWS], count = cf_slice_kept(slice, rows);
-    size_t first = 0;
-    int rc = 0;
+    cf_ranked *wanted = malloc((count + 1) * sizeof *wanted);
 
-    /* The column that a predicate left decoded goes first. */
-    while (first < batch->count && cf_plan_field(slice->plan, first)->id != slice->decoded_column)
-        first++;
-    for (size_t i = 0; rc == 0 && i < batch->count; i++) {
-        size_t page = (first + i) % batch->count;
-        if ((rc = decode(slice, page, err)) < 0)
-            break;
-        cf_vector_reset(&batch->columns[page], slice->decoded.type);
-        rc = cf_check(err, cf_vector_gather(&batch->columns[page], &slice->decoded, rows, count));
-    }
+    if (!wanted)
+        return cf_check(err, -ENOMEM);
+    for (uint32_t i = 0; i < count; i++)
+        wanted[i] = slice->plan->pick->ranked[slice->position + rows[i]];
+    int rc = cf_gather(slice->plan, wanted, count, batch, err);
+    free(wanted);
     return rc;
 }
 
@@ -185,11 +272,13 @@ int cf_slice_read(cf_slice *slice, cf_batch *batch, cf_error *err)
     uint32_t count = 0;
     int rc = cf_check(err, cf_batch_reset(batch, &slice->plan->columns));
 
+    if (rc == 0 && slice->made_up && batch->count)
+        return read_made_up(slice, batch, err);
     cf_datafile_run(true);
     if (rc == 0)
         rc = cf_slice_count(slice, &count, err);
     if (rc == 0 && count && batch->count)
-        rc = count == slice->rows ? read_all(slice, batch, err) : read_kept(slice, batch, err);
+        rc = read_columns(slice, count, batch, err);
     cf_datafile_run(false);
     if (rc == 0)
         batch->rows = count;

@@ -1,11 +1,11 @@
 /* A split is a plan and some slices. Numbers are varints, and texts have their length first.
  *
- *     split   version (a byte), dataset, column count, fields, predicate count, a field and a text
- *             for each, slices to the end, and 8 bytes of XXH3 over all before them
- *     field   as in a stored schema
- *     slice   rows, untested predicates, kept rows (a bitmap; empty for all), a page for each
- *             column and predicate
- *     page    size, then file, offset and skip; or size 0, then the page itself (empty for nulls)
+ *     split   version (a byte), dataset, column count, fields, predicate count, for each its field,
+ * whether it is of lines, whether it is joined and its text, slices to the end, and 8 bytes of XXH3
+ * over all before them field   the stored column as in a stored schema, then the name of the field
+ * (empty for none) slice   rows, untested clauses, kept rows (a bitmap; empty for all), a page for
+ * each column and predicate page    size, then file, offset and skip; or size 0, then the page
+ * itself (empty for nulls)
  *
  * Only the last slice may carry pages, which are the tail's. Splits are never stored. */
 #include "src/query/split.h"
@@ -16,13 +16,24 @@
 
 #include "codec/page/page.h"
 #include "src/base/checksum.h"
+#include "src/query/pick/pick.h"
 #include "src/query/prefetch.h"
 
-#define SPLIT_VERSION 1
+#define SPLIT_VERSION 2
 
 static void put_text(cf_buf *out, const char *text)
 {
     cf_buf_sized(out, text, strlen(text));
+}
+
+static void put_field(cf_buf *out, const cf_plan *plan, size_t page)
+{
+    const cf_field *field = cf_plan_field(plan, page);
+    const cf_origin *origin = cf_plan_origin(plan, page);
+    cf_field column = cf_origin_column(field, origin);
+
+    cf_field_encode(&column, out);
+    put_text(out, cf_origin_is_field(origin) ? field->name : "");
 }
 
 static void put_plan(cf_buf *out, const cf_plan *plan, size_t predicates)
@@ -31,10 +42,12 @@ static void put_plan(cf_buf *out, const cf_plan *plan, size_t predicates)
     put_text(out, plan->dataset);
     cf_buf_varint(out, plan->columns.count);
     for (size_t i = 0; i < plan->columns.count; i++)
-        cf_field_encode(&plan->columns.fields[i], out);
+        put_field(out, plan, i);
     cf_buf_varint(out, predicates);
     for (size_t i = 0; i < predicates; i++) {
-        cf_field_encode(&plan->predicates[i].field, out);
+        put_field(out, plan, plan->columns.count + i);
+        cf_buf_byte(out, plan->predicates[i].of_lines);
+        cf_buf_byte(out, plan->predicates[i].joined);
         put_text(out, plan->predicates[i].text);
     }
 }
@@ -47,7 +60,7 @@ static int put_held_page(cf_buf *out, const cf_slice *slice, size_t index, cf_er
     uint8_t encoding;
 
     int rc = coder ? cf_page_read(slice->plan->store, &slice->pages[index], slice->rows,
-                                  cf_plan_field(slice->plan, index)->type, &values, err)
+                                  cf_plan_stored_type(slice->plan, index), &values, err)
                    : cf_check(err, -ENOMEM);
     if (rc == 0 && values.nulls < values.count)
         rc = cf_check(err, cf_page_encode(coder, &values, &page, &encoding));
@@ -112,20 +125,22 @@ int cf_view_split(cf_view *view, uint64_t rows, cf_split_fn emit, void *context,
 
     if (cf_schema_has_blobs(&plan->columns))
         return cf_fail(err, -ENOTSUP, "%s: a blob column cannot be read in splits", plan->dataset);
+    if (cf_pick_is_ranked(plan->pick))
+        return cf_fail(err, -ENOTSUP, "%s: a search cannot be read in splits", plan->dataset);
     int rc = cf_cursor_open(view, 0, 0, &cursor, err);
     while (rc == 0 && (rc = cf_cursor_next(cursor, &slice, err)) > 0) {
-        if (gathered == 0)
+        if (split.len == 0)
             put_plan(&split, plan, predicates);
         rc = predicates ? 0 : cf_slice_filter(&slice, err);
         if (rc == 0)
             rc = put_slice(&split, &slice, predicates, err);
-        gathered += slice.live;
+        gathered += plan->pick ? cf_slice_kept_count(&slice) : slice.live;
         if (rc == 0 && gathered >= wanted) {
             rc = emit_split(&split, emit, context, err);
             gathered = 0;
         }
     }
-    if (rc == 0 && gathered)
+    if (rc == 0 && split.len)
         rc = emit_split(&split, emit, context, err);
     cf_buf_free(&split);
     cf_slice_free(&slice);
@@ -145,15 +160,24 @@ static int refuse(cf_error *err)
     return cf_fail(err, -EBADMSG, "the split is damaged, or was made by another release");
 }
 
-static bool get_field(cf_bytes *in, cf_field *field)
+static bool get_field(cf_bytes *in, cf_field *column, cf_field *field, cf_origin *origin)
 {
-    return cf_field_decode(in, field) && field->type.kind != CF_BLOB;
+    char name[CF_NAME_MAX + 1] = "";
+
+    if (!cf_field_decode(in, column) || column->type.kind == CF_BLOB)
+        return false;
+    cf_bytes_text(in, name, sizeof name);
+    return cf_origin_find(&(cf_schema){.fields = column, .count = 1}, name[0] ? name : column->name,
+                          field, origin);
 }
 
 static int get_predicate(cf_bytes *in, cf_plan *plan, cf_error *err)
 {
-    cf_field field;
-    bool sound = get_field(in, &field);
+    cf_field column, field;
+    cf_origin origin;
+    bool sound = get_field(in, &column, &field, &origin);
+    cf_view_stage_kind kind = cf_bytes_byte(in) ? CF_VIEW_WHERE_IN : CF_VIEW_WHERE;
+    bool joined = cf_bytes_byte(in);
     cf_bytes bytes = cf_bytes_sized(in);
 
     if (!sound || in->failed)
@@ -161,22 +185,25 @@ static int get_predicate(cf_bytes *in, cf_plan *plan, cf_error *err)
     char *text = strndup((const char *)bytes.at, bytes.left);
     if (!text)
         return cf_check(err, -ENOMEM);
-    int rc = cf_plan_add_predicate(plan, &(cf_schema){&field, 1, 1}, text, err);
+    int rc = cf_plan_add_predicate(plan, &(cf_schema){.fields = &column, .count = 1},
+                                   &(cf_view_stage){kind, text}, joined, err);
     free(text);
     return rc == -ENOENT ? refuse(err) : rc;
 }
 
 static int get_plan(cf_bytes *in, cf_plan *plan, cf_error *err)
 {
-    cf_field field;
+    cf_field column, field;
+    cf_origin origin;
     int rc = 0;
 
     if (cf_bytes_byte(in) != SPLIT_VERSION)
         return refuse(err);
     cf_bytes_text(in, plan->dataset, sizeof plan->dataset);
     for (uint64_t left = cf_bytes_bounded(in, CF_COLUMNS_MAX); rc == 0 && left; left--)
-        rc = get_field(in, &field) ? cf_check(err, cf_schema_add(&plan->columns, &field))
-                                   : refuse(err);
+        rc = get_field(in, &column, &field, &origin)
+                 ? cf_plan_add_column(plan, &field, &origin, err)
+                 : refuse(err);
     uint64_t predicates = cf_bytes_bounded(in, in->left);
     if (rc == 0)
         rc = cf_plan_reserve(plan, predicates, err);
@@ -220,7 +247,7 @@ static int get_page(split_source *self, cf_slice *slice, size_t index)
     if (self->held[index].count)
         return -EBADMSG;
     page->held = &self->held[index];
-    return decode_held(bytes, cf_plan_field(&self->plan, index)->type, slice->rows,
+    return decode_held(bytes, cf_plan_stored_type(&self->plan, index), slice->rows,
                        &self->held[index]);
 }
 

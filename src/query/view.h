@@ -53,7 +53,7 @@ int cf_column_list_split(char *list, cf_buf *names);
 int cf_view_open(cf_store *store, const char *dataset, int64_t version, const cf_view_spec *spec,
                  cf_view **out, cf_error *err);
 int cf_view_of(cf_snapshot *snapshot, const cf_view_spec *spec, cf_view **out, cf_error *err);
-/* The same rows with other columns: any of the snapshot's. */
+/* The same rows with other columns: any of the snapshot's, or of the view's. */
 int cf_view_project(const cf_view *view, const cf_field *fields, size_t count, cf_view **out,
                     cf_error *err);
 cf_view *cf_view_retain(cf_view *view);
@@ -82,7 +82,7 @@ int cf_view_has_path(cf_view *view, const char *path, bool directory, cf_error *
 /* Zeroed, it is empty; filling it again reuses its memory. */
 typedef struct cf_column_stats {
     uint64_t nulls;
-    cf_vector range; /* the minimum, then the maximum; empty without values, or for a blob column */
+    cf_vector range; /* the minimum, then the maximum; empty without values, or without an order */
     /* These describe the stored column, whatever the predicates. */
     uint64_t stored;    /* bytes */
     uint32_t encodings; /* bit n is set if a page has encoding n */

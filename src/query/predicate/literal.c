@@ -1,4 +1,4 @@
-#include "src/query/literal.h"
+#include "src/query/predicate/literal.h"
 
 #include <math.h>
 #include <string.h>
@@ -76,6 +76,20 @@ static bool read_moment(char *text, size_t len, cf_type type, cf_literal *out)
     return true;
 }
 
+static bool read_duration(const char *text, size_t len, cf_type type, cf_literal *out)
+{
+    cf_type finest = {.kind = CF_DURATION, .scale = NANO_PLACES};
+    int64_t ticks, tick = 1;
+
+    if (cf_parse_fixed(text, len, type, &ticks) < 0) {
+        if (cf_parse_fixed(text, len, finest, &ticks) < 0)
+            return false;
+        tick = (int64_t)cf_powers_of_ten[NANO_PLACES - type.scale];
+    }
+    *out = (cf_literal){ticks / tick - (ticks % tick < 0), ticks % tick == 0};
+    return true;
+}
+
 bool cf_literal_read(char *text, size_t len, cf_type type, cf_literal *out)
 {
     uint8_t truth;
@@ -84,6 +98,8 @@ bool cf_literal_read(char *text, size_t len, cf_type type, cf_literal *out)
         return read_float(text, len, type, out);
     if (cf_type_is_number(type))
         return read_exact_number(text, len, type, out);
+    if (type.kind == CF_DURATION)
+        return read_duration(text, len, type, out);
     if (type.kind != CF_BOOL)
         return read_moment(text, len, type, out);
     if (!cf_parse_bool(text, len, &truth))

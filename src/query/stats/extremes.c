@@ -1,4 +1,4 @@
-#include "src/query/extremes.h"
+#include "src/query/stats/extremes.h"
 
 #include "codec/core/order.h"
 #include "src/query/prefetch.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "src/blob/cells.h"
-#include "src/query/extremes.h"
 #include "src/query/prefetch.h"
+#include "src/query/stats/extremes.h"
 #include "src/table/layout/sums.h"
 
 static int count_null_cells(cf_view *view, const cf_field *field, const cf_vector *paths,
@@ -34,7 +34,9 @@ static int from_pages(cf_view *view, const cf_field *field, cf_column_stats *out
             continue;
         }
         out->nulls += batch.columns[0].nulls;
-        rc = cf_check(err, cf_extremes_extend(&out->range, &batch.columns[0]));
+        rc = cf_type_is_nested(field->type)
+                 ? 0
+                 : cf_check(err, cf_extremes_extend(&out->range, &batch.columns[0]));
     }
     cf_prefetch_close(prefetch);
     cf_batch_free(&batch);
@@ -52,13 +54,14 @@ int cf_view_totals(cf_view *view, const cf_field *field, cf_column_stats *out, c
     cf_sum sum = {0};
 
     cf_vector_reset(&out->range, field->type);
-    int rc = cf_sums_total(snapshot, field->id, &sum, err);
+    int rc = field->id == CF_DISTANCE_ID ? 0 : cf_sums_total(snapshot, field->id, &sum, err);
     out->nulls = cf_snapshot_version(snapshot)->rows - sum.text.values;
     out->stored = sum.stored;
     out->encodings = sum.encodings;
     if (rc == 0 && field->type.kind == CF_BLOB)
         rc = cf_cells_stored(snapshot, field->id, &out->stored, err);
-    if (rc == 0)
+    out->segments = 0;
+    if (rc == 0 && field->id != CF_DISTANCE_ID)
         rc = cf_zonemap_segments(snapshot, field->id, &out->segments, err);
     return rc == 0 && needs_pages(view, field) ? from_pages(view, field, out, err) : rc;
 }
@@ -68,7 +71,7 @@ int cf_view_stats(cf_view *view, const cf_field *field, cf_column_stats *out, cf
     cf_view *column;
     int rc = cf_view_totals(view, field, out, err);
 
-    if (rc < 0 || needs_pages(view, field))
+    if (rc < 0 || needs_pages(view, field) || cf_type_is_nested(field->type))
         return rc;
     rc = cf_view_project(view, field, 1, &column, err);
     if (rc == 0)
