@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "src/base/cancel.h"
 #include "src/query/pick/pick.h"
 #include "src/query/plan.h"
 #include "src/query/selection.h"
@@ -98,9 +99,9 @@ static int fill_live(const cf_cursor *cursor, uint32_t index, cf_slice *slice, c
     const cf_fragment *fragment = &cursor->fragment;
     const cf_block *block = &fragment->blocks[index];
     const cf_page_ref *chunks = (const cf_page_ref *)cursor->chunks.data;
-    int rc = cf_slice_reset(slice, cursor->plan, block->rows, err);
+    int rc = cf_cancel_check(err);
 
-    if (rc < 0)
+    if (rc < 0 || (rc = cf_slice_reset(slice, cursor->plan, block->rows, err)) < 0)
         return rc;
     slice->fragment = fragment->index;
     slice->block = index;

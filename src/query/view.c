@@ -420,9 +420,3 @@ int cf_view_share(cf_view *view, const cf_share_maker *maker, const void **out, 
     *out = cf_cached_object(held);
     return 0;
 }
-
-int cf_view_summary_text(cf_view *view, cf_buf *out, cf_error *err)
-{
-    (void)view, (void)out;
-    return cf_check(err, -ENOTSUP);
-}

@@ -7,6 +7,7 @@
 #include "src/dataset/dataset.h"
 #include "src/render/render.h"
 #include "tools/cli/command.h"
+#include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/view_options.h"
 
@@ -46,13 +47,18 @@ static int read_delimiter(cf_call *call, char *out)
     return 0;
 }
 
+static bool wants_table(const cf_call *call)
+{
+    return is_given(call, "format") && strcmp(cf_call_text(call, "format"), "table") == 0;
+}
+
 static int read_output(cf_call *call, cf_stream_options *options)
 {
     const char *word = cf_call_text(call, "format");
-    const cf_format *format = cf_format_named(word ? word : "csv");
+    const cf_format *format = cf_format_named(wants_table(call) ? "text" : word ? word : "csv");
 
     if (!format || !format->writable)
-        return cf_call_misuse(call, "--format takes %s, not %s",
+        return cf_call_misuse(call, "--format takes table, %s, not %s",
                               cf_format_list(CF_FORMAT_WRITABLE).text, word);
     *options = (cf_stream_options){.output = format->id,
                                    .limit = UINT64_MAX,
@@ -62,6 +68,8 @@ static int read_output(cf_call *call, cf_stream_options *options)
                                    .blobs = is_given(call, "blobs")};
     if (options->excel && format->id != CF_SOURCE_CSV && format->id != CF_SOURCE_TSV)
         return cf_call_misuse(call, "--excel goes with csv or tsv");
+    if (wants_table(call) && (options->no_header || options->null || is_given(call, "delimiter")))
+        return cf_call_misuse(call, "--no-header, --null and --delimiter go with csv or tsv");
     if (options->blobs && !format->typed)
         return cf_call_misuse(call, "--blobs goes with arrow or parquet");
     if (format->typed && !is_given(call, "count") && isatty(STDOUT_FILENO))
@@ -106,6 +114,8 @@ static int print_rows(cf_call *call, cf_view *view, const cf_stream_options *opt
         return print_count(call, view, options->limit);
     if (!cf_format_of(options->output)->typed)
         say_left_out(view);
+    if (wants_table(call))
+        return cf_table_print_view(view, options->limit, &call->err);
     return cf_render_stream(view, options, STDOUT_FILENO, &call->err);
 }
 

@@ -47,8 +47,9 @@ INLINE sums sum_lanes(const cf_probe *probe, const uint8_t *row, bool narrow, bo
         for (size_t part = 0; part < LANES / 4; part++) {
             size_t at = i / 4 + part;
             narrow_quad small = narrow ? ((const narrow_quad *)row)[at] : (narrow_quad){0};
-            quad x = narrow ? (quad){small[0], small[1], small[2], small[3]}
-                            : ((const loose_quad *)row)[at];
+            quad x = {small[0], small[1], small[2], small[3]};
+            if (!narrow)
+                x = ((const loose_quad *)row)[at];
             quad y = ((const quad *)probe->values)[at];
             cross[part] += apart ? (x - y) * (x - y) : x * y;
             if (!apart)

@@ -78,15 +78,11 @@ static bool read_moment(char *text, size_t len, cf_type type, cf_literal *out)
 
 static bool read_duration(const char *text, size_t len, cf_type type, cf_literal *out)
 {
-    cf_type finest = {.kind = CF_DURATION, .scale = NANO_PLACES};
-    int64_t ticks, tick = 1;
+    cf_i128 nanos, tick = (cf_i128)cf_powers_of_ten[NANO_PLACES - type.scale];
 
-    if (cf_parse_fixed(text, len, type, &ticks) < 0) {
-        if (cf_parse_fixed(text, len, finest, &ticks) < 0)
-            return false;
-        tick = (int64_t)cf_powers_of_ten[NANO_PLACES - type.scale];
-    }
-    *out = (cf_literal){ticks / tick - (ticks % tick < 0), ticks % tick == 0};
+    if (cf_parse_duration(text, len, &nanos) < 0)
+        return false;
+    *out = (cf_literal){nanos / tick - (nanos % tick < 0), nanos % tick == 0};
     return true;
 }
 
