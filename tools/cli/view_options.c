@@ -112,25 +112,21 @@ static int say_notes(cf_call *call, cf_view *view)
 
 int cf_view_options_open(cf_call *call, const cf_view_options *options, cf_view **out)
 {
-    const char *columns = cf_call_text(call, "columns");
-    char *list = columns ? strdup(columns) : NULL;
     cf_view_spec spec = options->spec;
     cf_buf names = {0};
-    uint64_t version = 0;
-    int rc = cf_call_number(call, "version", 1, INT64_MAX, &version);
+    int64_t version = 0;
+    int rc = cf_call_names(call, "columns", &names);
 
     *out = NULL;
-    if (rc == 0 && columns)
-        rc = cf_check(&call->err, list ? cf_column_list_split(list, &names) : -ENOMEM);
     spec.columns = (const char *const *)names.data;
     spec.column_count = names.len / sizeof *spec.columns;
     if (rc == 0)
         rc = cf_call_open(call, cf_locate_dataset, CF_STORE_READ_ONLY);
     if (rc == 0)
-        rc = cf_view_open(call->store, call->location.dataset, (int64_t)version, &spec, out,
-                          &call->err);
+        rc = cf_call_version(call, cf_call_text(call, "version"), &version);
+    if (rc == 0)
+        rc = cf_view_open(call->store, call->location.dataset, version, &spec, out, &call->err);
     cf_buf_free(&names);
-    free(list);
     return rc < 0 ? rc : say_notes(call, *out);
 }
 

@@ -7,7 +7,7 @@
 #include "codec/text/parse.h"
 #include "src/query/pick/pick.h"
 #include "src/query/prefetch.h"
-#include "src/query/stats/tally.h"
+#include "src/query/stats/frequencies.h"
 
 /* Estimated quartiles are then within about 0.3% of their rank. */
 #define SAMPLE_VALUES 32768U
@@ -15,7 +15,7 @@
 #define SAMPLE_REPEATS 10
 
 typedef struct survey {
-    cf_tally all, sample;
+    cf_frequencies all, sample;
     uint64_t *chosen; /* the numbers of the sampled values; NULL where all surely fit a tally */
     size_t sampled;
     uint64_t seen;
@@ -77,7 +77,7 @@ static int add_sampled(survey *self, const cf_vector *values)
         rc = cf_vector_append(&self->picked, values, row, 1);
         self->sampled++;
     }
-    return rc < 0 ? rc : cf_tally_add(&self->sample, &self->picked);
+    return rc < 0 ? rc : cf_frequencies_add(&self->sample, &self->picked);
 }
 
 /* Also -EBADMSG, if there are more values than the tallies have room for. */
@@ -87,7 +87,7 @@ static int add_values(survey *self, const cf_vector *values, uint64_t most)
 
     if (count > most - self->seen)
         return -EBADMSG;
-    int rc = cf_tally_add(&self->all, values);
+    int rc = cf_frequencies_add(&self->all, values);
     if (rc == 0 && self->chosen)
         rc = add_sampled(self, values);
     if (cf_type_is_number(values->type))
@@ -98,25 +98,25 @@ static int add_values(survey *self, const cf_vector *values, uint64_t most)
 
 static int open_survey(survey *self, cf_type type, uint64_t values)
 {
-    int rc = cf_tally_open(&self->all, type, values);
+    int rc = cf_frequencies_open(&self->all, type, values);
 
-    if (rc < 0 || values <= CF_TALLY_VALUES)
+    if (rc < 0 || values <= CF_FREQUENCIES_VALUES)
         return rc;
     if (!(self->chosen = calloc(SAMPLE_VALUES, sizeof *self->chosen)))
         return -ENOMEM;
     rc = cf_pick_choose(values, SAMPLE_VALUES, 0, self->chosen);
-    return rc < 0 ? rc : cf_tally_open(&self->sample, type, SAMPLE_VALUES);
+    return rc < 0 ? rc : cf_frequencies_open(&self->sample, type, SAMPLE_VALUES);
 }
 
 static int by_value(const void *a, const void *b, void *tally)
 {
-    const cf_vector *values = &((const cf_tally *)tally)->values;
+    const cf_vector *values = &((const cf_frequencies *)tally)->values;
 
     return cf_order_rows(values, *(const uint32_t *)a, values, *(const uint32_t *)b);
 }
 
 /* Each is the least value that has a quarter, a half or three quarters of all at or below it. */
-static int find_quartiles(cf_tally *tally, uint64_t total, cf_vector *out)
+static int find_quartiles(cf_frequencies *tally, uint64_t total, cf_vector *out)
 {
     uint32_t count = tally->values.count, *order = calloc(count + 1, sizeof *order);
     uint64_t below = 0;
@@ -137,7 +137,7 @@ static int find_quartiles(cf_tally *tally, uint64_t total, cf_vector *out)
 }
 
 /* Uses up the tally's counts. Of values that tie, the one that came first wins. */
-static int find_commonest(cf_tally *tally, uint64_t total, cf_summary *out)
+static int find_commonest(cf_frequencies *tally, uint64_t total, cf_summary *out)
 {
     int rc = 0;
 
@@ -157,12 +157,12 @@ static int find_commonest(cf_tally *tally, uint64_t total, cf_summary *out)
 
 static int conclude(survey *self, cf_type type, cf_summary *out)
 {
-    cf_tally *tally = self->all.overflowed ? &self->sample : &self->all;
+    cf_frequencies *tally = self->all.overflowed ? &self->sample : &self->all;
     uint64_t total = self->all.overflowed ? self->sampled : out->values;
     int rc = 0;
 
     out->estimated = self->all.overflowed;
-    out->distinct = CF_MIN(cf_tally_distinct(&self->all), out->values);
+    out->distinct = CF_MIN(cf_frequencies_distinct(&self->all), out->values);
     out->has_mean = cf_type_is_number(type);
     if (out->has_mean)
         out->mean = (double)(self->sum / out->values / (long double)cf_powers_of_ten[type.scale]);
@@ -189,8 +189,8 @@ static int run_survey(cf_view *view, const cf_field *field, cf_summary *out, cf_
         rc = cf_check(err, conclude(&self, field->type, out));
     cf_prefetch_close(prefetch);
     cf_batch_free(&batch);
-    cf_tally_close(&self.all);
-    cf_tally_close(&self.sample);
+    cf_frequencies_close(&self.all);
+    cf_frequencies_close(&self.sample);
     cf_vector_free(&self.picked);
     free(self.chosen);
     return rc;

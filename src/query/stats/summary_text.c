@@ -8,8 +8,8 @@
 #include "codec/text/parse.h"
 #include "codec/text/text.h"
 #include "src/query/shared.h"
+#include "src/query/stats/frequencies.h"
 #include "src/query/stats/summary.h"
-#include "src/query/stats/tally.h"
 
 enum { NAME, TYPE, NULLS, DISTINCT, MIN, MAX, MEAN, Q1, MEDIAN, Q3, COMMONEST, FIGURES };
 
@@ -54,7 +54,7 @@ static void add_common_value(line *self, uint32_t row)
     size_t len;
 
     cf_vector_at(values, row, &len);
-    if (len < CF_TALLY_BYTES) {
+    if (len < CF_FREQUENCIES_BYTES) {
         add_value(self, values, row);
         return;
     }

@@ -1,4 +1,4 @@
-#include "src/query/stats/tally.h"
+#include "src/query/stats/frequencies.h"
 
 #include <errno.h>
 #include <math.h>
@@ -12,32 +12,32 @@
 #define REGISTER_BITS 14
 #define REGISTERS (1U << REGISTER_BITS)
 
-typedef struct cf_tally_slot {
+typedef struct cf_frequencies_slot {
     uint64_t hash;
     uint32_t number; /* of its value, from 1; 0 if the slot is free */
 } slot;
 
-int cf_tally_open(cf_tally *tally, cf_type type, uint64_t most)
+int cf_frequencies_open(cf_frequencies *tally, cf_type type, uint64_t most)
 {
-    size_t room = CF_MIN(most, CF_TALLY_VALUES), slots = 2;
+    size_t room = CF_MIN(most, CF_FREQUENCIES_VALUES), slots = 2;
 
     while (slots < 2 * room)
         slots *= 2;
-    *tally = (cf_tally){.values.type = type,
-                        .counts = calloc(room + 1, sizeof *tally->counts),
-                        .slots = calloc(slots, sizeof *tally->slots),
-                        .mask = slots - 1,
-                        .registers = most > room ? calloc(REGISTERS, 1) : NULL};
+    *tally = (cf_frequencies){.values.type = type,
+                              .counts = calloc(room + 1, sizeof *tally->counts),
+                              .slots = calloc(slots, sizeof *tally->slots),
+                              .mask = slots - 1,
+                              .registers = most > room ? calloc(REGISTERS, 1) : NULL};
     return tally->counts && tally->slots && (most == room || tally->registers) ? 0 : -ENOMEM;
 }
 
-void cf_tally_close(cf_tally *tally)
+void cf_frequencies_close(cf_frequencies *tally)
 {
     cf_vector_free(&tally->values);
     free(tally->counts);
     free(tally->slots);
     free(tally->registers);
-    *tally = (cf_tally){0};
+    *tally = (cf_frequencies){0};
 }
 
 /* No two inputs give one result. */
@@ -92,7 +92,7 @@ static void note_hash(uint8_t *registers, uint64_t hash)
     *held = CF_MAX(*held, rank);
 }
 
-static int add_new(cf_tally *tally, slot *free_slot, uint64_t hash, const cf_vector *values,
+static int add_new(cf_frequencies *tally, slot *free_slot, uint64_t hash, const cf_vector *values,
                    uint32_t row)
 {
     size_t len;
@@ -100,17 +100,17 @@ static int add_new(cf_tally *tally, slot *free_slot, uint64_t hash, const cf_vec
 
     if (tally->registers)
         note_hash(tally->registers, hash);
-    if (tally->values.count == CF_TALLY_VALUES) {
+    if (tally->values.count == CF_FREQUENCIES_VALUES) {
         tally->overflowed = true;
         return 0;
     }
     tally->counts[tally->values.count] = 1;
     *free_slot = (slot){hash, tally->values.count + 1};
     return cf_vector_push(&tally->values, value,
-                          cf_type_is_nested(values->type) ? 0 : CF_MIN(len, CF_TALLY_BYTES));
+                          cf_type_is_nested(values->type) ? 0 : CF_MIN(len, CF_FREQUENCIES_BYTES));
 }
 
-int cf_tally_add(cf_tally *tally, const cf_vector *values)
+int cf_frequencies_add(cf_frequencies *tally, const cf_vector *values)
 {
     uint64_t hashes[CF_PAGE_ROWS];
     uint32_t row = 0;
@@ -133,7 +133,7 @@ int cf_tally_add(cf_tally *tally, const cf_vector *values)
     return 0;
 }
 
-uint64_t cf_tally_distinct(const cf_tally *tally)
+uint64_t cf_frequencies_distinct(const cf_frequencies *tally)
 {
     double sum = 0, count = REGISTERS;
 
@@ -142,5 +142,5 @@ uint64_t cf_tally_distinct(const cf_tally *tally)
     for (size_t i = 0; i < REGISTERS; i++)
         sum += ldexp(1, -tally->registers[i]);
     uint64_t estimate = (uint64_t)(0.7213 / (1 + 1.079 / count) * count * count / sum);
-    return CF_MAX(estimate, CF_TALLY_VALUES + 1);
+    return CF_MAX(estimate, CF_FREQUENCIES_VALUES + 1);
 }
