@@ -61,7 +61,7 @@ static uint64_t column_size(const sized_rows *rows, size_t column, const cf_port
 
 static cf_portion next_portion(const sized_rows *rows, uint32_t first)
 {
-    cf_portion portion = {first, 1, cf_arrow_batch_overhead(rows->schema)};
+    cf_portion portion = {.first = first, .rows = 1, .size = cf_arrow_batch_overhead(rows->schema)};
     uint64_t bytes = cell_bytes(rows, first);
 
     for (; first + portion.rows < rows->batch->rows; portion.rows++) {
@@ -95,10 +95,30 @@ int cf_batches_cut(cf_view *view, const cf_batch *rows, cf_buf *portions, cf_err
     return rc;
 }
 
-int cf_batches_fill(cf_view *view, const cf_batch *rows, const cf_portion *portion, cf_batch *out,
-                    cf_error *err)
+int cf_batches_measure(cf_view *view, const cf_batch *rows, size_t column,
+                       const cf_portion *portion, cf_text_size *out, cf_error *err)
 {
-    const cf_schema *schema = cf_view_schema(view);
+    cf_vector paths = {.type = rows->columns[column].type};
+    uint64_t *sizes = calloc(portion->rows, sizeof *sizes);
+    int rc = sizes ? cf_vector_append(&paths, &rows->columns[column], portion->first, portion->rows)
+                   : -ENOMEM;
+
+    *out = (cf_text_size){0};
+    rc = rc < 0 ? cf_check(err, rc)
+                : cf_cells_sizes(cf_view_snapshot(view), cf_view_schema(view)->fields[column].id,
+                                 &paths, sizes, err);
+    for (uint32_t row = 0; rc == 0 && sizes && row < portion->rows; row++) {
+        out->values += sizes[row] != CF_CELL_NULL;
+        out->bytes += sizes[row] != CF_CELL_NULL ? sizes[row] : 0;
+    }
+    cf_vector_free(&paths);
+    free(sizes);
+    return rc;
+}
+
+int cf_batches_fill(cf_view *view, const cf_schema *schema, const cf_batch *rows,
+                    const cf_portion *portion, cf_batch *out, cf_error *err)
+{
     int rc = cf_check(err, cf_batch_reset(out, schema));
 
     for (size_t i = 0; rc == 0 && i < schema->count; i++) {

@@ -4,8 +4,10 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "src/format/arrow/ipc_write.h"
+#include "src/format/parquet/write/page.h"
 #include "src/render/batches.h"
 
 /* Fewer values take less time to write than a thread takes to wake. */
@@ -15,6 +17,7 @@
 typedef struct cf_workspace {
     cf_batch batch, range;
     cf_lines_scratch scratch;
+    cf_parquet_rows rows;
 } cf_workspace;
 
 static cf_workspace *take_workspace(cf_form *form)
@@ -34,6 +37,7 @@ static void free_workspace(cf_workspace *work)
     cf_batch_free(&work->batch);
     cf_batch_free(&work->range);
     cf_lines_scratch_free(&work->scratch);
+    cf_parquet_rows_free(&work->rows);
     free(work);
 }
 
@@ -44,15 +48,14 @@ static void return_workspace(cf_form *form, cf_workspace *work)
     free_workspace(work);
 }
 
-static int project_column(cf_view *view, const char *name, cf_source_format output, cf_view **out,
-                          cf_error *err)
+static int project_column(cf_view *view, const char *name, bool text, cf_view **out, cf_error *err)
 {
     const char *dataset = cf_snapshot_name(cf_view_snapshot(view));
     const cf_field *field = cf_schema_find(cf_view_schema(view), name);
 
     if (!field)
         return cf_fail(err, -ENOENT, "%s: there is no column %s", dataset, name);
-    if (field->type.kind == CF_BLOB && output != CF_SOURCE_ARROW)
+    if (field->type.kind == CF_BLOB && text)
         return cf_fail(err, -EISDIR, "%s: column %s holds files, not text", dataset, name);
     return cf_view_project(view, field, 1, out, err);
 }
@@ -75,23 +78,34 @@ static int project_scalars(cf_view *view, cf_view **out, cf_error *err)
 int cf_form_open(cf_form *form, cf_view *view, const char *column, const cf_stream_options *options,
                  cf_error *err)
 {
-    cf_source_format output = options->output;
+    form->output = options->output;
+    bool text = cf_form_is_text(form);
     int rc = 0;
 
     if (column)
-        rc = project_column(view, column, output, &form->view, err);
-    else if (output != CF_SOURCE_ARROW && cf_schema_has_blobs(cf_view_schema(view)))
+        rc = project_column(view, column, text, &form->view, err);
+    else if (text && cf_schema_has_blobs(cf_view_schema(view)))
         rc = project_scalars(view, &form->view, err);
     else
         form->view = cf_view_retain(view);
     if (rc < 0)
         return rc;
     form->schema = cf_view_schema(form->view);
-    form->output = output;
     form->blobs = cf_schema_has_blobs(form->schema);
-    if (output == CF_SOURCE_ARROW)
+    if (form->output == CF_SOURCE_PARQUET) {
+        rc = cf_check(err, cf_buf_add(&form->head, CF_PARQUET_MAGIC, CF_PARQUET_MAGIC_BYTES));
+        if (rc == 0)
+            rc = cf_parquet_layout_open(&form->layout, form->schema, err);
+        return cf_fail_in(err, rc, "%s", cf_snapshot_name(cf_view_snapshot(view)));
+    }
+    if (form->output == CF_SOURCE_ARROW)
         return cf_check(err, cf_arrow_write_head(form->schema, &form->head));
-    return cf_check(err, cf_lines_open(&form->lines, form->schema, options, &form->head));
+    rc = cf_check(err, cf_lines_open(&form->lines, form->schema, options, &form->head));
+    if (column && form->lines.dialect == CF_AS_ROWS) {
+        form->lines.dialect = CF_AS_COLUMN;
+        form->lines.per_null = strlen(cf_text_null_of(form->schema->fields->type, CF_AS_COLUMN));
+    }
+    return rc;
 }
 
 void cf_form_close(cf_form *form)
@@ -99,6 +113,7 @@ void cf_form_close(cf_form *form)
     for (size_t i = 0; i < CF_FORM_SPARES; i++)
         free_workspace(form->spares[i]);
     cf_lines_close(&form->lines);
+    cf_parquet_layout_close(&form->layout);
     cf_buf_free(&form->head);
     cf_view_close(form->view);
 }
@@ -185,16 +200,38 @@ int cf_form_measure(cf_form *form, cf_slice *slice, cf_buf *portions, cf_error *
     return rc;
 }
 
+static int write_page(const cf_form *form, cf_workspace *work, const cf_portion *portion,
+                      cf_buf *out, cf_error *err)
+{
+    const cf_field *field = &form->schema->fields[form->layout.paths[portion->leaf].column];
+    const cf_vector *values = work->batch.columns;
+    int rc = 0;
+
+    if (form->blobs) {
+        cf_schema one = {.fields = (cf_field *)field, .count = 1};
+        rc = cf_batches_fill(form->view, &one, &work->batch, portion, &work->range, err);
+        values = work->range.columns;
+    }
+    if (rc < 0)
+        return rc;
+    if ((rc = cf_parquet_rows_load(&work->rows, &form->layout, values, err)) == 0)
+        rc = cf_parquet_page_write(&work->rows, portion->leaf, out, err);
+    return cf_fail_in(err, rc, "%s: column %s", cf_snapshot_name(cf_view_snapshot(form->view)),
+                      field->name);
+}
+
 static int write_rows(const cf_form *form, cf_workspace *work, const cf_portion *portion,
                       cf_buf *out, cf_error *err)
 {
     cf_batch *batch = &work->batch;
 
+    if (form->output == CF_SOURCE_PARQUET)
+        return write_page(form, work, portion, out, err);
     if (form->output != CF_SOURCE_ARROW)
         return cf_check(err,
                         cf_lines_write(&form->lines, batch, portion->rows, &work->scratch, out));
     if (form->blobs || portion->rows < batch->rows) {
-        int rc = cf_batches_fill(form->view, batch, portion, &work->range, err);
+        int rc = cf_batches_fill(form->view, form->schema, batch, portion, &work->range, err);
         if (rc < 0)
             return rc;
         batch = &work->range;
@@ -218,8 +255,8 @@ int cf_form_write(cf_form *form, cf_slice *slice, cf_portion *portion, cf_buf *o
     return_workspace(form, work);
     portion->size = out->len;
 
-    bool recorded =
-        slice->whole && portion->rows == slice->live && !form->blobs && !form->lines.restyled;
+    bool recorded = slice->whole && portion->rows == slice->live && !form->blobs &&
+                    !form->lines.restyled && form->output != CF_SOURCE_PARQUET;
     if (rc == 0 && recorded && portion->size != stored_portion(form, slice).size)
         return cf_form_mismatch(form, slice->fragment, err);
     return rc;

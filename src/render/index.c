@@ -4,29 +4,30 @@
 #include <stdlib.h>
 
 #include "src/format/arrow/ipc_write.h"
+#include "src/render/groups.h"
 #include "src/render/pass.h"
 
 /* The shares of the cache that an index's points and its body may take. */
-#define MARKS_SHARE 32
+#define POINTS_SHARE 32
 #define BODY_SHARE 64
-#define MARKS_MIN 16
+#define POINTS_MIN 16
 
 typedef struct builder {
     cf_pass pass;
     cf_index *index;
     uint64_t portions;
-    size_t marks_max, body_max;
+    size_t points_max, body_max;
 } builder;
 
-static size_t mark_count(const cf_index *index)
+static size_t point_count(const cf_index *index)
 {
     return index->points.len / sizeof(cf_index_point);
 }
 
-static void drop_every_other_mark(cf_index *index)
+static void drop_every_other_point(cf_index *index)
 {
     cf_index_point *points = (cf_index_point *)index->points.data;
-    size_t kept = (mark_count(index) + 1) / 2;
+    size_t kept = (point_count(index) + 1) / 2;
 
     for (size_t i = 0; i < kept; i++)
         points[i] = points[2 * i];
@@ -37,13 +38,12 @@ static void drop_every_other_mark(cf_index *index)
 static void add_portion(builder *build, const cf_slice *slice, const cf_portion *portion)
 {
     cf_index *index = build->index;
-    cf_index_point point = {index->size, slice->fragment, slice->block, (uint16_t)portion->first,
-                            (uint16_t)portion->rows};
+    cf_index_point point = cf_index_point_of(index->size, slice, portion);
 
     if (build->portions++ % index->stride == 0)
         cf_buf_add(&index->points, &point, sizeof point);
-    if (mark_count(index) > build->marks_max)
-        drop_every_other_mark(index);
+    if (point_count(index) > build->points_max)
+        drop_every_other_point(index);
     index->size += portion->size;
 }
 
@@ -67,7 +67,7 @@ static int add_slice(cf_pass *pass, cf_passed *passed, cf_error *err)
 static int add_footer(cf_index *index, const cf_form *form)
 {
     const cf_index_point *points = (const cf_index_point *)index->points.data;
-    size_t count = mark_count(index);
+    size_t count = point_count(index);
     cf_arrow_block *batches = calloc(count + 1, sizeof *batches);
 
     if (!batches)
@@ -84,12 +84,12 @@ static int add_footer(cf_index *index, const cf_form *form)
 static int build_index(cf_form *form, size_t budget, cf_index *index, cf_error *err)
 {
     bool arrow = form->output == CF_SOURCE_ARROW;
-    builder build = {.pass = {cf_view_is_filtered(form->view) && !form->blobs, add_slice},
-                     .index = index,
-                     .marks_max =
-                         arrow ? SIZE_MAX
-                               : CF_MAX(budget / MARKS_SHARE / sizeof(cf_index_point), MARKS_MIN),
-                     .body_max = budget / BODY_SHARE};
+    builder build = {
+        .pass = {.write = cf_view_is_filtered(form->view) && !form->blobs, .visit = add_slice},
+        .index = index,
+        .points_max =
+            arrow ? SIZE_MAX : CF_MAX(budget / POINTS_SHARE / sizeof(cf_index_point), POINTS_MIN),
+        .body_max = budget / BODY_SHARE};
 
     index->stride = 1;
     int rc = cf_pass_run(&build.pass, form, err);
@@ -114,7 +114,9 @@ static int cache_index(cf_form *form, cf_cache *cache, const cf_buf *key, cf_cac
 
     if (!index)
         return cf_check(err, -ENOMEM);
-    int rc = build_index(form, cf_cache_budget(cache), index, err);
+    int rc = form->output == CF_SOURCE_PARQUET
+                 ? cf_groups_index(form, index, err)
+                 : build_index(form, cf_cache_budget(cache), index, err);
     if (rc < 0) {
         free_index(index);
         return rc;
@@ -132,6 +134,7 @@ int cf_index_open(cf_form *form, cf_cached **out, cf_error *err)
 
     cf_buf_byte(&key, CF_CACHE_RENDER);
     cf_buf_byte(&key, (uint8_t)form->output);
+    cf_buf_byte(&key, (uint8_t)form->lines.dialect);
     int rc = cf_check(err, cf_buf_add(&key, view.at, view.left));
     *out = rc == 0 ? cf_cache_get(cache, key.data, key.len) : NULL;
     if (rc == 0 && !*out)
@@ -143,12 +146,12 @@ int cf_index_open(cf_form *form, cf_cached **out, cf_error *err)
 const cf_index_point *cf_index_find(const cf_index *index, uint64_t offset, uint64_t *next)
 {
     const cf_index_point *points = (const cf_index_point *)index->points.data;
-    size_t low = 0, high = mark_count(index);
+    size_t low = 0, high = point_count(index);
 
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
         *(points[middle].offset <= offset ? &low : &high) = middle;
     }
-    *next = high < mark_count(index) ? points[high].offset : index->size;
+    *next = high < point_count(index) ? points[high].offset : index->size;
     return &points[low];
 }

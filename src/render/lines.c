@@ -71,7 +71,7 @@ int cf_lines_open(cf_lines *lines, const cf_schema *schema, const cf_stream_opti
                   cf_buf *head)
 {
     static const cf_lines outputs[] = {
-        [CF_SOURCE_TEXT] = {.dialect = CF_AS_COLUMN, .separator = '\t', .last = '\n'},
+        [CF_SOURCE_TEXT] = {.dialect = CF_AS_ROWS, .separator = '\t', .last = '\n'},
         [CF_SOURCE_CSV] = {.dialect = CF_AS_CSV, .separator = ',', .last = '\n'},
         [CF_SOURCE_TSV] = {.dialect = CF_AS_TSV, .separator = '\t', .last = '\n'},
         [CF_SOURCE_JSONL] = {.dialect = CF_AS_JSON, .separator = ',', .last = '}'}};

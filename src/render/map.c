@@ -3,6 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+/* A cursor, opened when it is first needed, and the view of one column if it has its own. */
+typedef struct cf_track {
+    cf_view *view;
+    cf_cursor *cursor;
+} cf_track;
+
 static int seek_sums(const cf_map *map, uint64_t offset, cf_index_point *point, cf_error *err)
 {
     return cf_sums_seek(cf_view_snapshot(map->form->view), &map->ruler, offset, &point->fragment,
@@ -30,9 +36,13 @@ static int open_sums(cf_map *map, cf_error *err)
 int cf_map_open(cf_map *map, cf_form *form, cf_error *err)
 {
     map->form = form;
-    if (!cf_form_has_body(form))
+    if (!cf_form_has_body(form) && cf_form_is_text(form))
         return 0;
-    if (form->output != CF_SOURCE_ARROW && !cf_view_is_filtered(form->view))
+    size_t tracks = form->output == CF_SOURCE_PARQUET ? form->schema->count : 1;
+    if (!(map->tracks = calloc(tracks + 1, sizeof *map->tracks)))
+        return cf_check(err, -ENOMEM);
+    map->track_count = tracks;
+    if (cf_form_is_text(form) && !cf_view_is_filtered(form->view))
         return open_sums(map, err);
     int rc = cf_index_open(form, &map->entry, err);
     if (rc < 0)
@@ -44,57 +54,75 @@ int cf_map_open(cf_map *map, cf_form *form, cf_error *err)
 
 void cf_map_close(cf_map *map)
 {
-    cf_cursor_close(map->cursor);
+    for (size_t i = 0; i < map->track_count; i++) {
+        cf_cursor_close(map->tracks[i].cursor);
+        cf_view_close(map->tracks[i].view);
+    }
+    free(map->tracks);
     cf_cached_release(map->entry);
     cf_buf_free(&map->portions);
     free(map->columns);
 }
 
-static int move_cursor(cf_map *map, const cf_index_point *to, cf_error *err)
+static int move_cursor(cf_map *map, const cf_index_point *to, cf_track **out, cf_error *err)
 {
-    if (!map->cursor)
-        return cf_cursor_open(map->form->view, to->fragment, to->block, &map->cursor, err);
-    cf_cursor_seek(map->cursor, to->fragment, to->block);
-    return 0;
+    const cf_form *form = map->form;
+    bool parquet = form->output == CF_SOURCE_PARQUET;
+    size_t column = parquet ? form->layout.paths[to->leaf].column : 0;
+    cf_track *track = *out = &map->tracks[column];
+    int rc = 0;
+
+    if (track->cursor) {
+        cf_cursor_seek(track->cursor, to->fragment, to->block);
+        return 0;
+    }
+    if (parquet && !track->view)
+        rc = cf_view_project(form->view, &form->schema->fields[column], 1, &track->view, err);
+    if (rc < 0)
+        return rc;
+    return cf_cursor_open(parquet ? track->view : form->view, to->fragment, to->block,
+                          &track->cursor, err);
 }
 
 /* The lengths promised a slice, in a fragment no later than `last`. */
-static int next_slice(cf_map *map, uint64_t last, cf_slice *slice, cf_error *err)
+static int next_slice(cf_map *map, cf_track *track, uint64_t last, cf_slice *slice, cf_error *err)
 {
-    int rc = cf_cursor_next(map->cursor, slice, err);
+    int rc = cf_cursor_next(track->cursor, slice, err);
 
     /* A cursor may stay failed, and the next read deserves a fresh try. */
     if (rc < 0) {
-        cf_cursor_close(map->cursor);
-        map->cursor = NULL;
+        cf_cursor_close(track->cursor);
+        track->cursor = NULL;
     }
     if (rc == 0 || (rc > 0 && slice->fragment > last))
         return cf_form_mismatch(map->form, slice->fragment, err);
     return CF_MIN(rc, 0);
 }
 
-static int seek_marked(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
+static int seek_point(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
 {
+    cf_track *track;
     uint64_t end;
     const cf_index_point *point = cf_index_find(map->index, offset, &end);
 
     spot->offset = point->offset;
-    spot->portion = (cf_portion){point->first, point->rows, end - point->offset};
-    int rc = move_cursor(map, point, err);
-    return rc < 0 ? rc : next_slice(map, point->fragment, &spot->slice, err);
+    spot->portion = (cf_portion){point->first, point->rows, end - point->offset, point->leaf};
+    int rc = move_cursor(map, point, &track, err);
+    return rc < 0 ? rc : next_slice(map, track, point->fragment, &spot->slice, err);
 }
 
-/* Measures slices from a mark until one holds the offset. Each has one portion at most. */
+/* Measures slices from a point until one holds the offset. Each has one portion at most. */
 static int walk(cf_map *map, const cf_index_point *from, uint64_t last, uint64_t offset,
                 cf_spot *spot, cf_error *err)
 {
-    int rc = move_cursor(map, from, err);
+    cf_track *track;
+    int rc = move_cursor(map, from, &track, err);
 
     spot->offset = from->offset;
     spot->portion.size = 0;
     while (rc == 0 && offset - spot->offset >= spot->portion.size) {
         spot->offset += spot->portion.size;
-        rc = next_slice(map, last, &spot->slice, err);
+        rc = next_slice(map, track, last, &spot->slice, err);
         if (rc == 0)
             rc = cf_form_measure(map->form, &spot->slice, &map->portions, err);
         spot->portion =
@@ -112,7 +140,7 @@ int cf_map_seek(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
     int rc = 0;
 
     if (map->index && map->index->stride == 1)
-        return seek_marked(map, offset, spot, err);
+        return seek_point(map, offset, spot, err);
     if (offset != from.offset && map->index) {
         from = *cf_index_find(map->index, offset, &end);
     } else if (offset != from.offset) {

@@ -16,7 +16,8 @@ typedef struct cf_map {
     cf_cached *entry;
     cf_ruler ruler;
     uint32_t *columns;
-    cf_cursor *cursor;
+    struct cf_track *tracks; /* one for each column of Parquet, else one in all */
+    size_t track_count;
     cf_buf portions;
     cf_index_point resume; /* just past the last portion found */
 } cf_map;

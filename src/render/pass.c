@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "src/base/cancel.h"
 #include "src/base/ordered.h"
 
 #define JOBS_PER_THREAD 4
@@ -10,6 +11,7 @@
 typedef struct job {
     cf_task task;
     cf_form *form;
+    int (*measure)(cf_form *form, cf_slice *slice, cf_buf *portions, cf_error *err);
     cf_passed passed;
     int rc;
     cf_error err;
@@ -22,7 +24,7 @@ static void run_job(cf_task *task)
     cf_portion portion = {.rows = UINT32_MAX};
 
     if (!passed->written) {
-        self->rc = cf_form_measure(self->form, &passed->slice, &passed->portions, &self->err);
+        self->rc = self->measure(self->form, &passed->slice, &passed->portions, &self->err);
         return;
     }
     cf_buf_clear(&passed->portions);
@@ -41,7 +43,8 @@ static void release_job(void *object)
 }
 
 /* Queues the next slice. Returns 1, 0 if there is none, or -errno. */
-static int start_job(cf_ordered *queue, cf_cursor *cursor, cf_form *form, bool write, cf_error *err)
+static int start_job(cf_ordered *queue, cf_cursor *cursor, cf_form *form, const cf_pass *pass,
+                     cf_error *err)
 {
     job *fresh = cf_ordered_vacant(queue);
     const cf_slice *slice = &fresh->passed.slice;
@@ -50,10 +53,11 @@ static int start_job(cf_ordered *queue, cf_cursor *cursor, cf_form *form, bool w
     if (rc <= 0)
         return rc;
     fresh->form = form;
-    fresh->passed.written = write && !form->blobs;
+    fresh->measure = pass->measure ? pass->measure : cf_form_measure;
+    fresh->passed.written = pass->write && !form->blobs;
     /* The caller is about to wait for the first, so may as well run it. */
-    bool pooled =
-        cf_ordered_count(queue) > 0 && (write || !slice->whole) && cf_form_suits_pool(form, slice);
+    bool pooled = cf_ordered_count(queue) > 0 && (pass->write || pass->decodes || !slice->whole) &&
+                  cf_form_suits_pool(form, slice);
     cf_ordered_add(queue, run_job, pooled, cf_form_weight(form, slice));
     return 1;
 }
@@ -64,7 +68,8 @@ static int finish_job(cf_ordered *queue, cf_pass *pass, cf_error *err)
 
     if (done->rc < 0)
         return cf_fail(err, done->rc, "%s", done->err.message);
-    return pass->visit(pass, &done->passed, err);
+    int rc = cf_cancel_check(err);
+    return rc < 0 ? rc : pass->visit(pass, &done->passed, err);
 }
 
 int cf_pass_run(cf_pass *pass, cf_form *form, cf_error *err)
@@ -82,7 +87,7 @@ int cf_pass_run(cf_pass *pass, cf_form *form, cf_error *err)
         rc = cf_cursor_open(form->view, 0, 0, &cursor, err);
     while (rc == 0 && (more || cf_ordered_count(&queue) > 0)) {
         if (more && cf_ordered_count(&queue) < depth && queue.weight < WEIGHT_MAX) {
-            more = start_job(&queue, cursor, form, pass->write, err);
+            more = start_job(&queue, cursor, form, pass, err);
             rc = CF_MIN(more, 0);
         } else {
             rc = finish_job(&queue, pass, err);

@@ -18,6 +18,9 @@ typedef struct cf_pass {
     bool write;
     /* Returns 0 to go on, 1 to stop, or -errno. It may use the slice and the bytes as its own. */
     int (*visit)(struct cf_pass *pass, cf_passed *passed, cf_error *err);
+    /* If set, this fills `portions` in place of cf_form_measure, with records of its own. */
+    int (*measure)(cf_form *form, cf_slice *slice, cf_buf *portions, cf_error *err);
+    bool decodes; /* even to measure a whole slice */
 } cf_pass;
 
 int cf_pass_run(cf_pass *pass, cf_form *form, cf_error *err);

@@ -182,6 +182,15 @@ static bool wants_more(const cf_part *reading, unsigned count, uint64_t bytes)
     return bytes < AHEAD_BYTES || (count <= cf_pool_threads() && bytes < BYTES_MAX / 2);
 }
 
+/* An engine reads only some of Parquet's chunks, so it takes a longer streak to go past one. */
+static bool leaves_chunk(const cf_map *map, const cf_part *reading, uint64_t offset)
+{
+    uint64_t end;
+
+    return map->form->output == CF_SOURCE_PARQUET && reading->streak < PARTS_MAX &&
+           cf_index_find(map->index, offset, &end)->leaf != reading->spot.portion.leaf;
+}
+
 /* Starts on the portions that follow a pinned one. A failure waits for the reader that gets there.
  */
 static void look_ahead(cf_readahead *readahead, const cf_part *reading)
@@ -192,6 +201,8 @@ static void look_ahead(cf_readahead *readahead, const cf_part *reading)
     for (unsigned count = 0;
          offset < readahead->map->size && wants_more(reading, count, offset - start); count++) {
         cf_part *part = find_part(readahead, offset);
+        if (!part && leaves_chunk(readahead->map, reading, offset))
+            return;
         if (!part) {
             unheard.code = 0;
             if (add_part(readahead, offset, &part, &unheard) < 0 ||

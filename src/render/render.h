@@ -2,7 +2,7 @@
  *
  * Invariants: the bytes never change between open and close; concurrent reads are safe; memory is
  * bounded by a few blocks; a damaged page fails (-EIO) only the reads that touch it. Blob columns
- * are left out, except that Arrow includes those that the view selects by name. */
+ * are left out, except that Arrow and Parquet include those that the view selects by name. */
 #ifndef CF_RENDER_H
 #define CF_RENDER_H
 #include <sys/uio.h>
@@ -22,6 +22,7 @@ typedef cf_source_format cf_output;
 #define CF_OUTPUT_ARROW CF_SOURCE_ARROW
 
 /* Opens all the view's columns, or only the one named if `column` is not NULL. Retains the view.
+ * Only a named column has the form of a column file, in which nested values are bare JSON.
  * Without predicates, a text output opens without decoding anything, so `stat` can use this. */
 int cf_render_open(cf_view *view, const char *column, cf_source_format output, cf_render **out,
                    cf_error *err);
@@ -44,14 +45,15 @@ typedef struct cf_stream_options {
     bool no_header;
     char delimiter;   /* of CSV or TSV; 0 for the usual one */
     const char *null; /* its spelling in CSV or TSV; a value that looks like it is quoted */
-    /* Arrow or Parquet with blob columns as struct<bytes,path>: those that the view has, or else
-     * all of the dataset's. */
-    bool blobs;
+    bool blobs;       /* in Arrow or Parquet, blob columns are struct<bytes,path>, not binary */
 } cf_stream_options;
 
 /* Writes the view to a descriptor in one pass. A closed pipe is -EPIPE. An option that does not
  * suit the output is -EINVAL. Parquet is compressed. */
 int cf_render_stream(cf_view *view, const cf_stream_options *options, int fd, cf_error *err);
+
+/* The same for the rows of a reader that never restarts. */
+int cf_render_batches(cf_reader *rows, const cf_stream_options *options, int fd, cf_error *err);
 
 /* Appends the text of `.schema`. */
 int cf_render_schema(cf_view *view, cf_buf *out, cf_error *err);

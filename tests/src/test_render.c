@@ -121,8 +121,9 @@ static void assert_all_files_agree(cf_store *store)
 
     for (size_t i = 0; i < CF_COUNT(filters); i++) {
         cf_view *view = open_view(store, filters[i]);
-        for (cf_source_format output = CF_SOURCE_TEXT; output <= CF_SOURCE_ARROW; output++)
-            assert_readers_agree(view, output);
+        for (const cf_format *format = NULL; (format = cf_format_next(format));)
+            if (format->writable)
+                assert_readers_agree(view, format->id);
         cf_view_close(view);
     }
 }
@@ -156,7 +157,8 @@ static void a_length_that_disagrees_with_the_stored_one_is_an_io_error(void **st
 
     write_table(*state, 2, 100, 0);
     cf_view *view = open_view(*state, NULL);
-    assert_ok(cf_form_open(&form, view, "c1", CF_SOURCE_TEXT, false, &err));
+    assert_ok(
+        cf_form_open(&form, view, "c1", &(cf_stream_options){.output = CF_SOURCE_TEXT}, &err));
     assert_ok(cf_cursor_open(form.view, 0, 0, &cursor, &err));
     assert_int_equal(cf_cursor_next(cursor, &slice, NULL), 1);
     slice.pages[0].text.as[CF_AS_COLUMN]++;
