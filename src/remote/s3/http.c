@@ -25,26 +25,16 @@ typedef struct exchange {
     size_t reply_max;
 } exchange;
 
-static void lock_idle(void)
-{
-    pthread_mutex_lock(&idle.lock);
-}
-
-static void unlock_idle(void)
-{
-    pthread_mutex_unlock(&idle.lock);
-}
-
 /* Even closing a connection would speak on it, and it is the parent's. */
 static void abandon_idle(void)
 {
     idle.count = 0;
-    unlock_idle();
+    pthread_mutex_init(&idle.lock, NULL);
 }
 
 static void watch_forks(void)
 {
-    pthread_atfork(lock_idle, unlock_idle, abandon_idle);
+    pthread_atfork(NULL, NULL, abandon_idle);
 }
 
 static CURL *borrow(void)
@@ -52,20 +42,20 @@ static CURL *borrow(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, watch_forks);
-    lock_idle();
+    pthread_mutex_lock(&idle.lock);
     CURL *curl = idle.count ? idle.handles[--idle.count] : NULL;
-    unlock_idle();
+    pthread_mutex_unlock(&idle.lock);
     return curl ? curl : cf_lib.curl_easy_init();
 }
 
 static void give_back(CURL *curl)
 {
     cf_lib.curl_easy_reset(curl);
-    lock_idle();
+    pthread_mutex_lock(&idle.lock);
     bool kept = idle.count < IDLE_MAX;
     if (kept)
         idle.handles[idle.count++] = curl;
-    unlock_idle();
+    pthread_mutex_unlock(&idle.lock);
     if (!kept)
         cf_lib.curl_easy_cleanup(curl);
 }
