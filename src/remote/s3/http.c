@@ -5,14 +5,14 @@
 #include <string.h>
 #include <strings.h>
 
-#include "src/remote/s3/libraries.h"
+#include "src/remote/s3/libcurl.h"
 
 #define IDLE_MAX 64
 #define CONNECT_SECONDS 8L
 #define SILENT_SECONDS 12L
 #define SLOWEST_BYTES_PER_SECOND 64L
 #define BUFFER_BYTES (256L << 10)
-#define SET(option, value) cf_lib.curl_easy_setopt(curl, CURLOPT_##option, value)
+#define SET(option, value) cf_curl.curl_easy_setopt(curl, CURLOPT_##option, value)
 
 static struct {
     pthread_mutex_t lock;
@@ -45,19 +45,19 @@ static CURL *borrow(void)
     pthread_mutex_lock(&idle.lock);
     CURL *curl = idle.count ? idle.handles[--idle.count] : NULL;
     pthread_mutex_unlock(&idle.lock);
-    return curl ? curl : cf_lib.curl_easy_init();
+    return curl ? curl : cf_curl.curl_easy_init();
 }
 
 static void give_back(CURL *curl)
 {
-    cf_lib.curl_easy_reset(curl);
+    cf_curl.curl_easy_reset(curl);
     pthread_mutex_lock(&idle.lock);
     bool kept = idle.count < IDLE_MAX;
     if (kept)
         idle.handles[idle.count++] = curl;
     pthread_mutex_unlock(&idle.lock);
     if (!kept)
-        cf_lib.curl_easy_cleanup(curl);
+        cf_curl.curl_easy_cleanup(curl);
 }
 
 static void note(cf_bytes line, const char *name, char *out, size_t room)
@@ -107,7 +107,7 @@ static bool list_headers(cf_bytes headers, struct curl_slist **list)
     for (size_t i = 0; i < CF_COUNT(parts); i++)
         for (cf_bytes in = parts[i]; in.left > 0;) {
             const char *line = (const char *)cf_bytes_take(&in, strlen((const char *)in.at) + 1);
-            struct curl_slist *longer = cf_lib.curl_slist_append(*list, line);
+            struct curl_slist *longer = cf_curl.curl_slist_append(*list, line);
             if (!longer)
                 return false;
             *list = longer;
@@ -177,19 +177,19 @@ int cf_http_exchange(const cf_http_request *request, cf_http_reply *reply, cf_er
         SET(HEADERDATA, reply);
         SET(WRITEDATA, &x);
         SET(ERRORBUFFER, why);
-        result = cf_lib.curl_easy_perform(curl);
-        cf_lib.curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
+        result = cf_curl.curl_easy_perform(curl);
+        cf_curl.curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
     }
     if (curl)
         give_back(curl);
-    cf_lib.curl_slist_free_all(headers);
+    cf_curl.curl_slist_free_all(headers);
     if (result == CURLE_OK)
         return 0;
     if (reply->body.failed)
         return cf_check(err, -ENOMEM);
     if (result == CURLE_WRITE_ERROR)
         return cf_fail(err, -EIO, "the server sent more than was asked for");
-    return cf_fail(err, code_of(result), "%s%s", why[0] ? why : cf_lib.curl_easy_strerror(result),
+    return cf_fail(err, code_of(result), "%s%s", why[0] ? why : cf_curl.curl_easy_strerror(result),
                    result == CURLE_PEER_FAILED_VERIFICATION
                        ? "; AWS_CA_BUNDLE can name the certificates to trust"
                        : "");

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "src/remote/parallel.h"
-#include "src/remote/s3/libraries.h"
+#include "src/remote/s3/libcurl.h"
 #include "src/remote/s3/sign.h"
 #include "src/remote/s3/xml.h"
 
@@ -28,7 +28,7 @@ int cf_s3_open(const char *bucket, cf_s3 **out, cf_error *err)
     if (rc == 0)
         rc = cf_check(err, cf_s3_settings_url(&s3->settings, bucket, &s3->url));
     if (rc == 0)
-        rc = cf_libraries_load(err);
+        rc = cf_libcurl_load(err);
     if (rc < 0)
         cf_s3_close(s3);
     else

@@ -30,7 +30,7 @@ typedef int (*cf_s3_object_fn)(void *context, const char *key, uint64_t size, cf
 
 int cf_s3_list(cf_s3 *s3, const char *prefix, cf_s3_object_fn visit, void *context, cf_error *err);
 
-/* The bytes of a large object. Several threads call both functions. */
+/* The bytes of a large object. They are read once, in order; any thread may call `sent`. */
 typedef struct cf_s3_source {
     uint64_t size;
     int (*read)(void *context, uint64_t offset, size_t len, cf_buf *out, cf_error *err);
@@ -38,8 +38,7 @@ typedef struct cf_s3_source {
     void *context;
 } cf_s3_source;
 
-/* Writes an object, in parts if it is large. The key must always stand for the same bytes, since
- * the parts of an interrupted upload are used again. */
+/* Writes an object, in parts if it is large. The parts of an interrupted upload are used again. */
 int cf_s3_upload(cf_s3 *s3, const char *key, const cf_s3_source *source, cf_error *err);
 /* Drops the parts of the unfinished uploads under a prefix for which `doomed` returns 1. */
 int cf_s3_abort_uploads(cf_s3 *s3, const char *prefix, cf_s3_object_fn doomed, void *context,

@@ -1,9 +1,10 @@
 #include "src/remote/s3/sign.h"
 
 #include <errno.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+#include <stdio.h>
 #include <string.h>
-
-#include "src/remote/s3/libraries.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 #define UNRESERVED "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
@@ -28,7 +29,7 @@ static void spell(const uint8_t *digest, hex_digest out)
 static bool hash(const void *bytes, size_t len, hex_digest out)
 {
     uint8_t digest[SHA256_DIGEST_LENGTH] = {0};
-    bool done = cf_lib.SHA256(bytes, len, digest);
+    bool done = SHA256(bytes, len, digest);
 
     spell(digest, out);
     return done;
@@ -42,8 +43,8 @@ static bool chain(const char *secret, const char *const *steps, size_t count, he
     bool done = cf_buf_printf(&key, "AWS4%s", secret) == 0;
 
     for (size_t i = 0; done && i < count; i++) {
-        done = cf_lib.HMAC(cf_lib.EVP_sha256(), key.data, (int)key.len, (const uint8_t *)steps[i],
-                           strlen(steps[i]), digest, NULL);
+        done = HMAC(EVP_sha256(), key.data, (int)key.len, (const uint8_t *)steps[i],
+                    strlen(steps[i]), digest, NULL);
         cf_buf_clear(&key);
         done &= cf_buf_add(&key, digest, sizeof digest) == 0;
     }

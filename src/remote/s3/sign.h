@@ -1,4 +1,4 @@
-/* AWS Signature Version 4. The libraries must be loaded. */
+/* AWS Signature Version 4. */
 #ifndef CF_S3_SIGN_H
 #define CF_S3_SIGN_H
 #include <time.h>

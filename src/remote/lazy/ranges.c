@@ -1,4 +1,4 @@
-#include "src/remote/lazy/fetcher.h"
+#include "src/remote/lazy/ranges.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,6 +9,7 @@
 #include "src/remote/lazy/origin.h"
 #include "src/remote/parallel.h"
 
+#define BLOCK_BYTES (128U << 10)
 #define RUN_BYTES (2U << 20)
 #define MEMORY_BYTES (96U << 20)
 #define WORKERS_MAX 24
@@ -24,7 +25,7 @@ typedef struct run {
     uint64_t id, start, end;
     run_state state;
     unsigned readers;
-    uint64_t used;   /* the fetcher's clock when it was listed or last read */
+    uint64_t used;   /* the handle's clock when it was listed or last read */
     bool expected;   /* a reader announced it, and will announce what follows */
     uint64_t streak; /* bytes read in order up to its end, or 0 until it is read */
     cf_buf bytes;
@@ -32,7 +33,7 @@ typedef struct run {
     char origin[];
 } run;
 
-struct cf_fetcher {
+struct cf_ranges {
     cf_origins *origins;
     run *runs;
     uint64_t bytes, clock;
@@ -40,7 +41,7 @@ struct cf_fetcher {
     bool closing;
 };
 
-/* One lock for all fetchers, which a forked child can make anew. */
+/* One lock for all handles, which a forked child can make anew. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static unsigned generation;
@@ -58,17 +59,17 @@ static void watch_forks(void)
 }
 
 /* A child abandons its parent's runs, which other threads may have been changing. */
-static void enter(cf_fetcher *f)
+static void enter(cf_ranges *f)
 {
     pthread_mutex_lock(&lock);
     if (f->generation != generation)
-        *f = (cf_fetcher){.origins = f->origins, .generation = generation};
+        *f = (cf_ranges){.origins = f->origins, .generation = generation};
 }
 
-cf_fetcher *cf_fetcher_new(void)
+cf_ranges *cf_ranges_new(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    cf_fetcher *f = calloc(1, sizeof *f);
+    cf_ranges *f = calloc(1, sizeof *f);
 
     pthread_once(&once, watch_forks);
     if (f && !(f->origins = cf_origins_new())) {
@@ -78,7 +79,7 @@ cf_fetcher *cf_fetcher_new(void)
     return f;
 }
 
-static void discard(cf_fetcher *f, run *r)
+static void discard(cf_ranges *f, run *r)
 {
     run **link = &f->runs;
 
@@ -90,7 +91,7 @@ static void discard(cf_fetcher *f, run *r)
     free(r);
 }
 
-void cf_fetcher_free(cf_fetcher *f)
+void cf_ranges_free(cf_ranges *f)
 {
     if (!f)
         return;
@@ -123,15 +124,14 @@ static int load(cf_origins *origins, run *r, cf_error *err)
 
     while (rc == 0 && at < r->end && (key = block_key(&name, len, at)) &&
            cf_disk_cache_get(key, &r->bytes) &&
-           r->start + r->bytes.len == CF_MIN(at + CF_FETCH_BLOCK, r->end))
+           r->start + r->bytes.len == CF_MIN(at + BLOCK_BYTES, r->end))
         at = r->start + r->bytes.len;
     r->bytes.len = at - r->start;
     if (rc == 0)
         rc = cf_origin_read(origins, r->origin, r->id, at, r->end - at, &fetched, err);
     for (size_t i = 0; rc == 0 && i < fetched.len && (key = block_key(&name, len, at + i));
-         i += CF_FETCH_BLOCK)
-        cf_disk_cache_put(key,
-                          cf_bytes_of(fetched.data + i, CF_MIN(CF_FETCH_BLOCK, fetched.len - i)));
+         i += BLOCK_BYTES)
+        cf_disk_cache_put(key, cf_bytes_of(fetched.data + i, CF_MIN(BLOCK_BYTES, fetched.len - i)));
     if (rc == 0)
         rc = cf_check(err, cf_buf_add(&r->bytes, fetched.data, fetched.len));
     cf_buf_free(&fetched);
@@ -139,8 +139,8 @@ static int load(cf_origins *origins, run *r, cf_error *err)
     return rc;
 }
 
-/* Called and returns with the lock held, as are the functions up to cf_fetcher_read. */
-static void perform(cf_fetcher *f, run *r)
+/* Called and returns with the lock held, as are the functions up to cf_ranges_read. */
+static void perform(cf_ranges *f, run *r)
 {
     r->state = LOADING;
     pthread_mutex_unlock(&lock);
@@ -157,7 +157,7 @@ static void perform(cf_fetcher *f, run *r)
     pthread_cond_broadcast(&changed);
 }
 
-static run *oldest(const cf_fetcher *f, run_state state)
+static run *oldest(const cf_ranges *f, run_state state)
 {
     run *found = NULL;
 
@@ -167,9 +167,9 @@ static run *oldest(const cf_fetcher *f, run_state state)
     return found;
 }
 
-static void *work(void *fetcher)
+static void *work(void *ranges)
 {
-    cf_fetcher *f = fetcher;
+    cf_ranges *f = ranges;
 
     pthread_mutex_lock(&lock);
     for (run *r; !f->closing && (r = oldest(f, QUEUED));) {
@@ -183,7 +183,7 @@ static void *work(void *fetcher)
     return NULL;
 }
 
-static run *find(const cf_fetcher *f, uint64_t id, uint64_t offset)
+static run *find(const cf_ranges *f, uint64_t id, uint64_t offset)
 {
     run *r = f->runs;
 
@@ -193,7 +193,7 @@ static run *find(const cf_fetcher *f, uint64_t id, uint64_t offset)
 }
 
 /* Lists a run from the block of `offset`, which none has, towards `end`. */
-static run *add(cf_fetcher *f, const cf_far_file *file, uint64_t offset, uint64_t end)
+static run *add(cf_ranges *f, const cf_datafile_record *file, uint64_t offset, uint64_t end)
 {
     size_t origin_bytes = strlen(file->origin) + 1;
     run *r = calloc(1, sizeof *r + origin_bytes);
@@ -203,8 +203,8 @@ static run *add(cf_fetcher *f, const cf_far_file *file, uint64_t offset, uint64_
     for (run *old; f->bytes > MEMORY_BYTES && (old = oldest(f, LOADED));)
         discard(f, old);
     r->id = file->id;
-    r->start = offset - offset % CF_FETCH_BLOCK;
-    end += (CF_FETCH_BLOCK - end % CF_FETCH_BLOCK) % CF_FETCH_BLOCK;
+    r->start = offset - offset % BLOCK_BYTES;
+    end += (BLOCK_BYTES - end % BLOCK_BYTES) % BLOCK_BYTES;
     r->end = CF_MIN(CF_MIN(end, r->start + RUN_BYTES), file->size);
     for (const run *other = f->runs; other; other = other->next)
         if (other->id == r->id && other->start > r->start)
@@ -217,7 +217,7 @@ static run *add(cf_fetcher *f, const cf_far_file *file, uint64_t offset, uint64_
     return r;
 }
 
-static void queue(cf_fetcher *f, const cf_far_file *file, uint64_t offset, uint64_t end,
+static void queue(cf_ranges *f, const cf_datafile_record *file, uint64_t offset, uint64_t end,
                   bool expected)
 {
     pthread_t thread;
@@ -237,7 +237,7 @@ static void queue(cf_fetcher *f, const cf_far_file *file, uint64_t offset, uint6
     }
 }
 
-static void read_ahead(cf_fetcher *f, const cf_far_file *file, run *r)
+static void read_ahead(cf_ranges *f, const cf_datafile_record *file, run *r)
 {
     if (r->streak > 0)
         return;
@@ -248,8 +248,13 @@ static void read_ahead(cf_fetcher *f, const cf_far_file *file, run *r)
         queue(f, file, r->end, r->end + CF_MIN(r->streak, AHEAD_BYTES), false);
 }
 
+static int unreadable(const cf_error *why, cf_error *err)
+{
+    return cf_fail(err, why->code == -ENOMEM ? -ENOMEM : -EIO, "%s", why->message);
+}
+
 /* Appends what one run has of [offset, end). */
-static int read_some(cf_fetcher *f, const cf_far_file *file, uint64_t offset, uint64_t end,
+static int read_some(cf_ranges *f, const cf_datafile_record *file, uint64_t offset, uint64_t end,
                      cf_buf *out, cf_error *err)
 {
     run *r = find(f, file->id, offset);
@@ -266,7 +271,7 @@ static int read_some(cf_fetcher *f, const cf_far_file *file, uint64_t offset, ui
         pthread_cond_wait(&changed, &lock);
     int rc = r->failure.code;
     if (rc < 0)
-        rc = cf_fail(err, rc == -ENOMEM ? rc : -EIO, "%s", r->failure.message);
+        rc = unreadable(&r->failure, err);
     else
         rc = cf_check(err, cf_buf_add(out, r->bytes.data + (offset - r->start),
                                       CF_MIN(end, r->end) - offset));
@@ -275,17 +280,16 @@ static int read_some(cf_fetcher *f, const cf_far_file *file, uint64_t offset, ui
     return rc;
 }
 
-int cf_fetcher_read(cf_fetcher *f, const cf_far_file *file, uint64_t offset, size_t len,
-                    cf_buf *out, cf_error *err)
+int cf_ranges_read(cf_ranges *f, const cf_datafile_record *file, uint64_t offset, size_t len,
+                   cf_buf *out, cf_error *err)
 {
     int rc = 0;
 
     cf_buf_clear(out);
-    if (offset > file->size || len > file->size - offset)
-        return cf_fail(err, -EIO, "data file %012" PRIx64 " is cut short", file->id);
     if (!cf_is_address(file->origin)) {
-        rc = cf_origin_read(f->origins, file->origin, file->id, offset, len, out, err);
-        return rc < 0 && rc != -ENOMEM ? (err ? err->code = -EIO : -EIO) : rc;
+        cf_error failure = {0};
+        rc = cf_origin_read(f->origins, file->origin, file->id, offset, len, out, &failure);
+        return rc == 0 ? 0 : unreadable(&failure, err);
     }
     enter(f);
     while (rc == 0 && out->len < len)
@@ -294,7 +298,7 @@ int cf_fetcher_read(cf_fetcher *f, const cf_far_file *file, uint64_t offset, siz
     return rc;
 }
 
-void cf_fetcher_prefetch(cf_fetcher *f, const cf_far_file *file, uint64_t offset, uint64_t len)
+void cf_ranges_prefetch(cf_ranges *f, const cf_datafile_record *file, uint64_t offset, uint64_t len)
 {
     if (!cf_is_address(file->origin))
         return;
@@ -303,7 +307,7 @@ void cf_fetcher_prefetch(cf_fetcher *f, const cf_far_file *file, uint64_t offset
     pthread_mutex_unlock(&lock);
 }
 
-void cf_fetcher_forget(cf_fetcher *f, const cf_far_file *file)
+void cf_ranges_forget(cf_ranges *f, const cf_datafile_record *file)
 {
     cf_buf name = {0};
     bool known = cf_origin_identify(f->origins, file->origin, file->id, &name, NULL) == 0;
@@ -311,7 +315,7 @@ void cf_fetcher_forget(cf_fetcher *f, const cf_far_file *file)
     const char *key;
 
     for (uint64_t at = 0; known && at < file->size && (key = block_key(&name, len, at));
-         at += CF_FETCH_BLOCK)
+         at += BLOCK_BYTES)
         cf_disk_cache_drop(key);
     cf_buf_free(&name);
 }

@@ -1,10 +1,8 @@
-/* libcurl and libcrypto, loaded on first use: with the thirty libraries that they need, they would
- * slow the start of every command several times over. */
-#ifndef CF_S3_LIBRARIES_H
-#define CF_S3_LIBRARIES_H
+/* libcurl, loaded on first use: with the thirty libraries that it needs, it would
+ * slow the start of every command. */
+#ifndef CF_S3_LIBCURL_H
+#define CF_S3_LIBCURL_H
 #include <curl/curl.h>
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
 
 #include "src/base/error.h"
 
@@ -23,16 +21,14 @@
     X(curl_easy_strerror)                                                                          \
     X(curl_slist_append)                                                                           \
     X(curl_slist_free_all)
-#define CF_CRYPTO_FUNCTIONS(X) X(SHA256) X(HMAC) X(EVP_sha256)
 #define CF_FUNCTION_POINTER(name) __typeof__(name) *(name);
 
-typedef struct cf_libraries {
+typedef struct cf_libcurl {
     CF_CURL_FUNCTIONS(CF_FUNCTION_POINTER)
-    CF_CRYPTO_FUNCTIONS(CF_FUNCTION_POINTER)
-} cf_libraries;
+} cf_libcurl;
 
-/* Usable once cf_libraries_load has succeeded. */
-extern cf_libraries cf_lib;
+/* Usable once cf_libcurl_load has succeeded. */
+extern cf_libcurl cf_curl;
 
-int cf_libraries_load(cf_error *err);
+int cf_libcurl_load(cf_error *err);
 #endif

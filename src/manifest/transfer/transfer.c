@@ -1,0 +1,36 @@
+#include "src/manifest/transfer/transfer.h"
+
+#include "src/manifest/connection.h"
+#include "src/manifest/sql.h"
+
+int cf_manifest_begin_reading(cf_manifest *manifest, cf_error *err)
+{
+    cf_connection *connection;
+    int rc = cf_connection_borrow(manifest, &connection, err);
+
+    if (rc < 0)
+        return rc;
+    cf_query query = cf_query_start(manifest, err, "BEGIN DEFERRED");
+    if ((rc = cf_query_run(&query)) < 0)
+        cf_connection_return(connection);
+    return rc;
+}
+
+int cf_last_column_get(cf_manifest *manifest, int64_t dataset, uint32_t *out, cf_error *err)
+{
+    cf_query query = cf_query_start(manifest, err, "SELECT last_column FROM dataset WHERE id = ?");
+
+    cf_query_int(&query, dataset);
+    *out = cf_query_row(&query) ? (uint32_t)sqlite3_column_int64(query.stmt, 0) : 0;
+    return cf_query_end(&query);
+}
+
+int cf_last_column_raise(cf_manifest *manifest, int64_t dataset, uint32_t id, cf_error *err)
+{
+    cf_query query = cf_query_start(
+        manifest, err, "UPDATE dataset SET last_column = max(last_column, ?) WHERE id = ?");
+
+    cf_query_int(&query, id);
+    cf_query_int(&query, dataset);
+    return cf_query_run(&query);
+}
