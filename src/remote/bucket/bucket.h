@@ -21,6 +21,7 @@ typedef struct cf_bucket {
     cf_head head;                                             /* as it was last read */
     char etag[CF_ETAG_MAX];                                   /* empty if there is no store yet */
     cf_file_list files; /* those that pulls have met, which the head's epoch keeps */
+    bool uncached;      /* logs are fetched even if the cache has them */
 } cf_bucket;
 
 typedef char cf_object_key[CF_OBJECT_KEY_MAX + 1];

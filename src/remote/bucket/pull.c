@@ -45,11 +45,11 @@ static int fetch_log(void *context, size_t index, cf_error *err)
         return 0;
     const char *name =
         strrchr(cf_bucket_log_key(p->bucket, p->bucket->head.epoch, due->log, key), '/');
-    if (cf_disk_cache_get(name, &due->object) && is_sound(due))
+    if (!p->bucket->uncached && cf_disk_cache_get(name, &due->object) && is_sound(due))
         return 0;
     int rc = cf_s3_get(p->bucket->s3, key, due->log->size, &due->object, etag, err);
     if (rc == 0 && !is_sound(due))
-        return cf_fail(err, -EIO, CF_ADDRESS_SCHEME "%s/%s: the object is damaged",
+        return cf_fail(err, -EBADMSG, CF_ADDRESS_SCHEME "%s/%s: the object is damaged",
                        p->bucket->address.bucket, key);
     if (rc == 0)
         cf_disk_cache_put(name, cf_bytes_of(due->object.data, due->object.len));

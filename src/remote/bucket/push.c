@@ -14,8 +14,8 @@ typedef struct pusher {
     cf_bucket *bucket;
     cf_store *store;
     cf_traffic *traffic;
-    cf_head base;    /* the changed datasets, as they were pulled */
-    cf_head changed; /* and as they are to be */
+    cf_head changed;
+    cf_bucket latest; /* borrows the client, and has the head that the commit is to replace */
     bool surveyed;
     size_t folder_len;
 } pusher;
@@ -130,10 +130,8 @@ static int send_dataset(void *context, const cf_head_dataset *own, const cf_vers
         return 0;
     int rc = p->changed.count == 0 ? cf_bucket_probe(p->bucket, err) : 0;
     entry.log_count = base ? base->log_count : 0;
-    if (rc == 0 && base) {
+    if (base)
         memcpy(entry.logs, base->logs, sizeof entry.logs);
-        rc = cf_head_put(&p->base, base, err);
-    }
     if (rc == 0 && newest->number > cf_head_newest(base))
         rc = send_versions(p, &entry, newest, err);
     return rc < 0 ? rc : cf_head_put(&p->changed, &entry, err);
@@ -165,46 +163,55 @@ static int has_version(cf_bucket *bucket, const cf_head_dataset *ours, cf_error 
 static int is_committed(pusher *p, cf_error *err)
 {
     const cf_head_dataset *ours = &p->changed.datasets[0];
-    const cf_head_dataset *now = cf_head_find(&p->bucket->head, ours->name);
+    const cf_head_dataset *now = cf_head_find(&p->latest.head, ours->name);
 
-    /* Another writer may have made the same change to some of several; trying again is harmless. */
+    /* Only a copy changes several, and running it again does no harm. */
     if (p->changed.count > 1)
         return 0;
     if (cf_head_same(ours, now))
         return 1;
     if (cf_head_newest(now) < cf_head_newest(ours) ||
-        cf_head_newest(ours) == cf_head_newest(cf_head_find(&p->base, ours->name)))
+        cf_head_newest(ours) == cf_head_newest(cf_head_find(&p->bucket->head, ours->name)))
         return 0;
     if (cf_head_newest(now) == cf_head_newest(ours))
         return cf_uid_equal(now->newest, ours->newest);
-    return has_version(p->bucket, ours, err);
+    return has_version(&p->latest, ours, err);
 }
 
-static int write_next_head(pusher *p, cf_error *err)
+static int put_all(cf_head *head, const cf_head *from, cf_error *err)
 {
-    const cf_head *now = &p->bucket->head;
-    cf_head next = {.store = now->store, .epoch = now->epoch, .serial = now->serial + 1};
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < from->count; i++)
+        rc = cf_head_put(head, &from->datasets[i], err);
+    return rc;
+}
+
+static int write_next_head(pusher *p, cf_bucket *on, cf_error *err)
+{
+    cf_head next = {
+        .store = on->head.store, .epoch = on->head.epoch, .serial = on->head.serial + 1};
     int rc = cf_uid_is_none(next.store) ? cf_uid_random(&next.store, err) : 0;
 
-    for (size_t i = 0; rc == 0 && i < now->count; i++)
-        rc = cf_head_put(&next, &now->datasets[i], err);
-    for (size_t i = 0; rc == 0 && i < p->changed.count; i++)
-        rc = cf_head_put(&next, &p->changed.datasets[i], err);
     if (rc == 0)
-        rc = cf_bucket_write_head(p->bucket, &next, err);
+        rc = put_all(&next, &on->head, err);
+    if (rc == 0)
+        rc = put_all(&next, &p->changed, err);
+    if (rc == 0)
+        rc = cf_bucket_write_head(on, &next, err);
     cf_head_free(&next);
     return rc;
 }
 
 /* Returns 1 if the change is in the head, 0 if it still fits on it, or -errno. */
-static int after_refusal(pusher *p, const cf_head *pulled, cf_error *err)
+static int after_refusal(pusher *p, cf_error *err)
 {
-    const cf_head *now = &p->bucket->head;
+    const cf_head *now = &p->latest.head, *pulled = &p->bucket->head;
     int rc = -ENOENT;
 
     /* A vacuum may take the logs of the head that was just read. */
     for (unsigned i = 0; rc == -ENOENT && i < 3; i++)
-        if ((rc = cf_bucket_read_head(p->bucket, err)) == 0)
+        if ((rc = cf_bucket_read_head(&p->latest, err)) == 0)
             rc = is_committed(p, err);
     if (rc != 0)
         return rc > 0 ? 1 : cf_fail_in(err, rc, "the change may or may not be committed");
@@ -212,35 +219,36 @@ static int after_refusal(pusher *p, const cf_head *pulled, cf_error *err)
                 (cf_uid_is_none(pulled->store) || cf_uid_equal(now->store, pulled->store));
     for (size_t i = 0; i < p->changed.count; i++) {
         const char *name = p->changed.datasets[i].name;
-        fits &= cf_head_same(cf_head_find(now, name), cf_head_find(&p->base, name));
+        fits &= cf_head_same(cf_head_find(now, name), cf_head_find(pulled, name));
     }
     return fits ? 0 : -EAGAIN;
 }
 
 static int commit(pusher *p, cf_error *err)
 {
-    const cf_head pulled = {.store = p->bucket->head.store, .epoch = p->bucket->head.epoch};
+    int rc = write_next_head(p, p->bucket, err);
 
-    for (unsigned attempt = 0; attempt < HEAD_ATTEMPTS; attempt++) {
-        int rc = write_next_head(p, err);
-        if (rc != -EEXIST)
-            return rc;
+    for (unsigned attempt = 0; rc == -EEXIST && attempt < HEAD_ATTEMPTS; attempt++) {
         if (attempt > 1)
-            cf_back_off(attempt - 2);
-        if ((rc = after_refusal(p, &pulled, err)) != 0)
-            return CF_MIN(rc, 0);
+            cf_back_off(0);
+        if ((rc = after_refusal(p, err)) == 0)
+            rc = write_next_head(p, &p->latest, err);
     }
-    return cf_fail(err, -EBUSY, "%s: the server keeps refusing the new head", p->bucket->name);
+    if (rc == -EEXIST)
+        return cf_fail(err, -EBUSY, "%s: the server keeps refusing the new head", p->bucket->name);
+    return rc < 0 ? rc : put_all(&p->bucket->head, &p->changed, err);
 }
 
 int cf_bucket_push(cf_bucket *bucket, cf_store *store, cf_traffic *traffic, cf_error *err)
 {
-    pusher p = {.bucket = bucket, .store = store, .traffic = traffic};
+    pusher p = {bucket, store, traffic, .latest = {.s3 = bucket->s3, .address = bucket->address}};
     int rc = cf_head_entries_of(store, send_dataset, &p, err);
 
+    memcpy(p.latest.name, bucket->name, sizeof bucket->name);
     if (rc == 0 && p.changed.count > 0)
         rc = commit(&p, err);
-    cf_head_free(&p.base);
+    p.latest.s3 = NULL;
+    cf_bucket_close(&p.latest);
     cf_head_free(&p.changed);
     return rc == -EAGAIN ? cf_bucket_lost_race(bucket, err) : rc;
 }

@@ -6,9 +6,9 @@
 #include "src/remote/s3/request.h"
 #include "src/remote/s3/xml.h"
 
-static int fail_at(const cf_s3 *s3, const char *key, const char *why, cf_error *err)
+static int fail_at(const cf_s3 *s3, const char *key, int code, const char *why, cf_error *err)
 {
-    return cf_fail(err, -EIO, CF_ADDRESS_SCHEME "%s/%s: %s", s3->bucket, key, why);
+    return cf_fail(err, code, CF_ADDRESS_SCHEME "%s/%s: %s", s3->bucket, key, why);
 }
 
 int cf_s3_get(cf_s3 *s3, const char *key, size_t most, cf_buf *out, char etag[CF_ETAG_MAX],
@@ -21,7 +21,8 @@ int cf_s3_get(cf_s3 *s3, const char *key, size_t most, cf_buf *out, char etag[CF
     *out = reply.body;
     if (rc == 0)
         memcpy(etag, reply.etag, CF_ETAG_MAX);
-    return rc == 0 && out->len > most ? fail_at(s3, key, "the object is too large", err) : rc;
+    return rc == 0 && out->len > most ? fail_at(s3, key, -EBADMSG, "the object is too large", err)
+                                      : rc;
 }
 
 int cf_s3_get_range(cf_s3 *s3, const char *key, uint64_t offset, size_t len, cf_buf *out,
@@ -37,11 +38,11 @@ int cf_s3_get_range(cf_s3 *s3, const char *key, uint64_t offset, size_t len, cf_
     int rc = cf_s3_send(s3, &request, &reply, err);
     *out = reply.body;
     if (reply.status == 416 || (rc == 0 && out->len < len))
-        return fail_at(s3, key, "the object is cut short", err);
+        return fail_at(s3, key, -EBADMSG, "the object is cut short", err);
     bool in_place =
         reply.status == 206 ? strncmp(reply.range, expected, strlen(expected)) == 0 : offset == 0;
     if (rc == 0 && (out->len > len || !in_place))
-        return fail_at(s3, key, "the server sent another range than was asked for", err);
+        return fail_at(s3, key, -EIO, "the server sent another range than was asked for", err);
     return rc;
 }
 

@@ -2,7 +2,8 @@
  *
  * A request that fails in passing is tried again for a few seconds. Failures name the object, and
  * hold no secret: -ENOENT for a missing object, -ENXIO for a missing bucket, -EACCES for a refusal,
- * -EEXIST for a condition that does not hold, and mostly -EIO for the rest. */
+ * -EEXIST for a condition that does not hold, -EBADMSG for an object of the wrong size, and mostly
+ * -EIO for the rest. */
 #ifndef CF_S3_H
 #define CF_S3_H
 #include "src/remote/address.h"

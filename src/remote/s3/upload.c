@@ -1,5 +1,6 @@
 /* Multipart uploads, which carry on from the parts that the server already has. */
 #include <errno.h>
+#include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,6 +21,8 @@ typedef struct upload {
     uint64_t part_bytes;
     size_t count;
     char (*etags)[CF_ETAG_MAX]; /* empty until the part is there */
+    pthread_mutex_t reading;
+    size_t next; /* to be read */
 } upload;
 
 typedef struct pending {
@@ -123,24 +126,41 @@ static int begin(upload *u, cf_error *err)
     return rc;
 }
 
-static int send_part(void *context, size_t index, cf_error *err)
+/* A part's tag is its MD5, unless the server encrypts with a key of the user's. */
+static bool has_tag(cf_bytes bytes, const char *etag)
+{
+    uint8_t digest[EVP_MAX_MD_SIZE];
+    char text[2 * EVP_MAX_MD_SIZE + 1] = "";
+    unsigned len = 0;
+
+    if (!*etag || !EVP_Digest(bytes.at, bytes.left, digest, &len, EVP_md5(), NULL))
+        return false;
+    for (size_t i = 0; i < len; i++)
+        snprintf(text + 2 * i, 3, "%02x", digest[i]);
+    return strstr(etag, text);
+}
+
+static int send_part(void *context, size_t turn, cf_error *err)
 {
     upload *u = context;
     char number[24];
-    cf_s3_request request = {.method = "PUT", .key = u->key};
+    cf_s3_request request = {
+        .method = "PUT", .key = u->key, .query = {"partNumber", number, "uploadId", u->id}};
     cf_http_reply reply = {0};
     cf_buf bytes = {0};
 
-    if (u->etags[index][0])
-        return 0;
-    snprintf(number, sizeof number, "%zu", index + 1);
-    if (u->count > 1)
-        memcpy(request.query, (const char *[]){"partNumber", number, "uploadId", u->id},
-               4 * sizeof *request.query);
+    (void)turn;
+    pthread_mutex_lock(&u->reading);
+    size_t index = u->next++;
     int rc = u->source->read(u->source->context, index * u->part_bytes, part_size(u, index), &bytes,
                              err);
+    pthread_mutex_unlock(&u->reading);
+    snprintf(number, sizeof number, "%zu", index + 1);
+    if (u->count == 1)
+        request.query[0] = NULL;
     request.body = cf_bytes_of(bytes.data, bytes.len);
-    if (rc == 0 && (rc = cf_s3_send(u->s3, &request, &reply, err)) == 0) {
+    if (rc == 0 && !has_tag(request.body, u->etags[index]) &&
+        (rc = cf_s3_send(u->s3, &request, &reply, err)) == 0) {
         memcpy(u->etags[index], reply.etag, CF_ETAG_MAX);
         u->source->sent(u->source->context, bytes.len);
     }
@@ -189,7 +209,7 @@ static int send_parts(upload *u, cf_error *err)
 
 int cf_s3_upload(cf_s3 *s3, const char *key, const cf_s3_source *source, cf_error *err)
 {
-    upload u = {.s3 = s3, .key = key, .source = source};
+    upload u = {.s3 = s3, .key = key, .source = source, .reading = PTHREAD_MUTEX_INITIALIZER};
 
     u.part_bytes = CF_MAX(PART_BYTES, source->size / PARTS_MAX + 1);
     u.count = (size_t)CF_MAX(1, (source->size + u.part_bytes - 1) / u.part_bytes);
