@@ -111,12 +111,12 @@ static int enter(applier *a, cf_manifest *manifest, cf_item_kind kind, cf_error 
             rc = item.died ? end_item(manifest, kind, p, &item, err) : 0;
             continue;
         }
+        item.dataset = p->dataset;
         item.born += p->shift;
         item.died += item.died ? p->shift : 0;
         a->items[born++] = item;
     }
-    return rc < 0 || born == 0 ? rc
-                               : cf_item_enter(manifest, kind, p->dataset, a->items, born, err);
+    return rc < 0 || born == 0 ? rc : cf_item_enter(manifest, kind, a->items, born, err);
 }
 
 int cf_history_apply_items(cf_manifest *manifest, cf_item_kind kind, cf_bytes items,
