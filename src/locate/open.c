@@ -3,18 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-static int open_local(const char *path, unsigned flags, size_t cache_bytes, cf_store **out,
-                      cf_error *err)
-{
-    int rc = cf_store_open(path, flags, cache_bytes, out, err);
-
-    if (rc == 0 && (rc = cf_remote_attach(*out, err)) < 0) {
-        cf_store_close(*out);
-        *out = NULL;
-    }
-    return rc;
-}
-
 int cf_location_open(const char *path, int (*locate)(const char *, cf_location *, cf_error *),
                      unsigned flags, size_t cache_bytes, cf_location *location, cf_store **out,
                      cf_error *err)
@@ -39,5 +27,5 @@ int cf_location_open(const char *path, int (*locate)(const char *, cf_location *
                        location->store);
     if (cf_is_address(location->store))
         return cf_remote_open(location->store, CF_REMOTE_STORE, flags, cache_bytes, none, out, err);
-    return open_local(location->store, flags, cache_bytes, out, err);
+    return cf_remote_open_local(location->store, flags, cache_bytes, out, err);
 }

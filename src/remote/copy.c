@@ -1,8 +1,11 @@
 #include "src/remote/copy.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "src/base/io.h"
 #include "src/dataset/copy/history.h"
 #include "src/manifest/lineage.h"
 #include "src/remote/remote.h"
@@ -213,6 +216,21 @@ static int note_origin(void *found, const cf_datafile_record *record, cf_error *
     return *(bool *)found = record->origin[0];
 }
 
+static void keep_mark(cf_store *store)
+{
+    int root = cf_store_folder(store, CF_FOLDER_ROOT), lock = cf_store_lock(store, NULL);
+    bool lazy = false;
+
+    if (lock >= 0 && cf_datafiles_scan(cf_store_manifest(store), note_origin, &lazy, NULL) == 0) {
+        if (lazy)
+            cf_io_close(openat(root, CF_LAZY_MARK, O_WRONLY | O_CREAT | O_CLOEXEC,
+                               cf_store_file_mode(store)));
+        else
+            unlinkat(root, CF_LAZY_MARK, 0);
+    }
+    cf_store_unlock(lock);
+}
+
 int cf_copy(const cf_copy_spec *spec, cf_copied *out, cf_error *err)
 {
     bool same_store = strcmp(cf_remote_name(spec->source), cf_remote_name(spec->target)) == 0;
@@ -227,7 +245,9 @@ int cf_copy(const cf_copy_spec *spec, cf_copied *out, cf_error *err)
     int rc =
         j.lazy ? 0
                : cf_datafiles_scan(cf_store_manifest(spec->target), note_origin, &j.completes, err);
-    if (rc < 0)
-        return rc;
-    return spec->from ? copy_dataset(&j, out, err) : copy_store(&j, out, err);
+    if (rc == 0)
+        rc = spec->from ? copy_dataset(&j, out, err) : copy_store(&j, out, err);
+    if (spec->lazy || j.completes)
+        keep_mark(spec->target);
+    return rc;
 }

@@ -57,13 +57,26 @@ static cf_link *new_link(void)
     return link;
 }
 
-int cf_remote_attach(cf_store *store, cf_error *err)
+int cf_remote_open_local(const char *path, unsigned flags, size_t cache_bytes, cf_store **out,
+                         cf_error *err)
 {
+    char mark[PATH_MAX + sizeof CF_LAZY_MARK];
     cf_link *link = new_link();
 
-    if (link)
-        cf_store_set_fetcher(store, &(cf_fetcher){fetch, prefetch, close_link, link});
-    return cf_check(err, link ? 0 : -ENOMEM);
+    *out = NULL;
+    if (!link)
+        return cf_check(err, -ENOMEM);
+    snprintf(mark, sizeof mark, "%s/" CF_LAZY_MARK, path);
+    bool lazy = access(mark, F_OK) == 0;
+    /* Only the manifest says where the files are. */
+    if (lazy && (flags & CF_STORE_READ_ONLY))
+        flags &= ~(unsigned)CF_STORE_FILES_ONLY;
+    int rc = cf_store_open(path, flags, cache_bytes, out, err);
+    if (rc < 0)
+        close_link(link);
+    else
+        cf_store_set_fetcher(*out, &(cf_fetcher){fetch, lazy ? prefetch : NULL, close_link, link});
+    return rc;
 }
 
 cf_link *cf_bucket_link(const cf_store *store)
@@ -230,10 +243,14 @@ static int open_once(cf_link *link, const char *dataset, bool reads, bool spare,
 int cf_remote_open(const char *address, unsigned kinds, unsigned flags, size_t cache_bytes,
                    char dataset[CF_NAME_MAX + 1], cf_store **out, cf_error *err)
 {
-    bool reads = flags & (CF_STORE_READ_ONLY | CF_STORE_FILES_ONLY), spare = false;
-    cf_link *link = new_link();
+    bool reads = flags & CF_STORE_READ_ONLY, spare = false;
 
     *out = NULL;
+    if (!reads && (flags & CF_STORE_FILES_ONLY))
+        return cf_fail(err, -ENOTSUP,
+                       "a distributed write needs a shared filesystem; write to a store there, and "
+                       "copy that to the bucket");
+    cf_link *link = new_link();
     if (!link)
         return cf_check(err, -ENOMEM);
     int rc = find_store(address, kinds, !reads && (flags & CF_STORE_CREATE), &link->bucket, dataset,

@@ -12,8 +12,12 @@
 #include "src/remote/files.h"
 #include "src/upkeep/upkeep.h"
 
-/* Lets a local store read the data files that it has not fetched. */
-int cf_remote_attach(cf_store *store, cf_error *err);
+/* A file that a local store has while it is a lazy copy. It is only a hint. */
+#define CF_LAZY_MARK "lazy"
+
+/* As cf_store_open, but the store can read the data files that it has not fetched. */
+int cf_remote_open_local(const char *path, unsigned flags, size_t cache_bytes, cf_store **out,
+                         cf_error *err);
 
 enum { CF_REMOTE_STORE = 1, CF_REMOTE_DATASET = 2 }; /* what an address may name */
 
