@@ -7,6 +7,7 @@ typedef struct cf_fs_options {
     const char *store, *mountpoint; /* both are made if they are missing */
     bool foreground;                /* serve in this process, and return after the unmount */
     bool read_only;
+    bool nested;         /* infer lists and structs from JSON */
     size_t cache_bytes;  /* 0 for the default */
     const char *options; /* for FUSE, separated by commas; may be NULL */
 } cf_fs_options;

@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define FORMERS 256
-/* Long enough for any program's next step, and too short for its process id to come round. */
+/* A mark that a killed thread left behind goes before its id can come round. */
 #define LIFE (60 * CF_SECOND)
 
 typedef struct mark {
@@ -14,10 +13,7 @@ typedef struct mark {
 } mark;
 
 struct cf_hints {
-    cf_buf intents, retries, hidden, bases; /* of marks */
-    mark former_marks[FORMERS];
-    cf_former formers[FORMERS];
-    size_t next_former;
+    cf_buf intents, retries, hidden; /* of marks */
 };
 
 int cf_hints_start(cf_fs *fs)
@@ -33,7 +29,7 @@ void cf_hints_end(cf_fs *fs)
     cf_buf_free(&fs->hints->intents);
     cf_buf_free(&fs->hints->retries);
     cf_buf_free(&fs->hints->hidden);
-    cf_buf_free(&fs->hints->bases);
+
     free(fs->hints);
 }
 
@@ -131,52 +127,5 @@ void cf_hidden_end_dataset(cf_fs *fs, const char *dataset)
     for (size_t i = 0; i < fs->hints->hidden.len / sizeof *marks; i++)
         if (marks[i].value == value)
             marks[i].until = 0;
-    pthread_mutex_unlock(&fs->lock);
-}
-
-int cf_basis_set(cf_request *request, uint64_t key, int64_t version)
-{
-    cf_buf *bases = &request->fs->hints->bases;
-    mark added = {key, (uint64_t)version, 0, INT64_MAX};
-
-    use_mark(request->fs, bases, 0, key, true);
-    return version ? cf_check(&request->err, add_mark(request->fs, bases, added)) : 0;
-}
-
-int64_t cf_basis_of(cf_fs *fs, uint64_t key)
-{
-    return (int64_t)use_mark(fs, &fs->hints->bases, 0, key, false);
-}
-
-void cf_former_add(cf_fs *fs, pid_t process, uint64_t key, const cf_former *former)
-{
-    struct cf_hints *hints = fs->hints;
-    int64_t until = process == CF_ANY_PROCESS ? INT64_MAX : cf_uptime() + LIFE;
-
-    pthread_mutex_lock(&fs->lock);
-    const mark *old = find_mark(hints->former_marks, FORMERS, process, key);
-    size_t at = old ? (size_t)(old - hints->former_marks) : hints->next_former++ % FORMERS;
-    hints->former_marks[at] = (mark){key, 0, process, until};
-    hints->formers[at] = *former;
-    pthread_mutex_unlock(&fs->lock);
-}
-
-bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out)
-{
-    struct cf_hints *hints = fs->hints;
-
-    pthread_mutex_lock(&fs->lock);
-    const mark *found = find_mark(hints->former_marks, FORMERS, process, key);
-    *out = found ? hints->formers[found - hints->former_marks] : (cf_former){0};
-    pthread_mutex_unlock(&fs->lock);
-    return found != NULL;
-}
-
-void cf_former_end(cf_fs *fs, pid_t process, uint64_t key)
-{
-    pthread_mutex_lock(&fs->lock);
-    mark *found = find_mark(fs->hints->former_marks, FORMERS, process, key);
-    if (found)
-        found->until = 0;
     pthread_mutex_unlock(&fs->lock);
 }

@@ -15,15 +15,15 @@
 /* Start times are rounded down by less than this. */
 #define TICK (CF_SECOND / 50)
 
-void cf_last_close_start(cf_last_close *last_close, pid_t thread, dev_t device, uint64_t number)
+void cf_last_close_start(cf_last_close *last_close, pid_t process, dev_t device, uint64_t number)
 {
     *last_close = (cf_last_close){
         .device = device,
         .number = number,
-        .opener = cf_process_of(thread),
+        .opener = process,
         .newest = cf_process_newest(),
         .opened = cf_uptime(),
-        .last_writer = thread,
+        .last_writer = process,
     };
 }
 
@@ -127,12 +127,14 @@ static cf_verdict check_newcomers(const cf_last_close *last_close)
     return CF_HELD_PERHAPS;
 }
 
-cf_verdict cf_last_close_check(const cf_last_close *last_close, pid_t thread)
+cf_verdict cf_last_close_check(const cf_last_close *last_close, pid_t thread, bool roughly)
 {
     if (last_close->opener <= 0)
         return CF_HELD_PERHAPS;
-    cf_verdict verdict = cf_process_holds(thread, last_close->device, last_close->number);
-    if (verdict == CF_HELD_BY_NONE && thread != last_close->opener)
+    cf_verdict verdict = (roughly ? cf_process_holds_low : cf_process_holds)(
+        thread, last_close->device, last_close->number);
+    if (verdict == CF_HELD_BY_NONE && thread != last_close->opener &&
+        !(roughly && cf_process_of(thread) == last_close->opener))
         verdict = check_writer(last_close, last_close->opener);
     for (size_t i = 0; verdict == CF_HELD_BY_NONE && i < last_close->writers.cap; i++)
         if (last_close->writers.slots[i] && (pid_t)last_close->writers.slots[i] != thread)

@@ -22,7 +22,7 @@ typedef struct cf_last_close {
     bool is_own; /* the opener wrote first, and not as its standard output or error */
 } cf_last_close;
 
-void cf_last_close_start(cf_last_close *last_close, pid_t thread, dev_t device, uint64_t number);
+void cf_last_close_start(cf_last_close *last_close, pid_t process, dev_t device, uint64_t number);
 void cf_last_close_free(cf_last_close *last_close);
 /* Returns 0 or -ENOMEM. */
 int cf_last_close_add_writer(cf_last_close *last_close, pid_t thread);
@@ -30,6 +30,8 @@ int cf_last_close_add_writer(cf_last_close *last_close, pid_t thread);
 bool cf_last_close_include(const cf_last_close *last_close, pid_t thread);
 /* Whether it is a forked worker that merely inherited a file that its program writes by itself. */
 bool cf_last_close_is_idle_fork(const cf_last_close *last_close, pid_t thread);
-/* `thread` is closing the file. Other closes of it must wait meanwhile. */
-cf_verdict cf_last_close_check(const cf_last_close *last_close, pid_t thread);
+/* `thread` is closing the file. Other closes of it must wait meanwhile. With `roughly`, a copy of
+ * the descriptor may be missed in a process that has many, so that closing them all is not
+ * quadratic. */
+cf_verdict cf_last_close_check(const cf_last_close *last_close, pid_t thread, bool roughly);
 #endif

@@ -23,6 +23,11 @@ int cf_precheck_column(cf_request *request, cf_precheck *precheck, cf_spool *all
 int cf_precheck_append(cf_request *request, const char *dataset, const char *name,
                        const void *bytes, size_t len);
 
+/* Judges the first bytes of a `>>` that follows the removal of a table file, and so replaces the
+ * rows. They must start with a header, and are refused if they look like one more row. */
+int cf_precheck_header(cf_request *request, const char *dataset, const char *name,
+                       const void *bytes, size_t len);
+
 /* How many columns a snapshot has beside this one. */
 size_t cf_other_columns(const cf_snapshot *snapshot, const char *column);
 #endif

@@ -1,6 +1,7 @@
 #include "fs/compat/proc_text.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,6 +13,20 @@ long long cf_proc_status_field(const char *status, const char *label)
     const char *at = strstr(status, label);
 
     return at ? strtoll(at + strlen(label), NULL, 10) : -1;
+}
+
+uint64_t cf_proc_status_mask(const char *status, const char *label)
+{
+    const char *at = strstr(status, label);
+
+    return at ? strtoull(at + strlen(label), NULL, 16) : 0;
+}
+
+void cf_proc_stat_name(const char *stat, char *out, size_t room)
+{
+    const char *open = strchr(stat, '('), *close = open ? strrchr(open, ')') : NULL;
+
+    snprintf(out, room, "%.*s", close ? (int)(close - open - 1) : 0, close ? open + 1 : "");
 }
 
 /* The number that lies so many spaces further on, or -1. */

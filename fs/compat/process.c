@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -18,10 +19,12 @@
 
 #define TEXT_BYTES 4096
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
+#define STAT_PARENT 4
 #define STAT_FLAGS 9
 #define STAT_START_TIME 22
 #define STAT_EXIT_CODE 52
 #define FORKED_WITHOUT_EXEC 0x40 /* among the flags */
+#define FEW_DESCRIPTORS 64
 #define SLEEP_TRIES 1000
 #define SLEEP_MICROSECONDS 1000
 
@@ -63,6 +66,51 @@ static long long stat_field(pid_t process, int field)
     char text[TEXT_BYTES];
 
     return read_of(process, "stat", text) ? cf_proc_stat_field(text, field) : -1;
+}
+
+bool cf_process_describe(pid_t process, cf_program *out)
+{
+    char text[TEXT_BYTES];
+
+    *out = (cf_program){0};
+    if (process <= 0 || !read_of(process, "stat", text))
+        return false;
+    cf_proc_stat_name(text, out->name, sizeof out->name);
+    out->parent = (pid_t)cf_proc_stat_field(text, STAT_PARENT);
+    out->started = cf_proc_stat_field(text, STAT_START_TIME);
+    return true;
+}
+
+/* The kernel turns a signal that is not caught into SIGKILL, unless it dumps core. */
+bool cf_process_is_interrupted(pid_t thread)
+{
+    const uint64_t stopping = 1U << (SIGKILL - 1) | 1U << (SIGINT - 1) | 1U << (SIGQUIT - 1);
+    char status[TEXT_BYTES];
+
+    if (cf_process_state_of(thread) != CF_PROCESS_RUNNING || !read_of(thread, "status", status))
+        return false;
+    return (cf_proc_status_mask(status, "\nSigPnd:") | cf_proc_status_mask(status, "\nShdPnd:")) &
+           ~cf_proc_status_mask(status, "\nSigBlk:") & stopping;
+}
+
+/* A thread that has not run since the last look has the same count of context switches. */
+bool cf_process_any_blocked(cf_idset *blocked)
+{
+    char status[TEXT_BYTES];
+    glob_t threads = {0};
+    bool found = false;
+
+    glob("/proc/[0-9]*/task/*", GLOB_NOSORT, NULL, &threads);
+    for (size_t i = 0; i < threads.gl_pathc && !found; i++) {
+        pid_t thread = (pid_t)strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10);
+        if (!read_of(thread, "status", status) || !strstr(status, "\nState:\tD") ||
+            !strstr(status, "\nVmSize:"))
+            continue;
+        uint64_t switches = (uint64_t)cf_proc_status_field(status, "\nvoluntary_ctxt_switches:");
+        found = cf_idset_add(blocked, switches << 32 | (uint32_t)thread) == 0;
+    }
+    globfree(&threads);
+    return found;
 }
 
 bool cf_process_exists(pid_t id)
@@ -164,16 +212,17 @@ static cf_verdict descriptor_holds(pid_t process, int folder, const char *name, 
     return link.st_mode & S_IWUSR ? CF_HELD : CF_HELD_BY_NONE;
 }
 
-static cf_verdict find_descriptor(pid_t process, dev_t device, uint64_t number, int *fd)
+static cf_verdict find_descriptor(pid_t process, dev_t device, uint64_t number, size_t most,
+                                  int *fd)
 {
     _Alignas(struct dirent64) char entries[TEXT_BYTES];
     cf_verdict verdict = CF_HELD_BY_NONE;
     int folder = open_of(process, "fd");
     ssize_t len = -1;
 
-    while (folder >= 0 && verdict == CF_HELD_BY_NONE &&
+    while (folder >= 0 && most > 0 && verdict == CF_HELD_BY_NONE &&
            (len = getdents64(folder, entries, sizeof entries)) > 0) {
-        for (ssize_t at = 0; at < len && verdict == CF_HELD_BY_NONE;) {
+        for (ssize_t at = 0; at < len && most > 0 && verdict == CF_HELD_BY_NONE; most--) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
             if (entry->d_name[0] != '.')
                 verdict = descriptor_holds(process, folder, entry->d_name, device, number);
@@ -192,14 +241,21 @@ cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number)
 {
     int fd;
 
-    return find_descriptor(process, device, number, &fd);
+    return find_descriptor(process, device, number, SIZE_MAX, &fd);
+}
+
+cf_verdict cf_process_holds_low(pid_t process, dev_t device, uint64_t number)
+{
+    int fd;
+
+    return find_descriptor(process, device, number, FEW_DESCRIPTORS, &fd);
 }
 
 int cf_process_descriptor(pid_t process, dev_t device, uint64_t number)
 {
     int fd = -1;
 
-    find_descriptor(process, device, number, &fd);
+    find_descriptor(process, device, number, SIZE_MAX, &fd);
     return fd;
 }
 

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "src/base/idset.h"
+
 typedef enum cf_process_state {
     CF_PROCESS_UNSEEN, /* gone, or hidden from the daemon */
     CF_PROCESS_RUNNING,
@@ -15,6 +17,18 @@ typedef enum cf_process_state {
 
 typedef enum cf_verdict { CF_HELD_BY_NONE, CF_HELD, CF_HELD_PERHAPS } cf_verdict;
 
+typedef struct cf_program {
+    char name[16];
+    pid_t parent;
+    int64_t started; /* in clock ticks since boot */
+} cf_program;
+
+/* Zeroes `out` if the process cannot be seen. */
+bool cf_process_describe(pid_t process, cf_program *out);
+/* Whether a thread has yet to act on Ctrl-C, Ctrl-\ or a signal that ends it. */
+bool cf_process_is_interrupted(pid_t thread);
+/* Whether some thread is blocked in the kernel, as it was at the last look. `blocked` remembers. */
+bool cf_process_any_blocked(cf_idset *blocked);
 /* Whether an id is that of a process, and not unused or a further thread's. */
 bool cf_process_exists(pid_t id);
 /* The process of a thread, or the thread itself where that cannot be seen. */
@@ -33,6 +47,8 @@ bool cf_process_may_be_creating(pid_t thread);
 int64_t cf_process_start_time(pid_t process);
 /* Whether it has a descriptor that writes to this file. */
 cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number);
+/* The same, but it looks only at its first few descriptors. */
+cf_verdict cf_process_holds_low(pid_t process, dev_t device, uint64_t number);
 /* The lowest such descriptor, or -1. */
 int cf_process_descriptor(pid_t process, dev_t device, uint64_t number);
 /* Whether it still runs the program that forked it. */

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "fs/compat/basis.h"
+#include "fs/compat/hints.h"
 #include "fs/compat/scratch_store.h"
 #include "fs/file/parser.h"
 #include "fs/file/reader.h"
@@ -78,43 +80,93 @@ int cf_scratch_create(cf_request *request, cf_node *parent, const char *name, ui
 
     int rc = fd < 0 ? fd : cf_scratch_store_describe(request, fd, &attrs);
     cf_io_close(CF_MAX(fd, -1));
-    cf_former_end(request->fs, CF_ANY_PROCESS, cf_node_key(parent, name));
+
     return rc < 0 ? rc : cf_node_create(request, parent, name, &attrs, out);
 }
 
-static int write_column(cf_request *request, cf_node *parent, const char *from, const char *to,
-                        const char *dataset, cf_spool *bytes)
+static int note_former(const cf_scratch_store *scratch, const char *name, const cf_former *former)
+{
+    cf_buf note = {0};
+    int fd = cf_scratch_note_open(scratch, name, true);
+
+    if (fd < 0)
+        return fd;
+    cf_buf_varint(&note, former->position);
+    cf_field_encode(&former->field, &note);
+    int rc =
+        checked(scratch->request, note.failed ? -ENOMEM : cf_io_write(fd, note.data, note.len));
+    cf_buf_free(&note);
+    cf_io_close(fd);
+    return rc;
+}
+
+static bool recall_former(cf_request *request, const cf_node *parent, const char *name,
+                          cf_former *out)
+{
+    cf_scratch_store scratch;
+    struct stat status;
+
+    int fd = cf_scratch_store_of(request, parent, &scratch);
+    if (fd < 0 || (fd = cf_scratch_note_open(&scratch, name, false)) < 0)
+        return false;
+    void *bytes = fstat(fd, &status) == 0 ? malloc((size_t)status.st_size + 1) : NULL;
+    cf_bytes note = cf_bytes_of(bytes, 0);
+    if (bytes)
+        cf_io_read_at(fd, 0, bytes, (size_t)status.st_size, &note.left);
+    out->position = cf_bytes_varint(&note);
+    bool sound = !note.failed && cf_field_decode(&note, &out->field);
+    free(bytes);
+    cf_io_close(fd);
+    return sound;
+}
+
+static int write_column(cf_request *request, cf_change *change, cf_node *parent, const char *from,
+                        const char *to, cf_spool *bytes)
 {
     cf_former former;
-    bool regains = cf_former_find(request->fs, cf_process_of(request->thread),
-                                  cf_node_key(parent, to), &former) ||
-                   cf_former_find(request->fs, CF_ANY_PROCESS, cf_node_key(parent, from), &former);
+    bool regains =
+        cf_former_find(request->fs, request->caller.process, cf_node_key(parent, to), &former) ||
+        recall_former(request, parent, from, &former);
     cf_column_write write = {
-
         .column = to,
         .text = bytes,
-
+ .nested = request->fs->nested,
         .former = regains ? &former.field : NULL,
         .former_position = former.position,
     };
 
-    cf_change change = cf_request_change(request, dataset, CF_TXN_DURABLE);
-    change.expect = cf_expect_rows(0, cf_basis_of(request->fs, cf_node_key(parent, from)), to);
-    return cf_columns_write(request, &change, &write, NULL);
+    return cf_columns_write(request, change, &write);
 }
 
-static int write_table(cf_request *request, const char *name, const char *dataset, cf_spool *bytes)
+static int write_table(cf_request *request, cf_change *change, const char *name, cf_spool *bytes)
 {
-    cf_change change = cf_request_change(request, dataset, CF_TXN_DURABLE);
     cf_parser *parser;
-    int rc = cf_parser_new(request, dataset, name, CF_WRITE_REPLACE, bytes, &parser);
+    int rc = cf_parser_new(request, change->dataset, name, CF_WRITE_REPLACE, bytes, &parser);
 
     if (rc == 0 && (rc = cf_parser_finish(request, parser)) == 0)
-        rc = cf_parser_commit(request, parser, &change);
+        rc = cf_parser_commit(request, parser, change);
     cf_parser_free(parser);
     if (rc == 0)
         cf_hidden_end(request->fs, cf_node_key(request->fs->root, name));
     return rc;
+}
+
+static int store(cf_request *request, const cf_resolved *resolved, cf_node *parent,
+                 const char *from, const char *to, cf_spool *bytes)
+{
+    cf_change change = cf_request_change(request, resolved->dataset, CF_TXN_DURABLE);
+    cf_version head = {0};
+
+    int rc = cf_resolved_head(request, resolved->dataset, &head);
+    if (rc < 0 && rc != -ENOENT)
+        return rc;
+    int64_t basis = rc < 0 ? 0 : cf_basis_of(request->fs, cf_node_key(parent, from), head.dataset);
+    if (!resolved->column[0]) {
+        change.expect = cf_parser_expect_replace(0, basis);
+        return write_table(request, &change, to, bytes);
+    }
+    change.expect = cf_expect_rows(0, basis, to);
+    return write_column(request, &change, parent, from, to, bytes);
 }
 
 /* An empty file may make a column of nulls, but it replaces nothing. */
@@ -141,9 +193,7 @@ static int take_in(cf_request *request, cf_node *parent, int fd, const char *fro
     if (rc == 0 && cf_spool_size(bytes) == 0)
         rc = check_empty(request, &resolved);
     if (rc == 0)
-        rc = kind == CF_NODE_TABLE
-                 ? write_table(request, to, resolved.dataset, bytes)
-                 : write_column(request, parent, from, to, resolved.dataset, bytes);
+        rc = store(request, &resolved, parent, from, to, bytes);
     cf_refuse(request, parent, to, rc, bytes && cf_spool_size(bytes) ? bytes : NULL);
     cf_spool_free(bytes);
     return rc;
@@ -212,7 +262,7 @@ static int commit_scratch(cf_request *request, cf_handle *handle)
         return 0;
     cf_node *parent = cf_node_whereabouts(request->fs, handle->node, name);
     int rc = take_in(request, parent, handle->fd, name, name);
-    cf_basis_set(request, cf_node_key(parent, name), 0);
+    cf_basis_move(request->fs, cf_node_key(parent, name), 0);
     cf_node_release(request->fs, parent);
     cf_node_set_flag(request->fs, &handle->node->pending, false);
     return rc;
@@ -236,18 +286,6 @@ static void close_scratch(cf_request *request, cf_handle *handle)
     cf_io_close(handle->fd);
 }
 
-int cf_scratch_note_basis(cf_request *request, const char *dataset, uint64_t key)
-{
-    cf_snapshot *snapshot;
-
-    int rc = cf_snapshot_open(request->fs->store, dataset, 0, &snapshot, &request->err);
-    if (rc < 0)
-        return rc;
-    rc = cf_basis_set(request, key, cf_columns_basis(snapshot));
-    cf_snapshot_close(snapshot);
-    return rc;
-}
-
 int cf_scratch_open(cf_request *request, cf_handle *handle)
 {
     static const cf_handle_ops ops = {
@@ -264,10 +302,8 @@ int cf_scratch_open(cf_request *request, cf_handle *handle)
 
     handle->ops = &ops;
     int rc = cf_resolve(request, handle->node, &resolved);
-    if (rc == 0 && resolved.dataset[0] && cf_handle_writes(handle) &&
-        cf_node_flag(request->fs, &handle->node->attached))
-        rc = cf_scratch_note_basis(request, resolved.dataset,
-                                   cf_reader_key(request->fs, handle->node));
+    if (rc == 0 && cf_handle_writes(handle) && cf_node_flag(request->fs, &handle->node->attached))
+        rc = cf_basis_note(request, cf_reader_key(request->fs, handle->node), resolved.dataset);
     if (rc < 0 || (rc = handle->fd = open_node(request, handle->node, flags)) < 0)
         return rc;
     memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);
@@ -283,7 +319,9 @@ int cf_scratch_remove(cf_request *request, cf_node *parent, const char *name)
 
     if (rc == 0)
         rc = cf_scratch_store_remove(&scratch, name);
-    return rc < 0 ? rc : cf_basis_set(request, cf_node_key(parent, name), 0);
+    if (rc == 0)
+        cf_basis_move(request->fs, cf_node_key(parent, name), 0);
+    return rc;
 }
 
 static int leave_scratch(const cf_scratch_store *scratch, cf_node *parent, cf_node *node,
@@ -310,16 +348,6 @@ static int leave_scratch(const cf_scratch_store *scratch, cf_node *parent, cf_no
     return rc;
 }
 
-/* The rename has happened, so without memory the file merely goes unchecked. */
-static void move_basis(cf_request *request, const cf_node *parent, const char *from, const char *to)
-{
-    uint64_t key = cf_node_key(parent, from);
-
-    if (to)
-        cf_basis_set(request, cf_node_key(parent, to), cf_basis_of(request->fs, key));
-    cf_basis_set(request, key, 0);
-}
-
 int cf_scratch_rename(cf_request *request, cf_node *parent, cf_node *node, const char *from,
                       const char *to)
 {
@@ -336,7 +364,8 @@ int cf_scratch_rename(cf_request *request, cf_node *parent, cf_node *node, const
                    : leave_scratch(&scratch, parent, node, from, to);
     if (rc == 0) {
         bool lives_on = stays || cf_node_flag(request->fs, &node->pending);
-        move_basis(request, parent, from, lives_on ? to : NULL);
+        cf_basis_move(request->fs, cf_node_key(parent, from),
+                      lives_on ? cf_node_key(parent, to) : 0);
         cf_node_move(request->fs, node, parent, name, stays);
     } else {
         free(name);
@@ -359,8 +388,10 @@ static int write_out(cf_request *request, cf_spool *bytes, int fd)
     return rc;
 }
 
-int cf_scratch_copy(cf_request *request, cf_node *parent, cf_node *source, const char *name)
+int cf_scratch_copy(cf_request *request, cf_node *parent, cf_node *source, const char *name,
+                    const cf_former *former)
 {
+    cf_scratch_store scratch;
     cf_spool *bytes = NULL;
     int rc = cf_reader_copy(request, source, &bytes);
     int fd = rc < 0 ? rc : open_in(request, parent, name, O_WRONLY | O_CREAT | O_TRUNC, 0644);
@@ -368,5 +399,8 @@ int cf_scratch_copy(cf_request *request, cf_node *parent, cf_node *source, const
     rc = fd < 0 ? fd : write_out(request, bytes, fd);
     cf_io_close(CF_MAX(fd, -1));
     cf_spool_free(bytes);
+    if (rc == 0 && former && (rc = cf_scratch_store_of(request, parent, &scratch)) == 0)
+        rc = note_former(&scratch, name, former);
+
     return rc;
 }

@@ -15,9 +15,10 @@
 
 #define FOLDER "scratch"
 #define LABEL ".name"
+#define NOTE ".note"
 
 typedef struct spot {
-    char bytes[80], label[80 + sizeof LABEL];
+    char bytes[80], label[80 + sizeof LABEL], note[80 + sizeof NOTE];
 } spot;
 
 static spot spot_of(const cf_scratch_store *scratch, const char *name)
@@ -28,6 +29,7 @@ static spot spot_of(const cf_scratch_store *scratch, const char *name)
     snprintf(at.bytes, sizeof at.bytes, FOLDER "/%" PRId64 "-%016" PRIx64 "%016" PRIx64,
              scratch->dataset, hash.high64, hash.low64);
     snprintf(at.label, sizeof at.label, "%s" LABEL, at.bytes);
+    snprintf(at.note, sizeof at.note, "%s" NOTE, at.bytes);
     return at;
 }
 
@@ -103,6 +105,8 @@ int cf_scratch_store_open(const cf_scratch_store *scratch, const char *name, int
 
     if (rc < 0)
         return rc;
+    if (flags & O_CREAT)
+        cf_scratch_note_remove(scratch, name);
     int fd = openat(root_of(scratch), spot_of(scratch, name).bytes, flags | O_CLOEXEC, 0600);
     if (fd >= 0 && (!(flags & O_CREAT) || fchmod(fd, (mode & 0777) | 0600) == 0))
         return fd;
@@ -119,6 +123,8 @@ int cf_scratch_store_rename(const cf_scratch_store *scratch, const char *from, c
         return rc;
     if (renameat(root, old.bytes, root, spot_of(scratch, to).bytes) < 0)
         return failure(scratch->request);
+    cf_scratch_note_remove(scratch, to);
+    renameat(root, old.note, root, spot_of(scratch, to).note);
     unlinkat(root, old.label, 0);
     return 0;
 }
@@ -129,8 +135,26 @@ int cf_scratch_store_remove(const cf_scratch_store *scratch, const char *name)
 
     if (unlinkat(root_of(scratch), at.bytes, 0) < 0)
         return failure(scratch->request);
+    unlinkat(root_of(scratch), at.note, 0);
     unlinkat(root_of(scratch), at.label, 0);
     return 0;
+}
+
+int cf_scratch_note_open(const cf_scratch_store *scratch, const char *name, bool writing)
+{
+    cf_store *store = scratch->request->fs->store;
+
+    if (writing && cf_store_make_folder(store, FOLDER) < 0)
+        return failure(scratch->request);
+    int fd = openat(root_of(scratch), spot_of(scratch, name).note,
+                    (writing ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY) | O_CLOEXEC,
+                    cf_store_file_mode(store));
+    return fd < 0 ? failure(scratch->request) : fd;
+}
+
+void cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name)
+{
+    unlinkat(root_of(scratch), spot_of(scratch, name).note, 0);
 }
 
 int cf_scratch_store_list(const cf_scratch_store *scratch, cf_buf *names)

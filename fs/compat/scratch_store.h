@@ -2,6 +2,7 @@
  *
  *     scratch/DATASET-HASH        the bytes; DATASET is an id, or 0 for the mount's root
  *     scratch/DATASET-HASH.name   a symlink whose target is the file's name
+ *     scratch/DATASET-HASH.note   what the mount knows about the file, or about a column
  *
  * A name is hashed, so that none becomes a path inside the store. */
 #ifndef CF_FS_SCRATCH_STORE_H
@@ -22,6 +23,10 @@ int cf_scratch_store_open(const cf_scratch_store *scratch, const char *name, int
 int cf_scratch_store_describe(cf_request *request, int fd, cf_attrs *out);
 int cf_scratch_store_rename(const cf_scratch_store *scratch, const char *from, const char *to);
 int cf_scratch_store_remove(const cf_scratch_store *scratch, const char *name);
+/* A name's note follows it when it is renamed, and goes when it is removed or made anew. Returns a
+ * descriptor, of an empty file for `writing`, or -errno. */
+int cf_scratch_note_open(const cf_scratch_store *scratch, const char *name, bool writing);
+void cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name);
 /* Appends the names, each with its NUL. */
 int cf_scratch_store_list(const cf_scratch_store *scratch, cf_buf *names);
 #endif

@@ -7,9 +7,13 @@
 #include <time.h>
 
 #include "fs/blob/blob_file.h"
+#include "fs/compat/callers.h"
 #include "fs/compat/scratch.h"
 #include "fs/file/reader.h"
 #include "fs/file/writer.h"
+#include "fs/fuse/dropped.h"
+#include "src/base/cancel.h"
+#include "src/base/io.h"
 
 /* How long lookups wait for a release to begin, after a close that may have been the last. */
 #define GRACE (CF_SECOND / 10)
@@ -47,11 +51,17 @@ int cf_handle_open(cf_request *request, cf_node *node, int flags, cf_handle **ou
     handle->reading = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
     handle->flags = flags;
     handle->writing = cf_handle_writes(handle);
-    pthread_mutex_lock(&node->lock);
-    int rc = open_by_kind(request, handle);
+    handle->dropped = cf_dropped_count();
+    if (handle->writing)
+        handle->caller = cf_caller_of(request);
+    int rc = cf_request_lock(request, &node->lock);
+    if (rc < 0)
+        goto out;
+    rc = open_by_kind(request, handle);
     if (rc == 0) {
         if (handle->writing)
-            cf_last_close_start(&handle->last_close, request->thread, fs->device, node->number);
+            cf_last_close_start(&handle->last_close, handle->caller.process, fs->device,
+                                node->number);
         pthread_mutex_lock(&fs->lock);
         node->refs++;
         node->writers += handle->writing;
@@ -59,6 +69,7 @@ int cf_handle_open(cf_request *request, cf_node *node, int flags, cf_handle **ou
         pthread_mutex_unlock(&fs->lock);
     }
     pthread_mutex_unlock(&node->lock);
+out:
     if (rc < 0) {
         free(handle);
         *out = NULL;
@@ -74,19 +85,55 @@ int cf_handle_read(cf_request *request, cf_handle *handle, const cf_read *read)
     return rc;
 }
 
-/* Locks for a step that may commit. */
-static void enter(cf_fs *fs, const cf_handle *handle)
+int cf_handle_seek(cf_request *request, cf_handle *handle, uint64_t offset, bool hole,
+                   uint64_t *out)
 {
-    if (handle->ops->blob)
-        cf_fs_paths_share(fs);
-    pthread_mutex_lock(&handle->node->lock);
+    uint64_t size = cf_node_attrs(request->fs, handle->node).size;
+
+    if (handle->ops->seek)
+        return handle->ops->seek(request, handle, offset, hole, out);
+    *out = hole ? size : offset;
+    return offset < size ? 0 : -ENXIO;
 }
 
-static int leave(cf_fs *fs, const cf_handle *handle, int rc)
+/* The node is locked, and is again afterwards. `paths` comes first in the order of locks. */
+static int share_paths(cf_request *request, const cf_handle *handle)
 {
+    if (!handle->ops->blob || pthread_rwlock_tryrdlock(&request->fs->paths) == 0)
+        return 0;
     pthread_mutex_unlock(&handle->node->lock);
+    int rc = cf_request_lock_paths(request, false);
+    pthread_mutex_lock(&handle->node->lock);
+    return rc;
+}
+
+static void unshare_paths(cf_request *request, const cf_handle *handle)
+{
     if (handle->ops->blob)
-        cf_fs_paths_unshare(fs);
+        cf_fs_paths_unshare(request->fs);
+}
+
+/* Runs the commit or the sync, as the work of whoever opened the file. The node is locked. */
+static int store(cf_request *request, cf_handle *handle,
+                 int (*operation)(cf_request *request, cf_handle *handle))
+{
+    bool is_pending = cf_node_flag(request->fs, &handle->node->pending);
+    int rc = is_pending ? cf_dropped_check(handle->dropped, &request->err) : 0;
+
+    request->caller = handle->caller;
+    request->action = handle->action;
+    request->step = (cf_step){handle->flags & O_CREAT ? CF_STEP_CREATE : CF_STEP_WRITE,
+                              .key = cf_reader_key(request->fs, handle->node)};
+    if (rc == 0 && handle->ops->prepare)
+        rc = handle->ops->prepare(request, handle);
+    if (rc < 0 || (rc = share_paths(request, handle)) < 0) {
+        handle->ops->abandon(request, handle);
+        return rc;
+    }
+    rc = operation(request, handle);
+    unshare_paths(request, handle);
+    handle->action = request->action;
+
     return rc;
 }
 
@@ -111,11 +158,12 @@ static int defer(cf_fs *fs, cf_handle *handle)
 int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
                     size_t len)
 {
-    int rc = 0;
-
     if (!handle->ops->write)
         return -EBADF;
-    pthread_mutex_lock(&handle->node->lock);
+    int rc = cf_request_lock(request, &handle->node->lock);
+    if (rc < 0)
+        return rc;
+
     if (!handle->ops->blob)
         rc =
             cf_check(&request->err, cf_last_close_add_writer(&handle->last_close, request->thread));
@@ -135,8 +183,34 @@ int cf_handle_change(cf_request *request, cf_handle *handle, const cf_setattr *c
 {
     if (!handle->ops->change)
         return 0;
-    enter(request->fs, handle);
-    return leave(request->fs, handle, handle->ops->change(request, handle, change));
+    int rc = cf_request_lock(request, &handle->node->lock);
+    if (rc < 0)
+        return rc;
+    if ((rc = share_paths(request, handle)) == 0) {
+        rc = handle->ops->change(request, handle, change);
+        unshare_paths(request, handle);
+    }
+    pthread_mutex_unlock(&handle->node->lock);
+    return rc;
+}
+
+int cf_handle_allocate(cf_request *request, cf_handle *handle, int mode, uint64_t offset,
+                       uint64_t len)
+{
+    uint64_t end = offset + len;
+
+    if (handle->ops->allocate) {
+        int rc = cf_request_lock(request, &handle->node->lock);
+        if (rc < 0)
+            return rc;
+        rc = handle->ops->allocate(request, handle, mode, offset, len);
+        pthread_mutex_unlock(&handle->node->lock);
+        return rc;
+    }
+    if (mode & ~FALLOC_FL_KEEP_SIZE)
+        return -EOPNOTSUPP;
+    bool grows = mode == 0 && end > cf_node_attrs(request->fs, handle->node).size;
+    return grows ? cf_handle_change(request, handle, &(cf_setattr){.size = &end}) : 0;
 }
 
 int cf_handle_sync(cf_request *request, cf_handle *handle)
@@ -145,8 +219,12 @@ int cf_handle_sync(cf_request *request, cf_handle *handle)
         return 0;
     if (!handle->ops->sync)
         return cf_store_sync(request->fs->store, &request->err);
-    enter(request->fs, handle);
-    return leave(request->fs, handle, handle->ops->sync(request, handle));
+    int rc = cf_request_lock(request, &handle->node->lock);
+    if (rc < 0)
+        return rc;
+    rc = store(request, handle, handle->ops->sync);
+    pthread_mutex_unlock(&handle->node->lock);
+    return rc;
 }
 
 /* Whether another open for writing looks the same in /proc. */
@@ -166,13 +244,20 @@ static int finish(cf_request *request, cf_handle *handle)
     pthread_mutex_lock(&request->fs->lock);
     unsigned writers = handle->node->writers -= handle->writing;
     pthread_mutex_unlock(&request->fs->lock);
+    /* The kernel sends no fsync of its own for a file that bypasses its cache. */
+    int rc = handle->writing && (handle->flags & O_DSYNC)
+                 ? store(request, handle, handle->ops->sync)
+                 : 0;
     handle->writing = false;
-    return writers == 0 || handle->ops->blob ? handle->ops->commit(request, handle) : 0;
+    return rc == 0 && (writers == 0 || handle->ops->blob)
+               ? store(request, handle, handle->ops->commit)
+               : rc;
 }
 
 static int judge_close(cf_request *request, cf_handle *handle, bool exiting)
 {
-    cf_verdict verdict = cf_last_close_check(&handle->last_close, request->thread);
+    cf_verdict verdict =
+        cf_last_close_check(&handle->last_close, request->thread, handle->ops->blob);
 
     /* A bystander that inherited the file, such as a background job, may die without harm. */
     if (exiting && handle->ops->abandon && !handle->ops->blob &&
@@ -188,7 +273,7 @@ static int judge_close(cf_request *request, cf_handle *handle, bool exiting)
     if (verdict == CF_HELD && !has_twin(request->fs, handle))
         return 0;
     if (verdict == CF_HELD && handle->ops->blob)
-        return handle->ops->commit(request, handle);
+        return store(request, handle, handle->ops->commit);
     return defer(request->fs, handle);
 }
 
@@ -196,12 +281,20 @@ int cf_handle_flush(cf_request *request, cf_handle *handle)
 {
     if (!cf_handle_writes(handle))
         return 0;
-    cf_process_state state = cf_process_state_of(request->thread);
+    /* A blob's commit does no harm if more is written after it, so a guess will do. */
+    bool is_last =
+        handle->ops->blob && handle->caller.copies && request->thread == handle->caller.process;
+    cf_process_state state = is_last ? CF_PROCESS_RUNNING : cf_process_state_of(request->thread);
     /* A search for holders may be waiting for this execve, with the node's lock. */
     if (state == CF_PROCESS_EXECUTING || state == CF_PROCESS_UNSEEN)
         return defer(request->fs, handle);
-    enter(request->fs, handle);
-    return leave(request->fs, handle, judge_close(request, handle, state == CF_PROCESS_EXITING));
+    int rc = cf_request_lock(request, &handle->node->lock);
+    if (rc < 0)
+        return rc;
+    rc = is_last ? finish(request, handle)
+                 : judge_close(request, handle, state == CF_PROCESS_EXITING);
+    pthread_mutex_unlock(&handle->node->lock);
+    return rc;
 }
 
 int cf_handle_release(cf_request *request, cf_handle *handle)
@@ -211,12 +304,11 @@ int cf_handle_release(cf_request *request, cf_handle *handle)
 
     pthread_rwlock_wrlock(&handle->reading);
     pthread_rwlock_unlock(&handle->reading);
-    if (cf_handle_writes(handle)) {
+    if (cf_handle_writes(handle))
         await_release(fs, handle, UNTIL_RELEASED);
-        enter(fs, handle);
-        rc = leave(fs, handle, finish(request, handle));
-    }
     pthread_mutex_lock(&handle->node->lock);
+    if (cf_handle_writes(handle))
+        rc = finish(request, handle);
     handle->ops->close(request, handle);
     pthread_mutex_unlock(&handle->node->lock);
 
@@ -254,15 +346,25 @@ void cf_handles_settle(cf_fs *fs, const char *name)
     pthread_mutex_lock(&fs->lock);
     for (;;) {
         int64_t until = latest_awaited(fs, name), now = cf_uptime();
-        if (until != UNTIL_RELEASED && CF_MIN(until, patience) <= now)
+        if (until == UNTIL_RELEASED ? now < fs->stalled_until || cf_cancelled()
+                                    : CF_MIN(until, patience) <= now)
             break;
-        struct timespec wake;
-        clock_gettime(CLOCK_MONOTONIC, &wake);
-        int64_t nanoseconds = wake.tv_nsec + CF_MIN(until - now, GRACE);
-        wake = (struct timespec){wake.tv_sec + nanoseconds / CF_SECOND, nanoseconds % CF_SECOND};
-        pthread_cond_clockwait(&fs->released, &fs->lock, CLOCK_MONOTONIC, &wake);
+        struct timespec wake = cf_timespec_of(cf_now() + CF_MIN(until - now, GRACE));
+        pthread_cond_timedwait(&fs->released, &fs->lock, &wake);
     }
     pthread_mutex_unlock(&fs->lock);
+}
+
+bool cf_handles_read_table(cf_fs *fs, pid_t process, const char *dataset)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&fs->lock);
+    for (cf_handle *handle = LIST_FIRST(&fs->handles); handle; handle = LIST_NEXT(handle, link))
+        found |= process && handle->caller.process == process && handle->render &&
+                 handle->node->kind == CF_NODE_TABLE && strcmp(handle->dataset, dataset) == 0;
+    pthread_mutex_unlock(&fs->lock);
+    return found;
 }
 
 void cf_handles_end(cf_fs *fs, bool unmounted)

@@ -23,6 +23,14 @@ typedef struct cf_handle_ops {
                  size_t len);
     int (*change)(cf_request *request, cf_handle *handle, const cf_setattr *change);
     int (*sync)(cf_request *request, cf_handle *handle);
+    /* Optional. Does the slow part of a blob's commit or sync, before the mount's `paths` is taken.
+     */
+    int (*prepare)(cf_request *request, cf_handle *handle);
+    /* Optional: fallocate(2), and lseek(2) for a hole or for data. `seek` is called as `read` is.
+     */
+    int (*allocate)(cf_request *request, cf_handle *handle, int mode, uint64_t offset,
+                    uint64_t len);
+    int (*seek)(cf_request *request, cf_handle *handle, uint64_t offset, bool hole, uint64_t *out);
     /* Does nothing if nothing has changed since it was last called. */
     int (*commit)(cf_request *request, cf_handle *handle);
     /* Refuses what was written, for the cause in the request. */
@@ -33,7 +41,9 @@ typedef struct cf_handle_ops {
 struct cf_handle {
     const cf_handle_ops *ops;
     cf_node *node;
-    int flags; /* of the open; O_CREAT only if it made the file */
+    int flags;        /* of the open; O_CREAT only if it made the file */
+    cf_caller caller; /* who opened it */
+    unsigned dropped; /* cf_dropped_count then */
     cf_render *render;
     int fd;
     cf_buf listing;                /* of a directory, whose reads the kernel takes in turn */
@@ -43,6 +53,8 @@ struct cf_handle {
 
     /* Under the node's lock. */
     cf_last_close last_close;
+    int64_t action; /* of its commits so far, or 0 */
+
     atomic_bool writing; /* it counts among the node's writers */
 
     atomic_bool perhaps_closed; /* by its latest close, with no write since */
@@ -59,6 +71,10 @@ int cf_handle_read(cf_request *request, cf_handle *handle, const cf_read *read);
 int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
                     size_t len);
 int cf_handle_change(cf_request *request, cf_handle *handle, const cf_setattr *change);
+int cf_handle_allocate(cf_request *request, cf_handle *handle, int mode, uint64_t offset,
+                       uint64_t len);
+int cf_handle_seek(cf_request *request, cf_handle *handle, uint64_t offset, bool hole,
+                   uint64_t *out);
 int cf_handle_sync(cf_request *request, cf_handle *handle);
 /* A descriptor was closed. */
 int cf_handle_flush(cf_request *request, cf_handle *handle);
@@ -68,6 +84,8 @@ int cf_handle_release(cf_request *request, cf_handle *handle);
 /* Waits for the commits that follow a close which has returned. Only those of datasets that `name`
  * starts with, unless it is NULL. The caller must not hold the mount's `paths`. */
 void cf_handles_settle(cf_fs *fs, const char *name);
+/* Whether a process has a table of the dataset open for reading. */
+bool cf_handles_read_table(cf_fs *fs, pid_t process, const char *dataset);
 /* Ends the handles that the kernel never released. What was still being written is refused:
  * everything, unless the end was an unmount. */
 void cf_handles_end(cf_fs *fs, bool unmounted);

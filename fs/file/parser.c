@@ -1,9 +1,12 @@
 #include "fs/file/parser.h"
+#include "src/base/cancel.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define POLL_MS 50
 
 struct cf_parser {
     cf_store *store;
@@ -20,7 +23,12 @@ struct cf_parser {
     cf_import *import;
 };
 
-cf_source_options cf_parser_options(cf_store *store, const char *name, cf_write_mode mode)
+cf_expect cf_parser_expect_replace(int64_t dataset, int64_t version)
+{
+    return (cf_expect){.dataset = dataset, .version = version, .same = CF_SAME_VALUES};
+}
+
+cf_source_options cf_parser_options(const cf_fs *fs, const char *name, cf_write_mode mode)
 {
     cf_header header = mode == CF_WRITE_APPEND ? CF_HEADER_IF_NAMED : CF_HEADER_FIRST;
 
@@ -28,7 +36,8 @@ cf_source_options cf_parser_options(cf_store *store, const char *name, cf_write_
         .name = name,
         .format = name ? CF_SOURCE_AUTO : CF_SOURCE_TEXT,
         .header = name ? header : CF_HEADER_NONE,
-        .directory = cf_store_folder(store, CF_FOLDER_TMP),
+        .nested = fs->nested,
+        .directory = cf_store_folder(fs->store, CF_FOLDER_TMP),
     };
 }
 
@@ -43,14 +52,13 @@ int cf_parser_new(cf_request *request, const char *dataset, const char *name, cf
     snprintf(parser->dataset, sizeof parser->dataset, "%s", dataset);
     snprintf(parser->name, sizeof parser->name, "%s", name ? name : "");
     parser->mode = mode;
-    parser->options = cf_parser_options(parser->store, name ? parser->name : NULL, mode);
+    parser->options = cf_parser_options(request->fs, name ? parser->name : NULL, mode);
     parser->bytes = bytes;
     return 0;
 }
 
-static void *stage(void *context)
+static void stage(cf_parser *parser)
 {
-    cf_parser *parser = context;
 
     cf_import_free(parser->import);
     parser->import = NULL;
@@ -58,23 +66,31 @@ static void *stage(void *context)
     parser->rc =
         cf_import_prepare(parser->store, parser->dataset, &spec, &parser->import, &parser->err);
     parser->done = true;
-    return NULL;
 }
 
-static void join(cf_parser *parser)
+static bool is_stopped(void *parser)
 {
-    if (parser->running)
-        pthread_join(parser->thread, NULL);
-    parser->running = false;
+    return cf_spool_is_cancelled(((cf_parser *)parser)->bytes);
+}
+
+static void *stage_aside(void *parser)
+{
+    cf_cancel_hook hook = {.cancelled = is_stopped, .context = parser};
+
+    cf_cancel_set(&hook);
+    stage(parser);
+    cf_cancel_set(NULL);
+    return NULL;
 }
 
 void cf_parser_free(cf_parser *parser)
 {
     if (!parser)
         return;
-    if (parser->running)
+    if (parser->running) {
         cf_spool_cancel(parser->bytes);
-    join(parser);
+        pthread_join(parser->thread, NULL);
+    }
     cf_spool_rewind(parser->bytes);
     cf_import_free(parser->import);
     free(parser);
@@ -91,7 +107,7 @@ int cf_parser_poll(cf_request *request, cf_parser *parser)
 {
     /* Without a thread, the commit does the work. */
     if (!parser->started)
-        parser->running = pthread_create(&parser->thread, NULL, stage, parser) == 0;
+        parser->running = pthread_create(&parser->thread, NULL, stage_aside, parser) == 0;
     parser->started = true;
     return parser->done && !cf_spool_is_cancelled(parser->bytes) ? outcome(request, parser) : 0;
 }
@@ -99,7 +115,12 @@ int cf_parser_poll(cf_request *request, cf_parser *parser)
 int cf_parser_finish(cf_request *request, cf_parser *parser)
 {
     cf_spool_finish(parser->bytes);
-    join(parser);
+    while (parser->running) {
+        struct timespec until = cf_deadline(POLL_MS);
+        parser->running = pthread_timedjoin_np(parser->thread, NULL, &until) != 0;
+        if (cf_cancelled())
+            return cf_cancel_check(&request->err);
+    }
     /* The writer went back over bytes that the thread had read. */
     if (!parser->done || cf_spool_is_cancelled(parser->bytes)) {
         cf_spool_rewind(parser->bytes);

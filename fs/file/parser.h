@@ -17,5 +17,7 @@ int cf_parser_finish(cf_request *request, cf_parser *parser);
 /* Follows a finish that succeeded. Commits the change. */
 int cf_parser_commit(cf_request *request, cf_parser *parser, cf_change *change);
 
-cf_source_options cf_parser_options(cf_store *store, const char *name, cf_write_mode mode);
+/* What a table that replaces all rows expects: it may have been made from those of `version`. */
+cf_expect cf_parser_expect_replace(int64_t dataset, int64_t version);
+cf_source_options cf_parser_options(const cf_fs *fs, const char *name, cf_write_mode mode);
 #endif

@@ -1,6 +1,7 @@
 #include "fs/file/reader.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "fs/compat/hints.h"
 
@@ -53,15 +54,14 @@ int cf_reader_render(cf_request *request, const cf_resolved *resolved, const cf_
     return cf_render_open(view, column, attrs->output, out, &request->err);
 }
 
-static int render_node(cf_request *request, cf_node *node, cf_render **out)
+static int render_node(cf_request *request, cf_node *node, cf_resolved *resolved, cf_render **out)
 {
     cf_attrs attrs = cf_node_attrs(request->fs, node);
     cf_view *view;
-    cf_resolved resolved;
 
-    int rc = cf_reader_view(request, node, &resolved, &view);
+    int rc = cf_reader_view(request, node, resolved, &view);
     if (rc == 0)
-        rc = cf_reader_render(request, &resolved, &attrs, view, out);
+        rc = cf_reader_render(request, resolved, &attrs, view, out);
     cf_view_close(view);
     if (rc < 0 || cf_render_size(*out) == attrs.size)
         return rc;
@@ -74,10 +74,11 @@ static int render_node(cf_request *request, cf_node *node, cf_render **out)
 int cf_reader_copy(cf_request *request, cf_node *node, cf_spool **out)
 {
     cf_render *render = NULL;
+    cf_resolved resolved;
     int rc = cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), out, &request->err);
 
     if (rc == 0)
-        rc = render_node(request, node, &render);
+        rc = render_node(request, node, &resolved, &render);
     if (rc == 0)
         rc = cf_spool_copy_in(request, *out, cf_render_size(render), cf_pread_render, render);
     if (rc == 0)
@@ -121,7 +122,10 @@ int cf_reader_open(cf_request *request, cf_handle *handle)
     handle->ops = is_rendered ? &rendered : &text;
     if (!is_rendered)
         return 0;
-    int rc = render_node(request, node, &handle->render);
+    cf_resolved resolved;
+    int rc = render_node(request, node, &resolved, &handle->render);
+    memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);
+    handle->caller.process = cf_process_of(request->thread);
     /* A vacuum came between the lookup and the open. The next lookup keeps its version. */
     if (rc == -ESTALE && !node->private)
         return cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);

@@ -8,7 +8,6 @@
 #include "fs/compat/hints.h"
 #include "fs/file/reader.h"
 #include "fs/file/writer_state.h"
-#include "fs/fuse/dropped.h"
 #include "fs/tree/refuse.h"
 
 static void set_pending(cf_fs *fs, writer *file, bool pending)
@@ -27,7 +26,7 @@ static int refuse(cf_request *request, writer *file, int rc)
     if (rc >= 0)
         return rc;
     stop_parser(file);
-    cf_refuse(request, file->node, NULL, rc, written_size(file) ? file->written->bytes : NULL);
+    cf_refuse(request, file->node, NULL, rc, written_size(file) ? file->written : NULL);
     cf_writer_put_back(request->fs, file);
     file->refused = rc;
     set_pending(request->fs, file, false);
@@ -49,8 +48,8 @@ static int pread_writer(cf_request *request, void *source, uint64_t offset, void
     *got = 0;
     int rc = old && file->old ? cf_pread_render(request, file->old, offset, buf, old, got) : 0;
     if (rc == 0 && *got == old && old < len)
-        rc = cf_pread_spool(request, file->written->bytes, offset + old - file->kept,
-                            (char *)buf + old, len - old, &more);
+        rc = cf_pread_spool(request, file->written, offset + old - file->kept, (char *)buf + old,
+                            len - old, &more);
     *got += more;
     return rc;
 }
@@ -68,7 +67,7 @@ static int take_over(cf_request *request, writer *file, uint64_t size)
 {
     size = CF_MIN(size, file->kept);
     file->kept = 0;
-    return cf_spool_copy_in(request, file->written->bytes, size, cf_pread_render, file->old);
+    return cf_spool_copy_in(request, file->written, size, cf_pread_render, file->old);
 }
 
 static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
@@ -84,7 +83,7 @@ static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset,
     else if (file->kept)
         rc = take_over(request, file, file->kept);
     if (rc == 0)
-        rc = cf_spool_write(file->written->bytes, offset, bytes, len, &request->err);
+        rc = cf_spool_write(file->written, offset, bytes, len, &request->err);
     if (rc == 0 && !file->discarded)
         rc = cf_writer_judge(request, file, offset, bytes, len);
     if (rc == 0)
@@ -103,6 +102,7 @@ static int truncate_writer(cf_request *request, writer *file, uint64_t size)
         stop_parser(file);
         file->mode = REPLACES;
         file->kept = 0;
+        file->emptied = true;
     } else if (appends && size < file->kept) {
         return cf_fail(&request->err, -EINVAL, "a file that is open for appending cannot be cut");
     } else if (!appends && file->kept) {
@@ -111,7 +111,7 @@ static int truncate_writer(cf_request *request, writer *file, uint64_t size)
     if (size != file->precheck.size)
         file->precheck = (cf_precheck){0};
     if (rc == 0)
-        rc = cf_spool_truncate(file->written->bytes, size - file->kept, &request->err);
+        rc = cf_spool_truncate(file->written, size - file->kept, &request->err);
     /* Truncating alone is no change to commit. */
     if (rc == 0)
         set_pending(request->fs, file, cf_node_flag(request->fs, &file->node->pending));
@@ -133,6 +133,16 @@ static int sync_writer(cf_request *request, cf_handle *handle)
     return cf_store_sync(request->fs->store, &request->err);
 }
 
+/* The close succeeds, since a program that fails before it writes must leave the file as it was. */
+static void note_emptied(cf_fs *fs, const writer *file)
+{
+    cf_request aside = {.fs = fs};
+
+    cf_fail(&aside.err, -EINVAL,
+            "nothing was written, so the old rows remain; `colfs delete` removes rows");
+    cf_refuse(&aside, file->node, NULL, -EINVAL, NULL);
+}
+
 static int commit_writer(cf_request *request, cf_handle *handle)
 {
     cf_node *node = handle->node;
@@ -142,9 +152,11 @@ static int commit_writer(cf_request *request, cf_handle *handle)
     if (file->refused)
         return refuse_again(request, file);
     if (cf_node_flag(request->fs, &node->pending) &&
-        (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)) &&
-        (rc = cf_dropped_check(file->dropped, &request->err)) == 0)
+        (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)))
         rc = cf_writer_store(request, file);
+    else if (file->emptied && written_size(file) == 0)
+        note_emptied(request->fs, file);
+    file->emptied = false;
     set_pending(request->fs, file, false);
     cf_node_set_flag(request->fs, &node->unborn, false);
     return refuse(request, file, rc);
@@ -162,7 +174,7 @@ static void abandon_writer(cf_request *request, cf_handle *handle)
 static void free_writer(writer *file)
 {
     stop_parser(file);
-    cf_shared_spool_release(file->written);
+    cf_spool_free(file->written);
     cf_render_close(file->old);
     free(file);
 }
@@ -191,9 +203,10 @@ static int start(cf_request *request, cf_handle *handle)
     if (!file)
         return cf_check(&request->err, -ENOMEM);
     file->node = node;
-    file->dropped = cf_dropped_count();
-    file->process = cf_process_of(request->thread);
-    int rc = cf_shared_spool_new(request, &file->written);
+
+    file->process = handle->caller.process;
+    int rc = cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), &file->written,
+                          &request->err);
     if (rc == 0)
         rc = cf_writer_begin(request, file, handle);
     if (rc < 0) {
@@ -221,12 +234,16 @@ int cf_writer_open(cf_request *request, cf_handle *handle)
     int rc = 0;
 
     /* An editor checks that it opened the file it examined, and cat that it did not. */
+    bool is_distinct = handle->flags & (O_TRUNC | O_APPEND);
     if (!node->private)
         return cf_intent_add(request, key,
-                             handle->flags & (O_TRUNC | O_APPEND) ? CF_INTENT_NEW_FILE
-                                                                  : CF_INTENT_SAME_FILE);
+                             is_distinct && request->thread ? CF_INTENT_NEW_FILE
+                                                            : CF_INTENT_SAME_FILE);
     if (!node->open) {
-        cf_intent_end(request, key);
+        if (request->thread)
+            cf_intent_end(request, key);
+        else if (is_distinct)
+            cf_node_renumber(request->fs, node);
         rc = start(request, handle);
     } else if (handle->flags & O_TRUNC) {
         rc = truncate_writer(request, node->open, 0);
@@ -271,6 +288,8 @@ int cf_writer_rename(cf_request *request, cf_node *node, cf_node *parent, const 
         stop_parser(file);
         file->is_new &= !replaces;
         file->mode = REPLACES;
+        if (node->kind == CF_NODE_TABLE)
+            file->dataset = file->opened = 0;
         cf_node_move(request->fs, node, parent, copy, false);
     } else {
         free(copy);

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "fs/compat/basis.h"
 #include "fs/compat/hints.h"
 #include "fs/file/reader.h"
 #include "fs/file/writer_state.h"
-#include "fs/tree/columns.h"
 
 static writer_mode mode_of(int flags, const cf_resolved *resolved, const cf_snapshot *snapshot)
 {
@@ -33,6 +33,7 @@ static int start_on_old(cf_request *request, writer *file, int flags, cf_resolve
     file->opened = attrs.version;
     file->mode = mode_of(flags, resolved, cf_view_snapshot(view));
     file->kept = file->mode == REPLACES ? 0 : attrs.size;
+    file->emptied = file->mode == REPLACES && attrs.size > 0;
     if (file->mode == EDITS || (file->kept && (flags & O_ACCMODE) == O_RDWR))
         rc = cf_reader_render(request, resolved, &attrs, view, &file->old);
     if (rc == 0 && file->old && cf_render_size(file->old) != file->kept)
@@ -43,20 +44,32 @@ static int start_on_old(cf_request *request, writer *file, int flags, cf_resolve
     return rc;
 }
 
-static int start_on_nothing(cf_request *request, writer *file, int flags, cf_resolved *resolved)
+/* A dataset may exist under a name that cannot be read, such as t.json, or that was removed. */
+static int start_table(cf_request *request, writer *file, int flags, const cf_resolved *resolved)
 {
     uint64_t key = cf_reader_key(request->fs, file->node);
+    bool appends = (flags & O_APPEND) && !(flags & O_TRUNC);
+    cf_version head;
+
+    file->follows_removal = appends && cf_hidden_has(request->fs, key);
+    file->mode = appends && !file->follows_removal ? APPENDS : REPLACES;
+    cf_hidden_end(request->fs, key);
+    if (file->mode == REPLACES && cf_resolved_head(request, resolved->dataset, &head) == 0) {
+        file->dataset = head.dataset;
+        file->opened = head.number;
+    }
+    return 0;
+}
+
+static int start_on_nothing(cf_request *request, writer *file, int flags, cf_resolved *resolved)
+{
     cf_snapshot *snapshot;
 
     int rc = cf_resolve(request, file->node, resolved);
     if (rc < 0)
         return rc;
-    if (file->node->kind == CF_NODE_TABLE) {
-        bool appends = (flags & O_APPEND) && !(flags & O_TRUNC) && !cf_hidden_has(request->fs, key);
-        file->mode = appends ? APPENDS : REPLACES;
-        cf_hidden_end(request->fs, key);
-        return 0;
-    }
+    if (file->node->kind == CF_NODE_TABLE)
+        return start_table(request, file, flags, resolved);
     if ((rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot,
                                &request->err)) < 0)
         return rc;
@@ -66,7 +79,7 @@ static int start_on_nothing(cf_request *request, writer *file, int flags, cf_res
         file->mode = APPENDS;
         file->is_new = cf_snapshot_schema(snapshot)->count == 0;
     } else {
-        file->opened = cf_columns_basis(snapshot);
+        file->opened = cf_basis_now(snapshot);
         file->is_new = true;
         cf_precheck_start(&file->precheck, snapshot, resolved->column);
     }

@@ -1,8 +1,7 @@
-/* What the parts of fs/writer share. A writer belongs to its node's lock. */
+/* What the parts of the writer share. A writer belongs to its node's lock. */
 #ifndef CF_FS_WRITER_STATE_H
 #define CF_FS_WRITER_STATE_H
 #include "fs/compat/precheck.h"
-#include "fs/compat/written_text.h"
 #include "fs/file/handle.h"
 #include "fs/file/parser.h"
 
@@ -20,20 +19,23 @@ typedef struct writer {
     writer_mode mode;
     cf_render *old;
     uint64_t kept;
-    cf_shared_spool *written;
+    cf_spool *written;
     int64_t dataset; /* its id, or 0 for a new table */
     int64_t opened;  /* the version, or 0 if any rows will do */
     pid_t process;
     bool is_new, durable, discarded;
+    bool follows_removal; /* it appends to a table file that was removed */
+    bool emptied; /* it cut a file to nothing, and .errors has yet to say that this changed nothing
+                   */
     int refused;
-    unsigned dropped; /* cf_dropped_count at the open */
+
     cf_parser *parser;
     cf_precheck precheck;
 } writer;
 
 static inline uint64_t written_size(const writer *file)
 {
-    return cf_spool_size(file->written->bytes);
+    return cf_spool_size(file->written);
 }
 
 static inline void stop_parser(writer *file)

@@ -26,8 +26,8 @@ static int make_parser(cf_request *request, writer *file)
     if (rc < 0)
         return rc;
     return cf_parser_new(request, resolved.dataset, format_name(request->fs, file, name),
-                         file->mode == APPENDS ? CF_WRITE_APPEND : CF_WRITE_REPLACE,
-                         file->written->bytes, &file->parser);
+                         file->mode == APPENDS ? CF_WRITE_APPEND : CF_WRITE_REPLACE, file->written,
+                         &file->parser);
 }
 
 /* What must still be true for the bytes to mean what their writer meant. */
@@ -39,8 +39,22 @@ static cf_expect expectation(const writer *file, const cf_resolved *resolved)
     if (file->mode == APPENDS)
         return (cf_expect){.dataset = file->dataset, .column = column, .alone = column != NULL};
     if (!column && file->mode != EDITS)
-        return (cf_expect){0};
+        return cf_parser_expect_replace(file->dataset, file->opened);
     return cf_expect_rows(file->dataset, file->opened, column);
+}
+
+/* gzip, xz and zstd write t.csv.gz beside t.csv, which here would infer its types again. */
+static int check_compressing(cf_request *request, const char *dataset, const char *name)
+{
+    cf_source_name parts;
+
+    if (!cf_source_classify(name, &parts) || parts.compression == CF_PLAIN ||
+        !cf_handles_read_table(request->fs, cf_process_of(request->thread), dataset))
+        return 0;
+    return cf_fail(&request->err, -EINVAL,
+                   "%s would be imported over the table that it is a copy of; write it outside the "
+                   "mount",
+                   name);
 }
 
 static int judge_first(cf_request *request, writer *file, const void *bytes, size_t len)
@@ -59,15 +73,17 @@ static int judge_first(cf_request *request, writer *file, const void *bytes, siz
         return cf_precheck_append(request, resolved.dataset, format_name(request->fs, file, name),
                                   bytes, len);
     cf_expect expect = expectation(file, &resolved);
-    return resolved.column[0]
-               ? cf_expect_precheck(&expect, request->fs->store, resolved.dataset, &request->err)
-               : 0;
+    if (resolved.column[0])
+        return cf_expect_precheck(&expect, request->fs->store, resolved.dataset, &request->err);
+    format_name(request->fs, file, name);
+    return file->follows_removal ? cf_precheck_header(request, resolved.dataset, name, bytes, len)
+                                 : check_compressing(request, resolved.dataset, name);
 }
 
 static int judge_lines(cf_request *request, writer *file, uint64_t offset, const void *bytes,
                        size_t len)
 {
-    int rc = cf_precheck_column(request, &file->precheck, file->written->bytes, offset, bytes, len);
+    int rc = cf_precheck_column(request, &file->precheck, file->written, offset, bytes, len);
     cf_resolved resolved;
 
     if (rc < 0 && cf_resolve(request, file->node, &resolved) == 0)
@@ -112,25 +128,23 @@ static int commit_column(cf_request *request, writer *file, const cf_resolved *r
     cf_former former;
     bool regains = find_former(request->fs, file, &former);
     cf_column_write write = {
-
         .column = resolved->column,
-        .text = file->written->bytes,
-
+        .text = file->written,
+ .nested = request->fs->nested,
         .former = regains ? &former.field : NULL,
         .former_position = regains ? former.position : 0,
     };
 
     cf_change change = cf_request_change(request, resolved->dataset, flags);
     change.expect = cf_expect_rows(file->dataset, file->opened, resolved->column);
-    return cf_columns_write(request, &change, &write,
-                            file->is_new && written_size(file) ? file->written : NULL);
+    return cf_columns_write(request, &change, &write);
 }
 
 /* Should more bytes come after all, those that were appended must not be appended again. */
-static void renew(writer *file, cf_shared_spool *next)
+static void renew(writer *file, cf_spool *next)
 {
     file->kept += written_size(file);
-    cf_shared_spool_release(file->written);
+    cf_spool_free(file->written);
     file->written = next;
     file->is_new = false;
 }
@@ -150,6 +164,8 @@ static int commit_parsed(cf_request *request, writer *file, const cf_resolved *r
         rc = cf_parser_finish(request, file->parser);
     if (rc == 0)
         rc = cf_parser_commit(request, file->parser, &change);
+    if (change.version && file->opened)
+        file->opened = change.version;
     stop_parser(file);
     return rc;
 }
@@ -183,18 +199,19 @@ static int append(cf_request *request, writer *file, const cf_resolved *resolved
 int cf_writer_store(cf_request *request, writer *file)
 {
     unsigned flags = file->durable ? CF_TXN_DURABLE : 0;
-    cf_shared_spool *next = NULL;
+    cf_spool *next = NULL;
     cf_resolved resolved;
 
     int rc = cf_resolve(request, file->node, &resolved);
     if (rc < 0)
         return rc;
     if (file->mode == APPENDS) {
-        if ((rc = cf_shared_spool_new(request, &next)) == 0 &&
+        if ((rc = cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), &next,
+                               &request->err)) == 0 &&
             (rc = append(request, file, &resolved, flags)) == 0)
             renew(file, next);
         else
-            cf_shared_spool_release(next);
+            cf_spool_free(next);
         return rc;
     }
     if (file->node->kind == CF_NODE_COLUMN)

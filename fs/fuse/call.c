@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "fs/fuse/interrupt.h"
 #include "fs/tree/lookup.h"
 #include "fs/tree/refuse.h"
 
@@ -26,13 +27,30 @@ cf_fuse_call cf_fuse_begin(fuse_req_t req, fuse_ino_t id, const char *name)
 {
     cf_fs *fs = fuse_req_userdata(req);
 
+    cf_interrupt_watch(req);
     return (cf_fuse_call){
         req, {.fs = fs, .thread = fuse_req_ctx(req)->pid}, cf_fuse_node(fs, id), name};
 }
 
+cf_fuse_call cf_fuse_begin_locked(fuse_req_t req, fuse_ino_t id, const char *name)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, name);
+
+    cf_interrupt_hold_directory();
+    return c;
+}
+
+bool cf_fuse_end(cf_fuse_call *c, int rc)
+{
+    if ((rc = cf_interrupt_end(&c->request, rc)) < 0)
+        fuse_reply_err(c->req, cf_refuse_unless_plain(&c->request, c->node, c->name, rc));
+    return rc >= 0;
+}
+
 void cf_reply_status(cf_fuse_call *c, int rc)
 {
-    fuse_reply_err(c->req, cf_refuse_unless_plain(&c->request, c->node, c->name, rc));
+    if (cf_fuse_end(c, rc))
+        fuse_reply_err(c->req, 0);
 }
 
 /* Returns how long the kernel may keep the attributes. */
@@ -52,7 +70,7 @@ static double describe(cf_fs *fs, const cf_node *node, struct stat *out)
         .st_blocks = (blkcnt_t)((attrs.size + 511) / 512),
         .st_atim = time,
         .st_mtim = time,
-        .st_ctim = time,
+        .st_ctim = attrs.ctime ? cf_timespec_of(attrs.ctime) : time,
     };
     return S_ISDIR(attrs.mode) || node->private || node->kind == CF_NODE_SCRATCH ? 0 : FOR_EVER;
 }
@@ -68,10 +86,8 @@ struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node)
 
 void cf_reply_entry(cf_fuse_call *c, int rc, cf_node *node)
 {
-    if (rc < 0) {
-        cf_reply_status(c, rc);
+    if (!cf_fuse_end(c, rc))
         return;
-    }
     struct fuse_entry_param entry = cf_fuse_entry(c->request.fs, node);
     if (fuse_reply_entry(c->req, &entry) == -ENOENT)
         cf_node_release(c->request.fs, node);
@@ -81,10 +97,8 @@ void cf_reply_attributes(cf_fuse_call *c, int rc)
 {
     struct stat status;
 
-    if (rc < 0) {
-        cf_reply_status(c, rc);
+    if (!cf_fuse_end(c, rc))
         return;
-    }
     double life = describe(c->request.fs, c->node, &status);
     fuse_reply_attr(c->req, &status, life);
 }

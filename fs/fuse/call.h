@@ -13,6 +13,11 @@ typedef struct cf_fuse_call {
 } cf_fuse_call;
 
 cf_fuse_call cf_fuse_begin(fuse_req_t req, fuse_ino_t id, const char *name);
+/* For a request during which the kernel keeps the directory locked. */
+cf_fuse_call cf_fuse_begin_locked(fuse_req_t req, fuse_ino_t id, const char *name);
+/* Must precede a reply that is not one of those below. Answers, and returns false, if `rc` is an
+ * error. */
+bool cf_fuse_end(cf_fuse_call *c, int rc);
 cf_node *cf_fuse_node(cf_fs *fs, fuse_ino_t id);
 cf_handle *cf_fuse_handle(const struct fuse_file_info *file);
 struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node);

@@ -24,8 +24,8 @@
 #include "src/store/refusals.h"
 #include "src/table/layout/snapshot.h"
 
-/* Requests wait for the store's lock and for each other, and must not use up the threads. */
-#define THREADS 256
+/* Each request that waits for its turn or for a lock holds a thread, and readers need one too. */
+#define THREADS 100000
 #define IDLE_THREADS 16
 #define HIGH_DESCRIPTOR 255
 
@@ -183,6 +183,7 @@ static int start(server *s, cf_error *err)
     /* Nothing serves yet, so the kernel must answer from what it knows. */
     if (statx(AT_FDCWD, s->mountpoint, AT_STATX_DONT_SYNC, 0, &root) < 0)
         return cf_fail_errno(err, "cannot examine %s", s->mountpoint);
+    s->fs->nested = options->nested;
     s->fs->session = s->session;
     s->fs->device = makedev(root.stx_dev_major, root.stx_dev_minor);
     /* libfuse's fork closed the manifest. Opening it takes room, which may be gone later. */

@@ -4,15 +4,13 @@
 #include <fuse_log.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
 static atomic_uint dropped;
 
 /* libfuse logs before it answers, so the count has moved by the time the writer closes. */
 static void on_log(enum fuse_log_level level, const char *format, va_list args)
 {
-    (void)level;
-    if (strstr(format, "failed to allocate request"))
+    if (level <= FUSE_LOG_ERR && errno == ENOMEM)
         dropped++;
     vfprintf(stderr, format, args);
 }

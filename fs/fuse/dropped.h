@@ -4,7 +4,8 @@
 #define CF_FS_DROPPED_H
 #include "src/base/error.h"
 
-/* Takes over libfuse's log, which is all that tells of them. It still goes to standard error. */
+/* Takes over libfuse's log, since an error logged with errno at ENOMEM is all that tells of them.
+ * It still goes to standard error. */
 void cf_dropped_watch(void);
 unsigned cf_dropped_count(void);
 /* Fails with -ENOMEM if the count has moved on. */

@@ -7,6 +7,7 @@
 
 #include "fs/blob/blob_file.h"
 #include "fs/fuse/call.h"
+#include "fs/fuse/interrupt.h"
 #include "fs/tree/lookup.h"
 #include "fs/tree/names.h"
 #include "src/base/io.h"
@@ -17,7 +18,8 @@ static void on_init(void *fs, struct fuse_conn_info *connection)
     /* Nodes never change behind the kernel's back, and mkstemp is told by its unmasked mode. */
     connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV);
     connection->want |= connection->capable & (FUSE_CAP_DONT_MASK | FUSE_CAP_CACHE_SYMLINKS);
-    connection->max_background = 64;
+    /* Releases count too, and those that wait for their turn must not hold up readahead. */
+    connection->max_background = UINT16_MAX;
 }
 
 static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
@@ -79,6 +81,8 @@ static void on_setattr(fuse_req_t req, fuse_ino_t id, struct stat *status, int s
         .mtime = set & FUSE_SET_ATTR_MTIME ? &mtime : NULL,
     };
 
+    if (c.node->kind == CF_NODE_FOLDER)
+        cf_interrupt_hold_directory();
     cf_reply_attributes(
         &c, cf_fs_change(&c.request, c.node, file ? cf_fuse_handle(file) : NULL, &change));
 }
@@ -89,26 +93,27 @@ static void on_readlink(fuse_req_t req, fuse_ino_t id)
     cf_buf target = {0};
     int rc = cf_blob_read_link(&c.request, c.node, &target);
 
-    if (rc < 0)
-        cf_reply_status(&c, rc);
-    else
+    if (cf_fuse_end(&c, rc))
         fuse_reply_readlink(req, (const char *)target.data);
     cf_buf_free(&target);
 }
 
 static void on_mknod(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode, dev_t device)
 {
-    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_fuse_call c = cf_fuse_begin_locked(req, parent, name);
+    cf_node *node = NULL;
 
-    (void)mode;
     (void)device;
-    cf_reply_status(
-        &c, cf_fail(&c.request.err, -EPERM, "only files, directories and symlinks can be stored"));
+    int rc = S_ISREG(mode) ? cf_fs_make_empty(&c.request, c.node, name, mode & ALLPERMS,
+                                              fuse_req_ctx(req)->umask, &node)
+                           : cf_fail(&c.request.err, -EPERM,
+                                     "only files, directories and symlinks can be stored");
+    cf_reply_entry(&c, rc, node);
 }
 
 static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t mode)
 {
-    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_fuse_call c = cf_fuse_begin_locked(req, parent, name);
     cf_node *node = NULL;
     int rc =
         cf_fs_mkdir(&c.request, c.node, name, mode & ALLPERMS & ~fuse_req_ctx(req)->umask, &node);
@@ -118,7 +123,7 @@ static void on_mkdir(fuse_req_t req, fuse_ino_t parent, const char *name, mode_t
 
 static void on_symlink(fuse_req_t req, const char *target, fuse_ino_t parent, const char *name)
 {
-    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_fuse_call c = cf_fuse_begin_locked(req, parent, name);
     cf_node *node = NULL;
     int rc = cf_fs_link(&c.request, c.node, name, target, NULL, &node);
 
@@ -127,7 +132,7 @@ static void on_symlink(fuse_req_t req, const char *target, fuse_ino_t parent, co
 
 static void on_link(fuse_req_t req, fuse_ino_t source, fuse_ino_t parent, const char *name)
 {
-    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_fuse_call c = cf_fuse_begin_locked(req, parent, name);
     cf_node *node = NULL;
     int rc = cf_fs_link(&c.request, c.node, name, NULL, cf_fuse_node(c.request.fs, source), &node);
 
@@ -136,14 +141,14 @@ static void on_link(fuse_req_t req, fuse_ino_t source, fuse_ino_t parent, const 
 
 static void on_unlink(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
-    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_fuse_call c = cf_fuse_begin_locked(req, parent, name);
 
     cf_reply_status(&c, cf_fs_remove(&c.request, c.node, name, false));
 }
 
 static void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
-    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_fuse_call c = cf_fuse_begin_locked(req, parent, name);
 
     cf_reply_status(&c, cf_fs_remove(&c.request, c.node, name, true));
 }
@@ -151,22 +156,22 @@ static void on_rmdir(fuse_req_t req, fuse_ino_t parent, const char *name)
 static void on_rename(fuse_req_t req, fuse_ino_t parent, const char *name, fuse_ino_t new_parent,
                       const char *new_name, unsigned flags)
 {
-    cf_fuse_call c = cf_fuse_begin(req, parent, name);
+    cf_fuse_call c = cf_fuse_begin_locked(req, parent, name);
 
-    if (flags & ~RENAME_NOREPLACE)
-        fuse_reply_err(req, EINVAL);
-    else
-        cf_reply_status(&c, cf_fs_rename(&c.request, c.node, name,
-                                         cf_fuse_node(c.request.fs, new_parent), new_name,
-                                         flags & RENAME_NOREPLACE));
+    c.request.noted = flags & ~RENAME_NOREPLACE;
+    cf_reply_status(&c, c.request.noted ? -EINVAL
+                                        : cf_fs_rename(&c.request, c.node, name,
+                                                       cf_fuse_node(c.request.fs, new_parent),
+                                                       new_name, flags & RENAME_NOREPLACE));
 }
 
 static void on_statfs(fuse_req_t req, fuse_ino_t id)
 {
-    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    const cf_fs *fs = fuse_req_userdata(req);
     struct statvfs status;
 
-    if (fstatvfs(cf_store_folder(c.request.fs->store, CF_FOLDER_ROOT), &status) < 0) {
+    (void)id;
+    if (fstatvfs(cf_store_folder(fs->store, CF_FOLDER_ROOT), &status) < 0) {
         fuse_reply_err(req, errno);
         return;
     }

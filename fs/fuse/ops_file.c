@@ -45,9 +45,7 @@ static void on_open(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
     int rc = open_node(&c, c.node, file->flags & ~O_CREAT, file);
 
-    if (rc < 0)
-        cf_reply_status(&c, rc);
-    else if (fuse_reply_open(req, file) == -ENOENT)
+    if (cf_fuse_end(&c, rc) && fuse_reply_open(req, file) == -ENOENT)
         cf_handle_release(&c.request, cf_fuse_handle(file));
 }
 
@@ -61,9 +59,8 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
                           fuse_req_ctx(req)->umask, &node);
     if (rc == 0)
         rc = open_node(&c, node, file->flags | O_CREAT, file);
-    if (rc < 0) {
+    if (!cf_fuse_end(&c, rc)) {
         cf_node_release(c.request.fs, node);
-        cf_reply_status(&c, rc);
         return;
     }
     struct fuse_entry_param entry = cf_fuse_entry(c.request.fs, node);
@@ -83,6 +80,8 @@ static void on_read(fuse_req_t req, fuse_ino_t id, size_t len, off_t offset,
 {
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
     cf_read read = {(uint64_t)offset, len, reply_parts, req};
+    /* It is answered in the midst of its work, and is soon done. */
+    cf_fuse_end(&c, 0);
     int rc = cf_handle_read(&c.request, cf_fuse_handle(file), &read);
 
     if (rc < 0)
@@ -95,10 +94,29 @@ static void on_write(fuse_req_t req, fuse_ino_t id, const char *bytes, size_t le
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
     int rc = cf_handle_write(&c.request, cf_fuse_handle(file), (uint64_t)offset, bytes, len);
 
-    if (rc < 0)
-        cf_reply_status(&c, rc);
-    else
+    if (cf_fuse_end(&c, rc))
         fuse_reply_write(req, len);
+}
+
+static void on_fallocate(fuse_req_t req, fuse_ino_t id, int mode, off_t offset, off_t len,
+                         struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+
+    cf_reply_status(&c, cf_handle_allocate(&c.request, cf_fuse_handle(file), mode, (uint64_t)offset,
+                                           (uint64_t)len));
+}
+
+static void on_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence,
+                     struct fuse_file_info *file)
+{
+    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    uint64_t found = 0;
+    int rc = cf_handle_seek(&c.request, cf_fuse_handle(file), (uint64_t)offset, whence == SEEK_HOLE,
+                            &found);
+
+    if (cf_fuse_end(&c, rc))
+        fuse_reply_lseek(req, (off_t)found);
 }
 
 static void on_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
@@ -113,7 +131,7 @@ static void on_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
 
     cf_handle_release(&c.request, cf_fuse_handle(file));
-    fuse_reply_err(req, 0);
+    cf_reply_status(&c, 0);
 }
 
 static void on_fsync(fuse_req_t req, fuse_ino_t id, int data_only, struct fuse_file_info *file)
@@ -132,10 +150,8 @@ static void on_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
 
     if (rc == 0)
         rc = cf_handle_open(&c.request, c.node, O_RDONLY | O_DIRECTORY, &handle);
-    if (rc < 0) {
-        cf_reply_status(&c, rc);
+    if (!cf_fuse_end(&c, rc))
         return;
-    }
     file->fh = (uintptr_t)handle;
     if (fuse_reply_open(req, file) == -ENOENT)
         cf_handle_release(&c.request, handle);
@@ -172,9 +188,7 @@ static void on_readdir(fuse_req_t req, fuse_ino_t id, size_t room, off_t offset,
         rc = cf_listing(&c.request, c.node, listing);
     if (rc == 0 && (at == 0 || (at < listing->len && listing->data[at - 1] == '\0')))
         used = pack_entries(req, listing, at, out, room);
-    if (rc < 0)
-        cf_reply_status(&c, rc);
-    else
+    if (cf_fuse_end(&c, rc))
         fuse_reply_buf(req, out, used);
     free(out);
 }
@@ -188,13 +202,14 @@ static void on_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, void *argu
 
     (void)argument, (void)flags, (void)in, (void)in_len;
     if (command != CF_FS_SYNC || id != FUSE_ROOT_ID || out_len != sizeof daemon) {
-        fuse_reply_err(req, ENOTTY);
+        cf_reply_status(&c, -ENOTTY);
         return;
     }
     cf_handles_settle(c.request.fs, NULL);
     daemon.pid_namespace = cf_fs_pid_namespace();
     daemon.code = cf_handle_sync(&c.request, cf_fuse_handle(file));
-    fuse_reply_ioctl(req, 0, &daemon, sizeof daemon);
+    if (cf_fuse_end(&c, 0))
+        fuse_reply_ioctl(req, 0, &daemon, sizeof daemon);
 }
 
 void cf_fs_add_file_ops(struct fuse_lowlevel_ops *ops)
@@ -203,6 +218,8 @@ void cf_fs_add_file_ops(struct fuse_lowlevel_ops *ops)
     ops->create = on_create;
     ops->read = on_read;
     ops->write = on_write;
+    ops->fallocate = on_fallocate;
+    ops->lseek = on_lseek;
     ops->flush = on_flush;
     ops->release = on_release;
     ops->fsync = on_fsync;

@@ -2,90 +2,121 @@
 
 #include <errno.h>
 
+#include "fs/compat/spelling.h"
 #include "fs/file/reader.h"
 #include "fs/tree/resolve.h"
 #include "src/dataset/dataset.h"
 
-/* A change that is made has succeeded, even if the version after it cannot be read. */
-static void note(cf_request *request, const char *dataset, const cf_version *before,
-                 const char *column, const char *other, cf_shared_spool *written)
+/* A column as it is at one version. */
+typedef struct described {
+    cf_view *view;
+    const cf_version *version;
+    cf_former former;
+    cf_scratch_store scratch;
+} described;
+
+/* Close the view afterwards, which is NULL after a failure. */
+static int describe(cf_request *request, const char *dataset, int64_t version, const char *name,
+                    described *out)
 {
-    cf_version after;
+    cf_view_spec spec = {.columns = &name, .column_count = 1};
+    const cf_field *field;
 
-    if (cf_resolved_head(request, dataset, &after) < 0)
-        after = *before;
-    cf_written_texts_note(request->fs, before, &after, column, other, written);
-}
-
-int64_t cf_columns_basis(const cf_snapshot *snapshot)
-{
-    return cf_snapshot_schema(snapshot)->count ? cf_snapshot_version(snapshot)->number : 0;
-}
-
-int cf_columns_write(cf_request *request, cf_change *change, const cf_column_write *write,
-                     cf_shared_spool *written)
-{
-    cf_version before;
-
-    int rc = cf_resolved_head(request, change->dataset, &before);
+    int rc = cf_view_open(request->fs->store, dataset, version, &spec, &out->view, &request->err);
     if (rc < 0)
+        return rc;
+    const cf_snapshot *snapshot = cf_view_snapshot(out->view);
+    if ((rc = cf_snapshot_field(snapshot, name, &field, &request->err)) < 0) {
+        cf_view_close(out->view);
+        out->view = NULL;
+        return rc;
+    }
+    out->version = cf_snapshot_version(snapshot);
+    out->scratch = (cf_scratch_store){request, out->version->dataset};
+    out->former = (cf_former){.field = *field,
+                              .position = (size_t)(field - cf_snapshot_schema(snapshot)->fields)};
+    return 0;
+}
+
+static int describe_child(cf_request *request, const cf_node *dataset, const char *name,
+                          cf_resolved *resolved, described *out)
+{
+    int rc = cf_resolve_child(request, dataset, CF_NODE_COLUMN, name, resolved);
+
+    return rc < 0 ? rc : describe(request, resolved->dataset, 0, name, out);
+}
+
+/* The write has succeeded, whatever becomes of this. */
+static void keep_spelling(cf_fs *fs, const cf_change *change, const cf_column_write *write)
+{
+    cf_request aside = {.fs = fs};
+    cf_render *render = NULL;
+    described column = {0};
+
+    if (describe(&aside, change->dataset, change->version, write->column, &column) == 0 &&
+        column.former.field.type.kind != CF_STRING &&
+        cf_render_open(column.view, NULL, CF_SOURCE_TEXT, &render, NULL) == 0)
+        cf_spelling_keep(&column.scratch, column.former.field.id, render, write->text);
+    cf_render_close(render);
+    cf_view_close(column.view);
+}
+
+int cf_columns_write(cf_request *request, cf_change *change, const cf_column_write *write)
+{
+    described old = {0};
+
+    int rc = describe(request, change->dataset, 0, write->column, &old);
+    if (rc < 0 && rc != -ENOENT)
         return rc;
     cf_spool_finish(write->text);
     cf_spool_rewind(write->text);
     rc = cf_change_commit(change, cf_change_write_column(change, write, &request->err),
                           &request->err);
-    if (rc == 0)
-        note(request, change->dataset, &before, write->column, write->renamed_from, written);
+    if (rc == 0 && old.view)
+        cf_spelling_forget(&old.scratch, old.former.field.id);
+    else if (rc == 0)
+        keep_spelling(request->fs, change, write);
+    cf_view_close(old.view);
     return rc;
 }
 
-static int describe(cf_request *request, const cf_resolved *resolved, cf_version *head,
-                    cf_former *former)
+int cf_columns_describe(cf_request *request, cf_node *dataset, const char *name, cf_former *out)
 {
-    cf_snapshot *snapshot;
-    const cf_field *field;
+    described column = {0};
+    cf_resolved resolved;
 
-    int rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot, &request->err);
-    if (rc < 0)
-        return rc;
-    *head = *cf_snapshot_version(snapshot);
-    rc = cf_snapshot_field(snapshot, resolved->column, &field, &request->err);
-    if (rc == 0)
-        *former = (cf_former){.field = *field,
-                              .position = (size_t)(field - cf_snapshot_schema(snapshot)->fields)};
-    cf_snapshot_close(snapshot);
+    int rc = describe_child(request, dataset, name, &resolved, &column);
+    *out = column.former;
+    cf_view_close(column.view);
     return rc;
 }
 
 static void remember(cf_request *request, const cf_node *dataset, const cf_former *former)
 {
     if (former->field.type.kind != CF_BLOB)
-        cf_former_add(request->fs, cf_process_of(request->thread),
+        cf_former_add(request->fs, request->caller.process,
                       cf_node_key(dataset, former->field.name), former);
 }
 
-int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, cf_former *former)
+int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, bool copied)
 {
-    cf_version head;
-    cf_former was;
+    described was = {0};
     cf_resolved resolved;
 
-    int rc = cf_resolve_child(request, dataset, CF_NODE_COLUMN, name, &resolved);
-    if (rc < 0 || (rc = describe(request, &resolved, &head, &was)) < 0)
+    int rc = describe_child(request, dataset, name, &resolved, &was);
+    if (rc < 0)
         return rc;
     cf_change change = cf_request_change(request, resolved.dataset, 0);
     change.expect = (cf_expect){.column = name, .empty = true};
     rc = cf_change_commit(&change, cf_change_drop_column(&change, name, &request->err),
                           &request->err);
-    if (rc < 0)
-        return rc;
-    note(request, resolved.dataset, &head, name, NULL, NULL);
-    if (former)
-        *former = was;
-    else
-        was.removed_from = head.number;
-    remember(request, dataset, &was);
-    return 0;
+    if (rc == 0) {
+        was.former.removed_from = copied || !change.version ? 0 : change.version - 1;
+        remember(request, dataset, &was.former);
+        cf_spelling_forget(&was.scratch, was.former.field.id);
+    }
+    cf_view_close(was.view);
+    return rc;
 }
 
 int cf_columns_put_back(cf_request *request, const char *dataset, const cf_former *former)
@@ -100,55 +131,52 @@ int cf_columns_put_back(cf_request *request, const char *dataset, const cf_forme
     return cf_change_commit(&change, rc, err);
 }
 
-/* Writes a column's text under another name, which parses it as that column's type. */
-static int rewrite(cf_request *request, cf_change *change, cf_node *column,
-                   cf_shared_spool *original, cf_column_write *write)
+static int recall_spelling(const described *column, cf_spool **out)
 {
-    cf_spool *copy = NULL;
-    int rc = original ? 0 : cf_reader_copy(request, column, &copy);
+    cf_render *render;
+    int rc =
+        cf_render_open(column->view, NULL, CF_SOURCE_TEXT, &render, &column->scratch.request->err);
 
-    write->text = original ? original->bytes : copy;
     if (rc == 0)
-        rc = cf_columns_write(request, change, write, NULL);
-    cf_spool_free(copy);
+        rc = cf_spelling_recall(&column->scratch, column->former.field.id, render, out);
+    cf_render_close(render);
     return rc;
 }
 
 int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, const char *from,
                       const char *to, bool replaces)
 {
-    cf_fs *fs = request->fs;
-    cf_former was, target;
-    cf_version head;
+    cf_error *err = &request->err;
+    cf_column_write write = {.column = to, .renamed_from = from};
+    described was = {0};
+    cf_former target;
     cf_resolved resolved;
 
-    int rc = cf_resolve_child(request, dataset, CF_NODE_COLUMN, from, &resolved);
-    if (rc < 0 || (rc = describe(request, &resolved, &head, &was)) < 0)
+    int rc = describe_child(request, dataset, from, &resolved, &was);
+    if (rc < 0)
         return rc;
-    bool regains =
-        !replaces && column->kind == CF_NODE_COLUMN &&
-        cf_former_find(fs, cf_process_of(request->thread), cf_node_key(dataset, to), &target) &&
-        target.field.id != was.field.id;
-    cf_shared_spool *original = cf_written_texts_find(fs, &head, from);
-    cf_change change = cf_request_change(request, resolved.dataset, 0);
-    if (regains || (replaces && original)) {
-        cf_column_write write = {
-
-            .column = to,
-
-            .renamed_from = from,
-            .former = regains ? &target.field : NULL,
-            .former_position = regains ? target.position : 0,
-        };
-        change.expect = cf_expect_rows(head.dataset, head.number, to);
-        rc = rewrite(request, &change, column, original, &write);
-    } else if ((rc = cf_change_commit(&change,
-                                      cf_change_rename_column(&change, from, to, &request->err),
-                                      &request->err)) == 0) {
-        note(request, resolved.dataset, &head, to, from, original);
+    if (!replaces && column->kind == CF_NODE_COLUMN &&
+        cf_former_find(request->fs, request->caller.process, cf_node_key(dataset, to), &target) &&
+        target.field.id != was.former.field.id) {
+        write.former = &target.field;
+        write.former_position = target.position;
     }
-    cf_shared_spool_release(original);
+    if (replaces || write.former)
+        rc = recall_spelling(&was, &write.text);
+    if (rc == 0 && write.former && !write.text)
+        rc = cf_reader_copy(request, column, &write.text);
+    cf_change change = cf_request_change(request, resolved.dataset, 0);
+    /* Text is parsed as the type of the column that it replaces. */
+    if (rc == 0 && write.text) {
+        change.expect = cf_expect_rows(was.version->dataset, was.version->number, to);
+        if ((rc = cf_columns_write(request, &change, &write)) == 0)
+            cf_spelling_forget(&was.scratch, was.former.field.id);
+    } else if (rc == 0) {
+        rc = cf_change_commit(&change, cf_change_rename_column(&change, from, to, err), err);
+    }
     if (rc == 0)
-        remember(request, dataset, &was);
+        remember(request, dataset, &was.former);
+    cf_spool_free(write.text);
+    cf_view_close(was.view);
     return rc;
 }

@@ -112,7 +112,7 @@ static int list_stored(listing *list, const cf_node *directory)
         return rc < 0 ? rc : cf_list_datasets(list->request->fs->store, add_directory, list, err);
     }
     int rc = cf_resolved_view(list->request, &list->resolved, &list->view);
-    if (rc < 0 || directory->kind == CF_NODE_FILTERS || directory->kind == CF_NODE_SELECTIONS)
+    if (rc < 0 || directory->kind == CF_NODE_STAGES || directory->kind == CF_NODE_SELECTIONS)
         return rc;
     cf_snapshot *snapshot = cf_view_snapshot(list->view);
 

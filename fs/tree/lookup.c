@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
 #include "fs/blob/blob_file.h"
 #include "fs/compat/hints.h"
+#include "fs/compat/programs.h"
 #include "fs/compat/scratch_store.h"
 #include "fs/file/reader.h"
 #include "fs/tree/help.h"
@@ -28,48 +28,46 @@ typedef struct search {
     cf_found *found;
 } search;
 
-static const struct {
-    const char *name;
-    cf_node_kind kind;
-} reserved[] = {
-    {".schema", CF_NODE_TEXT},       {".log", CF_NODE_TEXT},
-    {".where", CF_NODE_FILTERS},     {".select", CF_NODE_SELECTIONS},
-    {".versions", CF_NODE_VERSIONS}, {".rows.txt", CF_NODE_TABLE},
-    {".rows.csv", CF_NODE_TABLE},    {".rows.tsv", CF_NODE_TABLE},
-    {".rows.jsonl", CF_NODE_TABLE},  {".rows.arrow", CF_NODE_TABLE},
-};
+#define ROWS ".rows."
 
-/* The kind of a name that every dataset and view has, or CF_NODE_ROOT. */
+/* The format of a name such as .rows.csv, or NULL. */
+static const cf_format *rows_format(const char *name)
+{
+    if (strcmp(name, ROWS "txt") == 0)
+        return cf_format_of(CF_SOURCE_TEXT);
+    const cf_format *format = cf_format_written_as(name);
+    bool is_exact = format && strncmp(name, ROWS, strlen(ROWS)) == 0 &&
+                    strcmp(name + strlen(ROWS), format->suffixes[0]) == 0;
+    return is_exact ? format : NULL;
+}
+
+/* The kind of a name that datasets and views have, or CF_NODE_ROOT. */
 static cf_node_kind reserved_kind(const char *name)
 {
-    for (size_t i = 0; name[0] == '.' && i < CF_COUNT(reserved); i++)
+    static const struct {
+        const char *name;
+        cf_node_kind kind;
+    } reserved[] = {
+        {".schema", CF_NODE_TEXT},       {".log", CF_NODE_TEXT},          {".stats", CF_NODE_TEXT},
+        {".select", CF_NODE_SELECTIONS}, {".versions", CF_NODE_VERSIONS},
+    };
+    cf_view_stage_kind stage;
+
+    if (name[0] != '.')
+        return CF_NODE_ROOT;
+    for (size_t i = 0; i < CF_COUNT(reserved); i++)
         if (strcmp(name, reserved[i].name) == 0)
             return reserved[i].kind;
-    return CF_NODE_ROOT;
+    if (cf_stages_named(name, &stage))
+        return CF_NODE_STAGES;
+    return rows_format(name) ? CF_NODE_TABLE : CF_NODE_ROOT;
 }
 
 bool cf_is_reserved_name(const cf_node *parent, const char *name)
 {
     if (parent->kind == CF_NODE_ROOT)
         return strcmp(name, ".help") == 0 || strcmp(name, ".errors") == 0;
-    return reserved_kind(name) != CF_NODE_ROOT;
-}
-
-/* CF_OUTPUT_TEXT for an ending that is no table's that can be read. */
-static cf_output output_of(const char *name)
-{
-    static const char *const endings[] = {
-        [CF_OUTPUT_CSV] = ".csv",
-        [CF_OUTPUT_TSV] = ".tsv",
-        [CF_OUTPUT_JSONL] = ".jsonl",
-        [CF_OUTPUT_ARROW] = ".arrow",
-    };
-    const char *ending = strrchr(name, '.');
-
-    for (cf_output output = CF_OUTPUT_CSV; ending && output < CF_COUNT(endings); output++)
-        if (strcasecmp(ending, endings[output]) == 0)
-            return output;
-    return CF_OUTPUT_TEXT;
+    return reserved_kind(name) != CF_NODE_ROOT && strcmp(name, CF_VIEW_OR) != 0;
 }
 
 static void describe(search *s, cf_node_kind kind, uint32_t mode, const cf_version *version)
@@ -107,7 +105,7 @@ static bool size_is_known(search *s)
     return known.size > 0;
 }
 
-static int measure(search *s, cf_output output)
+static int measure(search *s, cf_source_format output)
 {
     cf_render *render;
 
@@ -153,7 +151,7 @@ static int find_root_text(search *s)
 
 static int find_in_root(search *s)
 {
-    cf_output output = output_of(s->name);
+    const cf_format *format = cf_format_written_as(s->name);
     cf_version head;
 
     if (cf_is_reserved_name(s->parent, s->name))
@@ -161,15 +159,15 @@ static int find_in_root(search *s)
     int rc = cf_resolved_head(s->request, s->name, &head);
     if (rc == 0)
         describe(s, CF_NODE_DATASET, DIRECTORY_MODE, &head);
-    if (rc == -ENOENT && output != CF_OUTPUT_TEXT && s->name[0] != '.' &&
+    if (rc == -ENOENT && format && s->name[0] != '.' &&
         !cf_hidden_has(s->request->fs, cf_node_key(s->parent, s->name)) &&
         (rc = open_view(s, CF_NODE_TABLE, FILE_MODE)) == 0)
-        return measure(s, output);
+        return measure(s, format->id);
     return rc == -ENOENT ? find_scratch(s) : rc;
 }
 
-/* A table leaves blob columns out, but its schema has them. */
-static int print_schema(search *s)
+/* A table leaves blob columns out, but .schema and .stats have them. */
+static int print_columns(search *s, int (*print)(cf_view *view, cf_buf *out, cf_error *err))
 {
     const cf_schema *all = cf_resolved_schema(&s->resolved, s->found->view);
     cf_error *err = &s->request->err;
@@ -177,9 +175,9 @@ static int print_schema(search *s)
 
     int rc = cf_view_project(s->found->view, all->fields, all->count, &view, err);
     if (rc == 0)
-        rc = cf_render_schema(view, &s->found->text, err);
+        rc = print(view, &s->found->text, err);
     cf_view_close(view);
-    return rc;
+    return finish_text(s, rc);
 }
 
 static int find_reserved(search *s, cf_node_kind kind)
@@ -188,15 +186,18 @@ static int find_reserved(search *s, cf_node_kind kind)
     cf_found *found = s->found;
     cf_error *err = &s->request->err;
 
-    if (kind == CF_NODE_VERSIONS && s->resolved.version)
+    if ((kind == CF_NODE_VERSIONS && s->resolved.version) ||
+        (strcmp(s->name, CF_VIEW_OR) == 0 && !cf_resolved_ends_in_predicate(&s->resolved)))
         return -ENOENT;
     int rc = open_view(s, kind, (is_file ? FILE_MODE : DIRECTORY_MODE) & ~WRITABLE);
     if (rc < 0 || !is_file)
         return rc;
     if (kind == CF_NODE_TABLE)
-        return measure(s, output_of(s->name));
+        return measure(s, rows_format(s->name)->id);
     if (strcmp(s->name, ".schema") == 0)
-        return finish_text(s, print_schema(s));
+        return print_columns(s, cf_render_schema);
+    if (strcmp(s->name, ".stats") == 0)
+        return print_columns(s, cf_view_summary_text);
     return finish_text(s, cf_log_print(s->request->fs->store, s->resolved.dataset,
                                        found->attrs.version, false, &found->text, err));
 }
@@ -221,6 +222,21 @@ static int find_entry(search *s)
     return 0;
 }
 
+/* Tells of a predicate that may not mean what its writer meant, when its directory is first met. */
+static void note_slips(search *s)
+{
+    cf_node *known = cf_node_find(s->request->fs, s->parent, s->name);
+    cf_request aside = {.fs = s->request->fs};
+    cf_buf notes = {0};
+
+    if (!known && cf_view_notes(s->found->view, &notes, NULL) == 0 && notes.len) {
+        cf_fail(&aside.err, -EINVAL, "%.*s", (int)notes.len - 1, (const char *)notes.data);
+        cf_refuse(&aside, s->parent, s->name, -EINVAL, NULL);
+    }
+    cf_buf_free(&notes);
+    cf_node_release(s->request->fs, known);
+}
+
 /* A mistake in a view's name must not pass for an empty result, so it is noted. */
 static int find_view(search *s, cf_node_kind kind)
 {
@@ -237,8 +253,9 @@ static int find_view(search *s, cf_node_kind kind)
             rc = cf_fail(&s->request->err, -ENOENT, "%s: column %s is not in the outer selection",
                          s->resolved.dataset, chosen->fields[i].name);
     cf_view_close(outer);
-    /* Shells and file managers probe for dot files wherever they go. */
-    if (rc == -ENOENT && s->name[0] != '.' && kind != CF_NODE_VERSION)
+    if (rc == 0 && kind == CF_NODE_STAGE)
+        note_slips(s);
+    if (rc == -ENOENT && !cf_is_probe(s->name) && kind != CF_NODE_VERSION)
         cf_refuse(s->request, s->parent, s->name, rc, NULL);
     return rc;
 }
@@ -261,19 +278,22 @@ static int find_in_table(search *s)
     cf_node_kind kind = reserved_kind(s->name);
     int rc = -ENOENT;
 
+    /* A scratch file may be older than the reserving of its name. */
     if (kind != CF_NODE_ROOT)
-        return find_reserved(s, kind);
-    bool is_long = s->parent->kind == CF_NODE_FILTER && strlen(s->name) > CF_NAME_MAX;
+        return find_scratch(s) == 0 ? 0 : find_reserved(s, kind);
+    bool takes_predicates =
+        s->parent->kind == CF_NODE_STAGE && cf_resolved_ends_in_predicate(&s->resolved);
+    bool is_long = takes_predicates && strlen(s->name) > CF_NAME_MAX;
     if (!is_long && (rc = open_view(s, CF_NODE_COLUMN, FILE_MODE)) == 0) {
         const cf_field *field = cf_schema_find(cf_view_schema(s->found->view), s->name);
         if (is_being_remade(s, field))
             return -ENOENT;
-        return field->type.kind == CF_BLOB ? find_entry(s) : measure(s, CF_OUTPUT_TEXT);
+        return field->type.kind == CF_BLOB ? find_entry(s) : measure(s, CF_SOURCE_TEXT);
     }
     if (rc != -ENOENT)
         return rc;
     s->resolved.column[0] = '\0';
-    return s->parent->kind == CF_NODE_FILTER ? find_view(s, CF_NODE_FILTER) : find_scratch(s);
+    return takes_predicates ? find_view(s, CF_NODE_STAGE) : find_scratch(s);
 }
 
 static int dispatch(search *s)
@@ -285,8 +305,8 @@ static int dispatch(search *s)
         return find_in_root(s);
     case CF_NODE_VERSIONS:
         return find_view(s, CF_NODE_VERSION);
-    case CF_NODE_FILTERS:
-        return find_view(s, CF_NODE_FILTER);
+    case CF_NODE_STAGES:
+        return find_view(s, CF_NODE_STAGE);
     case CF_NODE_SELECTIONS:
         return find_view(s, CF_NODE_SELECTION);
     case CF_NODE_FOLDER:
@@ -323,7 +343,8 @@ static int resolve(cf_request *request, cf_node *parent, const char *name, cf_fo
         return rc;
     /* A directory on the way may have been renamed in the store but not yet among the nodes. */
     cf_found_free(found);
-    cf_fs_paths_share(fs);
+    if ((rc = cf_request_lock_paths(request, false)) < 0)
+        return rc;
     cf_fs_paths_unshare(fs);
     return resolve_once(&s);
 }
@@ -372,6 +393,11 @@ int cf_lookup(cf_request *request, cf_node *parent, const char *name, cf_node **
     rc = resolve(request, parent, name, &found);
     cf_node_kind kind = found.attrs.kind;
     bool has_versions = kind == CF_NODE_COLUMN || kind == CF_NODE_TABLE || kind == CF_NODE_BLOB;
+    /* A caller that cannot be seen may only be looking, and must not leave a version pinned. */
+    if (intent && !request->thread) {
+        cf_view_close(found.view);
+        found.view = NULL;
+    }
     if (rc == 0 && intent && has_versions)
         rc = cf_node_private(request, parent, name, &found, intent == CF_INTENT_NEW_FILE, out);
     else if (rc == 0)

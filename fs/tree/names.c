@@ -8,6 +8,10 @@
 
 #include "fs/blob/blob_file.h"
 #include "fs/blob/folder.h"
+#include "fs/compat/action.h"
+#include "fs/compat/basis.h"
+#include "fs/compat/hints.h"
+#include "fs/compat/programs.h"
 #include "fs/compat/scratch.h"
 #include "fs/compat/scratch_store.h"
 #include "fs/file/reader.h"
@@ -28,8 +32,9 @@ static int check_file_name(cf_request *request, const cf_node *parent, const cha
         return cf_name_check("column", name, &request->err);
     if (!cf_is_table_name(name))
         return cf_fail(&request->err, -EINVAL,
-                       "only tables go here, named .csv, .tsv, .jsonl, .json or .arrow; other "
-                       "files go in a blob column (mkdir -p DATASET/COLUMN)");
+                       "only tables go here, named %s; other files go in a blob column (mkdir -p "
+                       "DATASET/COLUMN)",
+                       cf_format_list(CF_FORMAT_SUFFIXES).text);
     int rc = cf_source_check_name(name, &request->err);
     if (rc == 0)
         rc = cf_resolve_child(request, parent, CF_NODE_TABLE, name, &resolved);
@@ -41,13 +46,6 @@ static int check_dataset_name(cf_request *request, const char *name)
     if (cf_is_table_name(name))
         return cf_fail(&request->err, -EINVAL, "a dataset cannot be named like a table file");
     return cf_name_check("dataset", name, &request->err);
-}
-
-/* If Vim cannot make this file, it writes in place, which is one version and not a drop and an add.
- */
-static bool is_vim_probe(const char *name, int flags)
-{
-    return strcmp(name, "4913") == 0 && (flags & O_EXCL) && (flags & O_NOFOLLOW);
 }
 
 int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int flags, uint32_t mode,
@@ -62,7 +60,8 @@ int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int fla
         return -EROFS;
     if (parent->kind == CF_NODE_FOLDER)
         return cf_folder_create(request, parent, name, mode & ~umask, out);
-    if (is_vim_probe(name, flags))
+    /* Vim then writes in place, which is one version and not a drop and an add. */
+    if (cf_is_vim_probe(name, flags))
         return -EACCES;
     if (cf_is_scratch_name(parent, name) ||
         (cf_is_temporary(flags, mode) && !(at_root && cf_is_table_name(name))))
@@ -70,6 +69,25 @@ int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int fla
     int rc = check_file_name(request, parent, name);
     if (rc == 0 && (rc = cf_node_private(request, parent, name, &found, true, out)) == 0)
         cf_node_set_flag(request->fs, &(*out)->unborn, true);
+    return rc;
+}
+
+int cf_fs_make_empty(cf_request *request, cf_node *parent, const char *name, uint32_t mode,
+                     uint32_t umask, cf_node **out)
+{
+    const int flags = O_WRONLY | O_CREAT;
+    cf_handle *handle;
+    cf_node *made = NULL;
+
+    int rc = cf_fs_create(request, parent, name, flags, mode, umask, &made);
+    /* An empty column would settle the rows, and an empty table is none. tar then uses open. */
+    if (rc == 0 && made->private)
+        rc = -EOPNOTSUPP;
+    if (rc == 0 && (rc = cf_handle_open(request, made, flags, &handle)) == 0)
+        rc = cf_handle_release(request, handle);
+    if (rc < 0)
+        cf_node_release(request->fs, made);
+    *out = rc < 0 ? NULL : made;
     return rc;
 }
 
@@ -81,6 +99,7 @@ int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t
 
     if (parent->read_only)
         return -EROFS;
+    cf_action_prepare(request, (cf_step){CF_STEP_CREATE, .key = cf_node_key(parent, name)});
     if (parent->kind == CF_NODE_FOLDER)
         return cf_folder_mkdir(request, parent, name, mode, out);
     if (parent->kind == CF_NODE_ROOT) {
@@ -107,6 +126,7 @@ int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const cha
         request->noted = source != NULL;
         return cf_fail(&request->err, -EPERM, "links can be made only inside a blob column");
     }
+    cf_action_prepare(request, (cf_step){CF_STEP_CREATE, .key = cf_node_key(parent, name)});
     return source ? cf_folder_link(request, parent, name, source, out)
                   : cf_folder_symlink(request, parent, name, target, out);
 }
@@ -117,7 +137,7 @@ static int drop_directory(cf_request *request, cf_node *parent, cf_node *node, c
     int rc = cf_listing_check_empty(request, node);
 
     if (rc < 0 || node->kind != CF_NODE_DATASET)
-        return rc < 0 ? rc : cf_columns_drop(request, parent, name, NULL);
+        return rc < 0 ? rc : cf_columns_drop(request, parent, name, false);
     cf_change change = cf_request_change(request, name, 0);
     change.expect.empty = true;
     if ((rc = cf_change_commit(&change, cf_change_drop(&change, &request->err), &request->err)) ==
@@ -149,7 +169,7 @@ static int remove_node(cf_request *request, cf_node *parent, cf_node *node, cons
     case CF_NODE_SCRATCH:
         return cf_scratch_remove(request, parent, name);
     default:
-        return cf_columns_drop(request, parent, name, NULL);
+        return cf_columns_drop(request, parent, name, false);
     }
 }
 
@@ -166,11 +186,12 @@ int cf_fs_remove(cf_request *request, cf_node *parent, const char *name, bool di
     if (parent->read_only)
         return -EROFS;
     int rc = parent->kind == CF_NODE_FOLDER ? 0 : cf_lookup(request, parent, name, &node);
-    if (rc < 0)
-        return rc;
     bool exclusive = !node || directory;
-    if (exclusive)
-        cf_fs_paths_seize(fs);
+    if (rc < 0 || (exclusive && (rc = cf_request_lock_paths(request, true)) < 0)) {
+        cf_node_release(fs, node);
+        return rc;
+    }
+    cf_action_prepare(request, (cf_step){CF_STEP_REMOVE, .key = cf_node_key(parent, name)});
     if (!node)
         rc = cf_folder_remove(request, parent, name, directory);
     else if (node->read_only)
@@ -180,7 +201,7 @@ int cf_fs_remove(cf_request *request, cf_node *parent, const char *name, bool di
     else if ((rc = remove_node(request, parent, node, name)) == 0)
         cf_node_detach(fs, node);
     if (exclusive)
-        cf_fs_paths_yield(fs);
+        cf_fs_paths_unshare(fs);
     cf_node_release(fs, node);
     return rc;
 }
@@ -195,10 +216,13 @@ typedef struct move {
 static int move_directory(cf_request *request, const move *m)
 {
     cf_fs *fs = request->fs;
-    char *name = strdup(m->to);
-    int rc = name ? 0 : cf_check(&request->err, -ENOMEM);
+    int rc = cf_request_lock_paths(request, true);
 
-    cf_fs_paths_seize(fs);
+    if (rc < 0)
+        return rc;
+    char *name = strdup(m->to);
+    rc = name ? 0 : cf_check(&request->err, -ENOMEM);
+    fs->moves++;
     if (rc == 0 && m->node->kind == CF_NODE_DATASET) {
         if (m->target)
             rc = cf_listing_check_empty(request, m->target);
@@ -216,28 +240,29 @@ static int move_directory(cf_request *request, const move *m)
         cf_node_move(fs, m->node, m->parent, name, true);
     else
         free(name);
-    cf_fs_paths_yield(fs);
+    fs->moves++;
+    cf_fs_paths_unshare(fs);
     return rc;
 }
 
-/* The scratch file gets the text. It also remembers a column's type, for whoever renames it back.
- */
 static int move_to_scratch(cf_request *request, const move *m)
 {
+    bool is_table = m->node->kind == CF_NODE_TABLE;
     cf_former former;
-    cf_resolved resolved;
-    int rc = cf_scratch_copy(request, m->parent, m->node, m->to);
 
-    if (rc == 0 && m->node->kind == CF_NODE_TABLE)
-        rc = hide_table(request, m->parent, m->from);
-    else if (rc == 0 && (rc = cf_columns_drop(request, m->parent, m->from, &former)) == 0)
-        cf_former_add(request->fs, CF_ANY_PROCESS, cf_node_key(m->parent, m->to), &former);
+    int rc = is_table ? 0 : cf_columns_describe(request, m->parent, m->from, &former);
+    if (rc == 0)
+        rc = cf_scratch_copy(request, m->parent, m->node, m->to, is_table ? NULL : &former);
+    if (rc == 0)
+        rc = is_table ? hide_table(request, m->parent, m->from)
+                      : cf_columns_drop(request, m->parent, m->from, true);
     /* The rename has succeeded or failed by now, whatever becomes of these. */
     cf_request aside = {.fs = request->fs};
+    cf_resolved resolved;
     if (rc < 0 && !m->target)
         cf_scratch_remove(&aside, m->parent, m->to);
-    if (rc == 0 && cf_resolve(&aside, m->parent, &resolved) == 0 && resolved.dataset[0])
-        cf_scratch_note_basis(&aside, resolved.dataset, cf_node_key(m->parent, m->to));
+    if (rc == 0 && cf_resolve(&aside, m->parent, &resolved) == 0)
+        cf_basis_note(&aside, cf_node_key(m->parent, m->to), resolved.dataset);
     return rc;
 }
 
@@ -291,13 +316,49 @@ static int remove_replaced(cf_request *request, const move *m)
 
 static int check_move(const move *m, bool exclusive)
 {
-    if (m->node->read_only || cf_is_reserved_name(m->parent, m->to))
+    bool onto_scratch = m->target && m->target->kind == CF_NODE_SCRATCH;
+
+    if (m->node->read_only || (!onto_scratch && cf_is_reserved_name(m->parent, m->to)))
         return -EROFS;
     if (m->target && exclusive)
         return -EEXIST;
     if (m->target && is_directory(m->target) != is_directory(m->node))
         return is_directory(m->node) ? -ENOTDIR : -EISDIR;
     return 0;
+}
+
+static int rename_in_folder(cf_request *request, cf_node *parent, const char *name,
+                            cf_node *new_parent, const char *new_name, bool exclusive)
+{
+    cf_fs *fs = request->fs;
+    int rc = cf_request_lock_paths(request, true);
+
+    if (rc < 0)
+        return rc;
+    cf_node *node = cf_node_find(fs, parent, name),
+            *target = cf_node_find(fs, new_parent, new_name);
+    unsigned moves_directory = node && node->kind == CF_NODE_FOLDER;
+    request->step.replaces = target != NULL;
+    fs->moves += moves_directory;
+    rc = cf_folder_rename(request, parent, name, new_parent, new_name, exclusive);
+    fs->moves += moves_directory;
+    cf_fs_paths_unshare(fs);
+    cf_node_release(fs, target);
+    cf_node_release(fs, node);
+    return rc;
+}
+
+/* mv copies and removes what cannot be renamed, which would make files of a dataset's columns. */
+static int refuse_crossing(cf_request *request, cf_node *parent, const char *name,
+                           const cf_node *new_parent)
+{
+    cf_version head;
+
+    if (parent->kind != CF_NODE_ROOT || new_parent->kind != CF_NODE_DATASET ||
+        cf_resolved_head(request, name, &head) < 0)
+        return -EXDEV;
+    return cf_fail(&request->err, -EINVAL,
+                   "a dataset cannot be moved into another; to replace that one, remove it first");
 }
 
 int cf_fs_rename(cf_request *request, cf_node *parent, const char *name, cf_node *new_parent,
@@ -308,18 +369,16 @@ int cf_fs_rename(cf_request *request, cf_node *parent, const char *name, cf_node
 
     if (parent->read_only || new_parent->read_only)
         return -EROFS;
-    if (parent->kind == CF_NODE_FOLDER && new_parent->kind == CF_NODE_FOLDER) {
-        cf_fs_paths_seize(request->fs);
-        rc = cf_folder_rename(request, parent, name, new_parent, new_name, exclusive);
-        cf_fs_paths_yield(request->fs);
-        return rc;
-    }
-    /* mv then copies and removes. */
+    cf_action_prepare(request, (cf_step){CF_STEP_RENAME, cf_node_key(parent, name),
+                                         .to = cf_node_key(new_parent, new_name)});
+    if (parent->kind == CF_NODE_FOLDER && new_parent->kind == CF_NODE_FOLDER)
+        return rename_in_folder(request, parent, name, new_parent, new_name, exclusive);
     if (parent != new_parent)
-        return -EXDEV;
+        return refuse_crossing(request, parent, name, new_parent);
     if ((rc = cf_lookup(request, parent, name, &m.node)) < 0)
         return rc;
     rc = cf_lookup(request, parent, new_name, &m.target);
+    request->step.replaces = rc == 0;
     if (rc == 0 || rc == -ENOENT)
         rc = check_move(&m, exclusive);
     if (rc == 0 && strcmp(name, new_name) != 0)
@@ -336,6 +395,8 @@ int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf
 {
     if (node->read_only)
         return -EROFS;
+    cf_action_prepare(request, (cf_step){change->size ? CF_STEP_WRITE : CF_STEP_ATTRIBUTES,
+                                         .key = cf_reader_key(request->fs, node)});
     if (handle)
         return cf_handle_change(request, handle, change);
     if (node->kind == CF_NODE_BLOB || node->kind == CF_NODE_FOLDER)

@@ -6,6 +6,9 @@
 /* The file exists once the caller has opened the node. */
 int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int flags, uint32_t mode,
                  uint32_t umask, cf_node **out);
+/* mknod of a regular file, which is how GNU tar makes one that has extended attributes. */
+int cf_fs_make_empty(cf_request *request, cf_node *parent, const char *name, uint32_t mode,
+                     uint32_t umask, cf_node **out);
 int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t mode,
                 cf_node **out);
 /* Makes a symlink to `target`, or else a hard link to `source`. */

@@ -221,6 +221,13 @@ int cf_node_private(cf_request *request, cf_node *parent, const char *name, cf_f
     return finish_making(request, node ? 0 : -ENOMEM, out);
 }
 
+void cf_node_renumber(cf_fs *fs, cf_node *node)
+{
+    pthread_mutex_lock(&fs->lock);
+    node->number = 2 + fs->serial++;
+    pthread_mutex_unlock(&fs->lock);
+}
+
 cf_node *cf_node_find(cf_fs *fs, cf_node *parent, const char *name)
 {
     pthread_mutex_lock(&fs->lock);

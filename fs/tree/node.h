@@ -14,34 +14,34 @@
 typedef enum cf_node_kind {
     CF_NODE_ROOT,
     CF_NODE_DATASET,
-    CF_NODE_VERSIONS, /* .versions, .where and .select */
-    CF_NODE_FILTERS,
+    CF_NODE_VERSIONS,
+    CF_NODE_STAGES, /* .where, .or, .range, .sample or .near */
     CF_NODE_SELECTIONS,
     CF_NODE_VERSION, /* the views inside those three */
-    CF_NODE_FILTER,
+    CF_NODE_STAGE,
     CF_NODE_SELECTION,
     CF_NODE_FOLDER, /* a blob column, or a directory in one */
     CF_NODE_BLOB,   /* a file or symlink in one */
     CF_NODE_COLUMN,
     CF_NODE_TABLE,
-    CF_NODE_TEXT, /* .help, .errors, .schema or .log */
+    CF_NODE_TEXT, /* .help, .errors, .schema, .stats or .log */
     CF_NODE_SCRATCH
 } cf_node_kind;
 
 typedef struct cf_attrs {
     cf_node_kind kind;
     uint32_t mode;
-    int64_t mtime;
+    int64_t mtime, ctime; /* the ctime is 0 where it is the mtime */
     uint64_t size;
     int64_t dataset, version; /* at which these attributes were true */
     uint64_t content;         /* a blob's content, a text's hash or a scratch file's inode */
-    cf_output output;
+    cf_source_format output;
 } cf_attrs;
 
 struct cf_node {
     /* These never change. */
     cf_node_kind kind;
-    uint64_t number; /* st_ino */
+    _Atomic uint64_t number; /* st_ino; but see cf_node_renumber */
     bool read_only, private;
     cf_buf text;
 
@@ -85,6 +85,8 @@ int cf_node_create(cf_request *request, cf_node *parent, const char *name, const
 /* A node that no lookup finds. Unless `distinct`, it has the inode number of its name. */
 int cf_node_private(cf_request *request, cf_node *parent, const char *name, cf_found *found,
                     bool distinct, cf_node **out);
+/* Makes a private node distinct after all. */
+void cf_node_renumber(cf_fs *fs, cf_node *node);
 cf_node *cf_node_find(cf_fs *fs, cf_node *parent, const char *name); /* NULL if there is none. */
 cf_node *cf_node_retain(cf_fs *fs, cf_node *node);
 void cf_node_forget(cf_fs *fs, cf_node *node, uint64_t refs);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "fs/compat/written_text.h"
 #include "src/store/refusals.h"
 
 int cf_refuse(cf_request *request, const cf_node *node, const char *name, int code, cf_spool *bytes)
@@ -14,10 +13,8 @@ int cf_refuse(cf_request *request, const cf_node *node, const char *name, int co
     if (code >= 0 || request->noted)
         return code;
     request->noted = true;
-    if (code == -ENOSPC || code == -EDQUOT) {
+    if (code == -ENOSPC || code == -EDQUOT)
         bytes = NULL;
-        cf_written_texts_clear(request->fs);
-    }
     bool named = cf_node_path(request->fs, node, name, &path) == 0;
     /* If this fails too, the caller still gets the number. */
     cf_refusals_add(request->fs->store, named && path.len ? (const char *)path.data : ".", cause,
@@ -40,6 +37,10 @@ int cf_refuse_unless_plain(cf_request *request, const cf_node *node, const char 
     case EACCES:
     case EBADF:
     case ESTALE:
+    case EINTR:
+    case ENXIO:
+    case ENOTTY:
+    case EOPNOTSUPP:
         return -code;
     default:
         cf_refuse(request, node, name, code, NULL);

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "fs/compat/action.h"
 #include "src/format/source.h"
-#include "src/query/predicate.h"
 
 bool cf_is_table_name(const char *name)
 {
@@ -60,6 +60,42 @@ static int set_version(cf_request *request, cf_resolved *resolved, const char *n
     return 0;
 }
 
+bool cf_stages_named(const char *name, cf_view_stage_kind *out)
+{
+    static const cf_view_stage directories[] = {
+        {CF_VIEW_WHERE, ".where"},   {CF_VIEW_WHERE, CF_VIEW_OR}, {CF_VIEW_RANGE, ".range"},
+        {CF_VIEW_SAMPLE, ".sample"}, {CF_VIEW_NEAR, ".near"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(directories); i++) {
+        if (strcmp(name, directories[i].text) == 0) {
+            *out = directories[i].kind;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cf_resolved_ends_in_predicate(const cf_resolved *resolved)
+{
+    return resolved->stage_count &&
+           resolved->stages[resolved->stage_count - 1].kind == CF_VIEW_WHERE;
+}
+
+static int add_stage(cf_request *request, cf_resolved *resolved, const char *text)
+{
+    if (resolved->stage_count + resolved->joins >= CF_RESOLVED_STAGES)
+        return cf_fail(&request->err, -ENAMETOOLONG, "a path may have %d predicates",
+                       CF_RESOLVED_STAGES);
+    if (resolved->joins)
+        resolved->stages[resolved->stage_count++] = (cf_view_stage){CF_VIEW_WHERE, CF_VIEW_OR};
+    cf_view_stage *stage = &resolved->stages[resolved->stage_count++];
+    stage->kind = resolved->next;
+    resolved->next = CF_VIEW_WHERE;
+    resolved->joins = false;
+    return add_word(request, resolved, text, &stage->text);
+}
+
 int cf_resolved_enter(cf_request *request, cf_resolved *resolved, cf_node_kind kind,
                       const char *name)
 {
@@ -74,11 +110,12 @@ int cf_resolved_enter(cf_request *request, cf_resolved *resolved, cf_node_kind k
         return set_name(request, resolved->dataset, name, parts.stem);
     case CF_NODE_VERSION:
         return set_version(request, resolved, name);
-    case CF_NODE_FILTER:
-        if (resolved->where_count == CF_RESOLVED_PREDICATES)
-            return cf_fail(&request->err, -ENAMETOOLONG, "a path may have %d predicates",
-                           CF_RESOLVED_PREDICATES);
-        return add_word(request, resolved, name, &resolved->where[resolved->where_count++]);
+    case CF_NODE_STAGES:
+        resolved->joins = strcmp(name, CF_VIEW_OR) == 0;
+        cf_stages_named(name, &resolved->next);
+        return 0;
+    case CF_NODE_STAGE:
+        return add_stage(request, resolved, name);
     case CF_NODE_SELECTION:
         return add_word(request, resolved, name, &resolved->selection);
     case CF_NODE_FOLDER:
@@ -121,7 +158,8 @@ int cf_resolve_child(cf_request *request, const cf_node *parent, cf_node_kind ki
 
 int cf_resolved_view(cf_request *request, const cf_resolved *resolved, cf_view **out)
 {
-    cf_view_spec spec = {.where = resolved->where, .where_count = resolved->where_count};
+    cf_view_spec spec = {
+        .stages = resolved->stages, .stage_count = resolved->stage_count, .strict = true};
     const char *column = resolved->column;
     char text[sizeof resolved->words];
     cf_buf names = {0};
@@ -158,7 +196,10 @@ int cf_resolved_head(cf_request *request, const char *dataset, cf_version *out)
     return cf_snapshot_head(request->fs->store, dataset, false, out, &request->err);
 }
 
-cf_change cf_request_change(const cf_request *request, const char *dataset, unsigned flags)
+cf_change cf_request_change(cf_request *request, const char *dataset, unsigned flags)
 {
-    return cf_change_begin(request->fs->store, dataset, flags);
+    cf_change change = cf_change_begin(request->fs->store, dataset, flags);
+
+    change.action = cf_action_of(request, dataset);
+    return change;
 }

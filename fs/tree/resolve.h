@@ -5,19 +5,26 @@
 #include "src/dataset/files.h"
 #include "src/query/view.h"
 
-#define CF_RESOLVED_PREDICATES 64
+#define CF_RESOLVED_STAGES 64
 
 typedef struct cf_resolved {
     char dataset[CF_NAME_MAX + 1]; /* empty at the root */
     char column[CF_NAME_MAX + 1];  /* empty above columns */
     int64_t version;               /* 0 for the newest */
-    const char *where[CF_RESOLVED_PREDICATES];
-    size_t where_count;
-    const char *selection; /* as it is spelled in the path, or NULL */
+    cf_view_stage stages[CF_RESOLVED_STAGES];
+    size_t stage_count;
+    cf_view_stage_kind next; /* of a stage that is entered now */
+    bool joins;              /* that one follows .or */
+    const char *selection;   /* as it is spelled in the path, or NULL */
     size_t path_len, words_len;
     char path[CF_PATH_MAX + 1]; /* within a blob column */
-    char words[2 * PATH_MAX];   /* holds the predicates and selections */
+    char words[2 * PATH_MAX];   /* holds the stages and selections */
 } cf_resolved;
+
+/* Whether a name is that of a directory of stages, such as .where, and of which kind. */
+bool cf_stages_named(const char *name, cf_view_stage_kind *out);
+/* Whether the last stage is a predicate, so that another, or .or, may follow. */
+bool cf_resolved_ends_in_predicate(const cf_resolved *resolved);
 
 /* Fails with -ENOENT if a directory on the way has been removed. */
 int cf_resolve(cf_request *request, const cf_node *node, cf_resolved *out);
@@ -34,7 +41,7 @@ const cf_schema *cf_resolved_schema(const cf_resolved *resolved, const cf_view *
 /* The newest version of a dataset that is not dropped, or -ENOENT. */
 int cf_resolved_head(cf_request *request, const char *dataset, cf_version *out);
 /* Every change that the mount makes begins here. `flags` is 0 or CF_TXN_DURABLE. */
-cf_change cf_request_change(const cf_request *request, const char *dataset, unsigned flags);
+cf_change cf_request_change(cf_request *request, const char *dataset, unsigned flags);
 
 /* Whether a file of the root has the name of a table, one of a foreign format too. */
 bool cf_is_table_name(const char *name);

@@ -4,9 +4,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "fs/compat/action.h"
+#include "fs/compat/basis.h"
 #include "fs/compat/hints.h"
-#include "fs/compat/written_text.h"
 #include "fs/tree/node.h"
+#include "src/base/cancel.h"
+#include "src/base/io.h"
+
+#define POLL_MS 50
+#define OTHER_CHANGE "another program in this mount"
 
 int cf_fs_new(cf_store *store, cf_fs **out, cf_error *err)
 {
@@ -18,13 +24,14 @@ int cf_fs_new(cf_store *store, cf_fs **out, cf_error *err)
     fs->store = store;
     fs->user = getuid();
     fs->group = getgid();
+    fs->nonce = (uint64_t)cf_now() ^ (uint64_t)getpid() << 40;
     pthread_rwlockattr_init(&fair);
     pthread_rwlockattr_setkind_np(&fair, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
     pthread_rwlock_init(&fs->paths, &fair);
     pthread_rwlockattr_destroy(&fair);
     pthread_mutex_init(&fs->lock, NULL);
     pthread_cond_init(&fs->released, NULL);
-    if (cf_nodes_start(fs) == 0 && cf_hints_start(fs) == 0 && cf_written_texts_start(fs) == 0)
+    if (cf_nodes_start(fs) == 0 && cf_hints_start(fs) == 0 && cf_callers_start(fs) == 0)
         return 0;
     cf_fs_free(fs);
     *out = NULL;
@@ -35,7 +42,9 @@ void cf_fs_free(cf_fs *fs)
 {
     if (!fs)
         return;
-    cf_written_texts_end(fs);
+    cf_callers_end(fs);
+    cf_actions_end(fs);
+    cf_bases_end(fs);
     cf_hints_end(fs);
     cf_nodes_end(fs);
     pthread_cond_destroy(&fs->released);
@@ -54,16 +63,37 @@ void cf_fs_paths_unshare(cf_fs *fs)
     pthread_rwlock_unlock(&fs->paths);
 }
 
-void cf_fs_paths_seize(cf_fs *fs)
+static int give_up(cf_request *request)
 {
-    pthread_rwlock_wrlock(&fs->paths);
-    fs->moves++;
+    return cf_fail(&request->err, -EINTR, "interrupted while waiting for " OTHER_CHANGE);
 }
 
-void cf_fs_paths_yield(cf_fs *fs)
+int cf_request_lock_paths(cf_request *request, bool exclusive)
 {
-    fs->moves++;
-    pthread_rwlock_unlock(&fs->paths);
+    for (int64_t waited = POLL_MS;; waited += POLL_MS) {
+        struct timespec until = cf_deadline(POLL_MS);
+        if ((exclusive ? pthread_rwlock_timedwrlock
+                       : pthread_rwlock_timedrdlock)(&request->fs->paths, &until) == 0)
+            return 0;
+        if (cf_cancel_wait(OTHER_CHANGE, waited))
+            return give_up(request);
+    }
+}
+
+int cf_request_lock(cf_request *request, pthread_mutex_t *lock)
+{
+    for (;;) {
+        struct timespec until = cf_deadline(POLL_MS);
+        if (pthread_mutex_timedlock(lock, &until) == 0)
+            return 0;
+        if (cf_cancelled())
+            return give_up(request);
+    }
+}
+
+struct timespec cf_deadline(int64_t milliseconds)
+{
+    return cf_timespec_of(cf_now() + milliseconds * (CF_SECOND / 1000));
 }
 
 int64_t cf_uptime(void)

@@ -23,10 +23,13 @@ typedef struct cf_fs {
     dev_t device; /* of the mount */
     uid_t user;   /* who owns every file */
     gid_t group;
+    bool nested;    /* JSON is inferred as lists and structs */
+    uint64_t nonce; /* sets this mount's actions apart from any other's */
 
     /* Shared by whatever changes a blob column by path; exclusive to move or remove a name. */
     pthread_rwlock_t paths;
-    atomic_uint moves; /* odd while `paths` is held exclusively */
+    atomic_uint moves;             /* odd while a directory is being renamed */
+    _Atomic int64_t stalled_until; /* writers have been waiting long for their turn */
 
     pthread_mutex_t lock;
     cf_node *root;
@@ -37,13 +40,32 @@ typedef struct cf_fs {
     atomic_uint unsettled;   /* handles whose commit may be under way after their close */
     uint64_t serial;
     struct cf_hints *hints;
-    struct cf_written_texts *written_texts;
+    void *actions, *bases; /* search trees of fs/compat */
+    struct cf_callers *callers;
 } cf_fs;
+
+typedef struct cf_caller {
+    pid_t process;
+    int64_t identity; /* which a later process with that id does not share */
+    int64_t run;      /* shared by the processes of one run of a tool; else 0 */
+    bool copies;      /* as cf_program_copies says */
+} cf_caller;
+
+/* What a request does to a name, which is given as by cf_node_key. */
+typedef struct cf_step {
+    enum { CF_STEP_WRITE, CF_STEP_CREATE, CF_STEP_ATTRIBUTES, CF_STEP_RENAME, CF_STEP_REMOVE } kind;
+    uint64_t key, to;
+    bool replaces; /* `to` was in use */
+} cf_step;
 
 typedef struct cf_request {
     cf_fs *fs;
     pid_t thread; /* the caller, or 0 if it is in a PID namespace that the daemon cannot see */
     bool noted;   /* the failure is in .errors already */
+    /* Of a request that changes something: see fs/compat/action.h. */
+    cf_caller caller;
+    cf_step step;
+    int64_t action;
     cf_error err;
 } cf_request;
 
@@ -53,10 +75,13 @@ void cf_fs_free(cf_fs *fs); /* Accepts NULL. No handle may be left. */
 
 void cf_fs_paths_share(cf_fs *fs);
 void cf_fs_paths_unshare(cf_fs *fs);
-void cf_fs_paths_seize(cf_fs *fs);
-void cf_fs_paths_yield(cf_fs *fs);
+/* These two may wait behind a change that waits for its turn, and fail with -EINTR as that does. */
+int cf_request_lock_paths(cf_request *request, bool exclusive);
+int cf_request_lock(cf_request *request, pthread_mutex_t *lock);
 
 /* Nanoseconds since boot. */
 int64_t cf_uptime(void);
+/* For the timed waits of pthreads. */
+struct timespec cf_deadline(int64_t milliseconds);
 struct timespec cf_timespec_of(int64_t nanoseconds);
 #endif

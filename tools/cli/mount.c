@@ -22,6 +22,7 @@ static int run_mount(cf_call *call)
         .mountpoint = call->operands.at[1],
         .foreground = cf_call_text(call, "foreground") != NULL,
         .read_only = cf_call_text(call, "read-only") != NULL,
+        .nested = cf_call_text(call, "nested") != NULL,
         .cache_bytes = cache,
         .options = (const char *)joined.data,
     };
@@ -42,6 +43,7 @@ const cf_command cf_mount_command = {
     {
         {"foreground", .letter = 'f', .help = "serve in this process until the unmount"},
         {"read-only", .help = "refuse every write"},
+        {"nested", .help = "read JSON's arrays and objects as lists and structs"},
         {"cache", "SIZE", .help = "memory for decoded data, such as 512M (default 128M)"},
         {"options", "LIST", .letter = 'o', .repeats = true,
          .help = "for FUSE, such as allow_other"},

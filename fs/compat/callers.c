@@ -1,0 +1,180 @@
+#include "fs/compat/callers.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "fs/compat/process.h"
+#include "fs/compat/programs.h"
+
+#define FEW_RECORDS 32
+
+typedef struct vacated {
+    uint64_t key;
+    size_t size; /* of `former`, which is cut short after the row for a blob */
+    uint8_t former[];
+} vacated;
+
+typedef struct record {
+    cf_program program;
+    cf_caller caller;
+    void *formers; /* a search tree of `vacated` */
+    LIST_ENTRY(record) link;
+} record;
+
+struct cf_callers {
+    pthread_mutex_t lock;
+    LIST_HEAD(, record) records;
+    size_t count, sweep_at;
+};
+
+int cf_callers_start(cf_fs *fs)
+{
+    if (!(fs->callers = calloc(1, sizeof *fs->callers)))
+        return -ENOMEM;
+    pthread_mutex_init(&fs->callers->lock, NULL);
+    return 0;
+}
+
+static void forget(struct cf_callers *all, record *gone)
+{
+    LIST_REMOVE(gone, link);
+    all->count--;
+    tdestroy(gone->formers, free);
+    free(gone);
+}
+
+/* Forgets every process, or those that have ended. */
+static void sweep(struct cf_callers *all, bool every)
+{
+    for (record *at = LIST_FIRST(&all->records), *next; at; at = next) {
+        next = LIST_NEXT(at, link);
+        if (every || (at->caller.process && !cf_process_exists(at->caller.process)))
+            forget(all, at);
+    }
+    all->sweep_at = 2 * all->count + FEW_RECORDS;
+}
+
+void cf_callers_end(cf_fs *fs)
+{
+    if (!fs->callers)
+        return;
+    sweep(fs->callers, true);
+    pthread_mutex_destroy(&fs->callers->lock);
+    free(fs->callers);
+}
+
+static record *find(const struct cf_callers *all, pid_t process)
+{
+    record *at = LIST_FIRST(&all->records);
+
+    while (at && at->caller.process != process)
+        at = LIST_NEXT(at, link);
+    return at;
+}
+
+static int64_t identity_of(const cf_fs *fs, pid_t process, const cf_program *program)
+{
+    const int64_t words[] = {process, program->started};
+
+    return (int64_t)(XXH3_64bits_withSeed(words, sizeof words, fs->nonce) >> 1) | 1;
+}
+
+/* A tool's run is that of its first process. */
+static int64_t run_of(const cf_fs *fs, pid_t process, cf_program program)
+{
+    if (!cf_program_is_tool(program.name))
+        return 0;
+    for (cf_program parent;
+         cf_process_describe(program.parent, &parent) && cf_program_is_tool(parent.name);
+         program = parent)
+        process = program.parent;
+    return identity_of(fs, process, &program);
+}
+
+static void remember(struct cf_callers *all, const cf_program *program, cf_caller caller)
+{
+    record *known = find(all, caller.process);
+
+    if (known && known->caller.identity != caller.identity) {
+        forget(all, known);
+        known = NULL;
+    }
+    if (!known && all->count >= all->sweep_at)
+        sweep(all, false);
+    if (!known && (known = calloc(1, sizeof *known))) {
+        LIST_INSERT_HEAD(&all->records, known, link);
+        all->count++;
+    }
+    if (known) {
+        known->program = *program;
+        known->caller = caller;
+    }
+}
+
+cf_caller cf_caller_of(cf_request *request)
+{
+    struct cf_callers *all = request->fs->callers;
+    cf_caller caller = {.process = cf_process_of(request->thread)};
+    cf_program program;
+
+    cf_process_describe(caller.process, &program);
+    caller.identity = identity_of(request->fs, caller.process, &program);
+    pthread_mutex_lock(&all->lock);
+    const record *known = find(all, caller.process);
+    bool same = known && known->caller.identity == caller.identity &&
+                strcmp(known->program.name, program.name) == 0;
+    if (same)
+        caller = known->caller;
+    pthread_mutex_unlock(&all->lock);
+    if (same)
+        return caller;
+    caller.run = run_of(request->fs, caller.process, program);
+    caller.copies = cf_program_copies(program.name);
+    pthread_mutex_lock(&all->lock);
+    remember(all, &program, caller);
+    pthread_mutex_unlock(&all->lock);
+    return caller;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const vacated *a = left, *b = right;
+
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+void cf_former_add(cf_fs *fs, pid_t process, uint64_t key, const cf_former *former)
+{
+    size_t size = former->field.id ? sizeof *former : sizeof former->row;
+    vacated *added = malloc(sizeof *added + size), *unused = added;
+
+    if (!added)
+        return;
+    added->key = key;
+    added->size = size;
+    memcpy(added->former, former, size);
+    pthread_mutex_lock(&fs->callers->lock);
+    record *owner = find(fs->callers, process);
+    vacated **slot = owner ? tsearch(added, &owner->formers, compare_keys) : NULL;
+    if (slot) {
+        unused = *slot == added ? NULL : *slot;
+        *slot = added;
+    }
+    pthread_mutex_unlock(&fs->callers->lock);
+    free(unused);
+}
+
+bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out)
+{
+    *out = (cf_former){0};
+    pthread_mutex_lock(&fs->callers->lock);
+    const record *owner = find(fs->callers, process);
+    vacated **slot = owner ? tfind(&(vacated){.key = key}, &owner->formers, compare_keys) : NULL;
+    if (slot)
+        memcpy(out, (*slot)->former, (*slot)->size);
+    pthread_mutex_unlock(&fs->callers->lock);
+    return slot != NULL;
+}
