@@ -1,4 +1,4 @@
-pkg_check_modules(ENGINE_DEPS REQUIRED IMPORTED_TARGET GLOBAL sqlite3>=3.37 zlib liblz4 yajl
+pkg_check_modules(ENGINE_DEPS REQUIRED IMPORTED_TARGET GLOBAL sqlite3>=3.37 zlib liblz4
                   libarchive uchardet simdjson libpcre2-8 snappy libbrotlidec libcurl libcrypto)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)

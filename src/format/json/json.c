@@ -1,370 +1,197 @@
+/* The calling thread cuts chunks and the pool parses them, each with its own copy of the names. A
+ * chunk that met a new key while another did is parsed again, so that columns keep their order. */
 #include "src/format/json/json.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/text/text.h"
-#include "src/format/json/json_parser.h"
-#include "src/format/json/json_splitter.h"
-#include "src/format/report.h"
+#include "src/base/ordered.h"
+#include "src/format/json/json_rows.h"
+#include "src/format/json/json_wrapper.h"
 #include "src/format/text/columns.h"
 
-/* Where a column's value lies in `values`, if `row` is the current one. */
-typedef struct slot {
-    uint64_t row;
-    uint32_t start, len;
-} slot;
+#define JOBS_MAX 16
+/* No further chunk is cut while those under way hold this much. */
+#define FLIGHT_BYTES (16U << 20)
+
+typedef struct job {
+    cf_task task;
+    cf_json_rows rows;
+    size_t shared;    /* of its names, those that are the file's */
+    cf_error failure; /* of parsing */
+} job;
 
 typedef struct json {
     cf_records records;
     cf_source_options options;
     cf_json_splitter splitter;
-    cf_json_parser parser;
+    uint64_t offset; /* of the array that an object wraps, or 0 */
+    cf_buf guesses;
 
-    /* For the parser's callbacks. */
-    cf_grid *grid;
-    cf_json_piece piece;
-    cf_error *err;
-    int rc;
-
-    bool in_array, was_array;
-    bool has_nested;    /* some value was an array or an object */
-    unsigned depth;     /* 1 among a record's own keys */
-    uint64_t row, line; /* of the current record, from 1 */
-    size_t column;      /* of the current key */
-    size_t width;       /* past the record's last column */
-    cf_buf slots, values;
+    cf_ordered jobs;
+    job *current;     /* taken, with records left */
+    bool drained;     /* the last chunk was cut, or cutting failed */
+    cf_error failure; /* of cutting, held back until the records before it are parsed */
+    uint64_t count;   /* of rows so far */
+    bool nested;      /* the first has an array or an object */
 } json;
 
-static uint64_t line_at(const json *j, size_t offset)
+static void run_job(cf_task *task)
 {
-    uint64_t line = j->piece.line;
+    job *work = (job *)task;
 
-    for (size_t i = 0; i < CF_MIN(offset, j->piece.len); i++)
-        line += j->piece.text[i] == '\n';
-    return line;
+    work->failure.code = cf_json_rows_parse(&work->rows, &work->failure);
 }
 
-/* Callbacks return false to stop the parser. */
-static int go_on(json *j, int rc)
+static void free_job(void *work)
 {
-    j->rc = rc == -ENOMEM ? cf_check(j->err, rc) : rc;
-    return rc == 0;
+    cf_json_rows_free(&((job *)work)->rows);
 }
 
-static int refuse_shape(json *j)
+static int copy_new_names(cf_names *to, const cf_names *from)
 {
-    return go_on(j, cf_fail(j->err, -EINVAL,
-                            "line %" PRIu64 ": a row is not a JSON object; write an object on "
-                            "each line, or one array of objects",
-                            j->piece.line));
-}
+    int rc = 0;
 
-static slot *slot_at(const json *j, size_t column)
-{
-    return (slot *)j->slots.data + column;
-}
-
-/* Inside a nested value, adds the comma that is due. */
-static void separate(json *j)
-{
-    if (j->depth > 1 && !j->values.failed && !strchr("{[:", j->values.data[j->values.len - 1]))
-        cf_buf_byte(&j->values, ',');
-}
-
-static int end_value(json *j)
-{
-    slot *place = slot_at(j, j->column);
-
-    place->len = (uint32_t)(j->values.len - place->start);
-    return go_on(j, j->values.failed ? -ENOMEM : 0);
-}
-
-static int on_number(void *context, const char *text, size_t len)
-{
-    json *j = context;
-
-    if (j->depth == 0)
-        return refuse_shape(j);
-    separate(j);
-    cf_buf_add(&j->values, text, len);
-    return end_value(j);
-}
-
-static int on_null(void *context)
-{
-    return on_number(context, "null", ((json *)context)->depth > 1 ? 4 : 0);
-}
-
-static int on_boolean(void *context, int truth)
-{
-    return on_number(context, truth ? "true" : "false", truth ? 4 : 5);
-}
-
-static int on_string(void *context, const unsigned char *text, size_t len)
-{
-    json *j = context;
-
-    if (j->depth == 0)
-        return refuse_shape(j);
-    separate(j);
-    if (j->depth > 1)
-        return go_on(j, cf_text_string(text, len, CF_AS_JSON, &j->values));
-    cf_buf_byte(&j->values, '"');
-    cf_buf_add(&j->values, text, len);
-    cf_buf_byte(&j->values, '"');
-    return end_value(j);
-}
-
-static int add_column(json *j, const void *name, size_t len)
-{
-    static const slot unused;
-
-    if (j->records.names.count == CF_COLUMNS_MAX)
-        return cf_refuse_columns(j->line, j->err);
-    if (len > CF_NAME_MAX)
-        return cf_fail(j->err, -EINVAL,
-                       "line %" PRIu64 ": key \"%s\" passes the limit of %d bytes in a name",
-                       j->line, cf_excerpt_of(name, len).text, CF_NAME_MAX);
-    if (cf_buf_add(&j->slots, &unused, sizeof unused) < 0)
-        return -ENOMEM;
-    return cf_names_add(&j->records.names, name, len);
-}
-
-static size_t find_column(const json *j, const unsigned char *key, size_t len)
-{
-    const cf_names *names = &j->records.names;
-
-    /* Keys mostly keep their order. */
-    if (j->width < names->count) {
-        cf_bytes next = cf_names_at(names, j->width);
-        if (next.left == len && memcmp(next.at, key, len) == 0)
-            return j->width;
+    while (rc == 0 && to->count < from->count) {
+        cf_bytes name = cf_names_at(from, to->count);
+        rc = cf_names_add(to, name.at, name.left);
     }
-    return cf_names_find(names, key, len);
+    return rc;
 }
 
-static int on_key(void *context, const unsigned char *key, size_t len)
+static int share_names(const json *j, job *work)
 {
-    json *j = context;
-
-    if (j->depth > 1)
-        return on_string(j, key, len) && go_on(j, cf_buf_byte(&j->values, ':'));
-    j->column = find_column(j, key, len);
-    if (j->column == j->records.names.count && !go_on(j, add_column(j, key, len)))
-        return false;
-    if (slot_at(j, j->column)->row == j->row)
-        return go_on(j, cf_fail(j->err, -EINVAL,
-                                "line %" PRIu64 ": key \"%s\" comes twice in one object; remove "
-                                "or rename one",
-                                j->line, cf_excerpt_of(key, len).text));
-    *slot_at(j, j->column) = (slot){j->row, (uint32_t)j->values.len, 0};
-    j->width = CF_MAX(j->width, j->column + 1);
-    return true;
+    if (work->rows.names.count > work->shared)
+        cf_names_free(&work->rows.names);
+    int rc = copy_new_names(&work->rows.names, &j->records.names);
+    work->shared = work->rows.names.count;
+    return rc;
 }
 
-static int open_nested(json *j, uint8_t bracket)
+static void cut_chunk(json *j, job *work)
 {
-    if (j->depth == 1)
-        cf_buf_byte(&j->values, '"');
-    separate(j);
-    j->depth++;
-    j->has_nested = true;
-    return go_on(j, cf_buf_byte(&j->values, bracket));
+    size_t most = CF_MIN(CF_PAGE_ROWS, CF_GRID_CELLS / (j->records.names.count + 1));
+    cf_json_chunk *chunk = &work->rows.chunk;
+
+    j->failure.code = cf_json_splitter_next(&j->splitter, most, chunk, &j->failure);
+    j->drained = j->failure.code || chunk->last;
+    work->rows.piece = work->rows.offset = 0;
+    work->failure.code = cf_check(&work->failure, share_names(j, work));
+    cf_ordered_add(&j->jobs, work->failure.code ? NULL : run_job, j->count > 0, chunk->text.len);
 }
 
-static int close_nested(json *j, uint8_t bracket)
+/* Makes `current` a job whose grid is the next. */
+static int parse_next(json *j, cf_error *err)
 {
-    cf_buf_byte(&j->values, bracket);
-    if (--j->depth == 1)
-        cf_buf_byte(&j->values, '"');
-    return end_value(j);
-}
+    job *work = j->current;
+    bool stale = work != NULL;
 
-/* Lays the record's values out in the order of their columns. */
-static int add_row(json *j)
-{
-    cf_grid *grid = j->grid;
-    cf_grid_row row = {(uint32_t)grid->text.len, (uint32_t)(grid->ends.len / sizeof(uint32_t)),
-                       (uint32_t)j->width};
-
-    if (cf_buf_reserve(&grid->text, j->values.len + j->width) < 0 ||
-        cf_buf_reserve(&grid->ends, j->width * sizeof(uint32_t)) < 0 ||
-        cf_buf_add(&grid->lines, &j->line, sizeof j->line) < 0)
-        return -ENOMEM;
-    for (size_t i = 0; i < j->width; i++) {
-        const slot *place = slot_at(j, i);
-        if (place->row == j->row)
-            cf_buf_add(&grid->text, j->values.data + place->start, place->len);
-        ((uint32_t *)grid->ends.data)[row.first + i] = (uint32_t)grid->text.len;
-        grid->text.data[grid->text.len++] = ',';
+    /* The first chunk goes alone, to learn the names. */
+    while (!j->current && !j->drained && cf_ordered_vacant(&j->jobs) &&
+           j->jobs.weight < FLIGHT_BYTES && (j->count || !cf_ordered_count(&j->jobs)))
+        cut_chunk(j, cf_ordered_vacant(&j->jobs));
+    if (!work) {
+        work = j->current = cf_ordered_take(&j->jobs);
+        stale = work->rows.names.count > work->shared && work->shared < j->records.names.count;
+        if (stale)
+            work->rows.piece = work->rows.offset = 0;
     }
-    grid->ends.len += j->width * sizeof(uint32_t);
-    return cf_buf_add(&grid->rows, &row, sizeof row);
-}
-
-static int on_object(void *context)
-{
-    json *j = context;
-
-    if (j->depth)
-        return open_nested(j, '{');
-    if (j->was_array)
-        return refuse_shape(j);
-    j->depth = 1;
-    j->row++;
-    j->line = j->piece.line;
-    j->width = j->values.len = 0;
-    return true;
-}
-
-static int on_object_end(void *context)
-{
-    json *j = context;
-
-    if (j->depth > 1)
-        return close_nested(j, '}');
-    j->depth = 0;
-    return go_on(j, add_row(j));
-}
-
-static int on_array(void *context)
-{
-    json *j = context;
-
-    if (j->depth)
-        return open_nested(j, '[');
-    if (j->in_array)
-        return refuse_shape(j);
-    j->in_array = true;
-    j->was_array = false;
-    return true;
-}
-
-static int on_array_end(void *context)
-{
-    json *j = context;
-
-    if (j->depth)
-        return close_nested(j, ']');
-    j->in_array = false;
-    j->was_array = true;
-    return true;
-}
-
-static int parse_piece(json *j)
-{
-    int rc = cf_json_parse(&j->parser, j->piece.text, j->piece.len, j->err);
-    size_t taken = j->parser.taken;
-
-    if (rc == -EINVAL)
-        return cf_fail_in(j->err, rc, "line %" PRIu64 " is not valid JSON",
-                          line_at(j, taken - (taken > 0)));
-    return rc == -ECANCELED ? j->rc : rc;
+    if (stale && (work->failure.code = cf_check(&work->failure, share_names(j, work))) == 0)
+        run_job(&work->task);
+    if (work->failure.code)
+        return cf_fail(err, work->failure.code, "%s", work->failure.message);
+    int rc = cf_check(err, copy_new_names(&j->records.names, &work->rows.names));
+    if (rc == 0)
+        work->shared = work->rows.names.count;
+    return rc;
 }
 
 /* An empty file adds no rows to a dataset, but cannot make one. */
-static int borrow_names(json *j)
+static int borrow_names(json *j, cf_error *err)
 {
     const cf_schema *target = j->options.target;
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && !j->row && target && i < target->count; i++)
+    for (size_t i = 0; rc == 0 && !j->count && target && i < target->count; i++)
         if (cf_takes_text(&target->fields[i]))
-            rc = add_column(j, target->fields[i].name, strlen(target->fields[i].name));
+            rc = cf_names_add(&j->records.names, target->fields[i].name,
+                              strlen(target->fields[i].name));
     if (rc == 0 && j->records.names.count == 0)
-        return cf_fail(j->err, -EINVAL, "the JSON is empty; a table needs an object with a key");
-    return cf_check(j->err, rc);
+        return cf_fail(err, -EINVAL, "the JSON is empty; a table needs an object with a key");
+    return cf_check(err, rc);
 }
 
-static int end_text(json *j)
+/* A lone object with plain values is a row; with nested ones it is more likely a document. */
+static bool is_document(const json *j)
 {
-    j->grid->last = true;
-    if (j->depth || j->in_array || j->splitter.in_string)
-        return cf_fail(j->err, -EINVAL,
-                       "line %" PRIu64 ": the JSON is truncated, or a bracket is not closed",
-                       j->depth ? j->line : j->piece.line);
-    /* A space ends whatever token is pending, without the demand that there was a value. */
-    j->piece.text = (const uint8_t *)" ";
-    j->piece.len = 1;
-    int rc = parse_piece(j);
-    if (rc < 0)
-        return rc;
-    /* A lone object with plain values is a row; with nested ones it more likely wraps the rows. */
-    if (j->options.format == CF_SOURCE_JSON && j->row == 1 && !j->was_array && j->has_nested)
-        return cf_fail(j->err, -EINVAL,
-                       "the JSON is one object, not an array of them; pick the array out (as with "
-                       "jq .KEY), or give --format jsonl to import it as one row");
-    return j->records.names.count ? 0 : borrow_names(j);
+    return j->options.format == CF_SOURCE_JSON && j->count == 1 && j->nested && !j->splitter.place;
 }
 
-static bool is_full(const json *j)
+static int end_text(json *j, cf_error *err)
 {
-    size_t rows = cf_grid_count(j->grid);
+    cf_source_name name;
 
-    return rows >= CF_PAGE_ROWS || j->grid->text.len >= CF_GRID_BYTES ||
-           rows * j->records.names.count >= CF_GRID_CELLS;
+    if (j->failure.code)
+        return cf_fail(err, j->failure.code, "%s", j->failure.message);
+    if (is_document(j) && j->options.name && cf_source_classify(j->options.name, &name))
+        return cf_fail(err, -EINVAL,
+                       "the JSON is one object, with no array of objects in it; make that array "
+                       "(as with jq), or give --format jsonl to import it as one row");
+    return j->records.names.count ? 0 : borrow_names(j, err);
 }
 
 static int json_next(cf_records *records, cf_grid *grid, cf_error *err)
 {
     json *j = (json *)records;
+    int rc = parse_next(j, err);
 
-    cf_grid_clear(grid);
+    if (rc < 0)
+        return rc;
+    cf_grid_swap(grid, &j->current->rows.grid);
     grid->syntax = records->syntax;
-    j->grid = grid;
-    j->err = err;
-    while (!is_full(j)) {
-        int rc = cf_json_splitter_next(&j->splitter, &j->piece, err);
-        if (rc < 0)
-            return rc;
-        if (j->piece.len == 0)
-            return end_text(j);
-        if ((rc = parse_piece(j)) < 0)
-            return rc;
+    for (size_t i = 0; !j->count && cf_grid_count(grid) && i < records->names.count; i++) {
+        cf_cell cell = cf_grid_raw(grid, 0, i);
+        j->nested |= cell.len && (cell.text[0] == '[' || cell.text[0] == '{');
     }
-    return 0;
+    j->count += cf_grid_count(grid);
+    if (cf_json_rows_done(&j->current->rows))
+        j->current = NULL;
+    grid->last = !j->current && j->drained && !cf_ordered_count(&j->jobs);
+    return grid->last ? end_text(j, err) : 0;
 }
 
 static int json_rewind(cf_records *records, cf_error *err)
 {
-    static const yajl_callbacks callbacks = {.yajl_null = on_null,
-                                             .yajl_boolean = on_boolean,
-                                             .yajl_number = on_number,
-                                             .yajl_string = on_string,
-                                             .yajl_start_map = on_object,
-                                             .yajl_map_key = on_key,
-                                             .yajl_end_map = on_object_end,
-                                             .yajl_start_array = on_array,
-                                             .yajl_end_array = on_array_end};
     json *j = (json *)records;
 
-    cf_json_parser_reset(&j->parser);
-    j->parser.callbacks = &callbacks;
-    j->parser.context = j;
-    j->in_array = j->was_array = false;
-    j->row = j->depth = 0;
-    for (size_t i = 0; i < records->names.count; i++)
-        slot_at(j, i)->row = 0;
-    return cf_json_splitter_seek(&j->splitter, j->options.skip, err);
+    while (cf_ordered_count(&j->jobs))
+        cf_ordered_take(&j->jobs);
+    j->current = NULL;
+    j->drained = false;
+    j->count = 0;
+    return cf_json_splitter_seek(&j->splitter, j->options.skip, j->offset, err);
 }
 
 static void json_report(const cf_records *records, cf_buf *report)
 {
-    cf_charset_report(((const json *)records)->splitter.text, report);
+    const json *j = (const json *)records;
+
+    cf_charset_report(j->splitter.text, report);
+    if (j->guesses.len)
+        cf_buf_printf(report, "%s", (const char *)j->guesses.data);
+    if (is_document(j) && !j->options.target)
+        cf_buf_printf(report, "read the JSON, which is one object, as one row\n");
 }
 
 static void json_close(cf_records *records)
 {
     json *j = (json *)records;
 
-    cf_json_parser_reset(&j->parser);
+    cf_ordered_close(&j->jobs, free_job);
     cf_charset_close(j->splitter.text);
-    cf_buf_free(&j->splitter.held);
-    cf_buf_free(&j->slots);
-    cf_buf_free(&j->values);
+    cf_buf_free(&j->splitter.rest);
+    cf_buf_free(&j->guesses);
     cf_names_free(&records->names);
     free(j);
 }
@@ -382,7 +209,13 @@ int cf_json_open(cf_charset *text, const cf_source_options *options, cf_records 
                               .rewind = json_rewind,   .report = json_report, .close = json_close};
     j->options = *options;
     j->splitter.text = text;
-    int rc = json_rewind(&j->records, err);
+    int rc = cf_check(
+        err, cf_ordered_open(&j->jobs, CF_MIN(cf_pool_threads() + 1, JOBS_MAX), sizeof(job)));
+    if (rc == 0 && (options->format == CF_SOURCE_JSON || options->records) &&
+        (rc = json_rewind(&j->records, err)) == 0)
+        rc = cf_json_find_wrapped(&j->splitter, options, &j->offset, &j->guesses, err);
+    if (rc == 0)
+        rc = json_rewind(&j->records, err);
     *out = rc == 0 ? &j->records : NULL;
     if (rc < 0)
         json_close(&j->records);

@@ -19,12 +19,14 @@ static cf_column_plan plan_of(const cf_columns *columns, const cf_column *column
 {
     uint32_t traits = column->evidence.traits;
     cf_column_plan plan = cf_infer_plan(column, locale);
+    /* A table's column of nothing but NA has no values yet. */
+    uint32_t values = CF_CLASSES | (columns->syntax.escapes == CF_DOUBLED ? 0 : CF_IS_NULL_WORD);
 
-    if (column->rule != CF_INFERRED)
+    if (column->rule != CF_INFERRED || cf_type_is_nested(plan.type))
         return plan;
     if (holds_empty_string(columns, traits))
         plan.type = (cf_type){.kind = CF_STRING};
-    else if (!(traits & (CF_CLASSES | CF_IS_NULL_WORD)))
+    else if (!(traits & values))
         plan.type = column->given;
     return plan;
 }
@@ -35,7 +37,8 @@ static bool differs(cf_column_plan old, cf_column_plan new, uint32_t traits)
     if (!cf_type_equal(old.type, new.type))
         return true;
     return cf_type_width(new.type) &&
-           ((old.order && old.order != new.order) || (traits & new.barred & ~old.barred));
+           (old.groups != new.groups || (old.order && old.order != new.order) ||
+            (traits & new.barred & ~old.barred));
 }
 
 static bool replan(cf_columns *columns)
@@ -52,37 +55,38 @@ static bool replan(cf_columns *columns)
     for (size_t i = 0; i < columns->schema.count; i++) {
         cf_column *column = &columns->each[i];
         cf_column_plan plan = plan_of(columns, column, &locale);
-        changed |= differs(column->plan, plan, column->evidence.traits);
+        changed |= differs(column->plan, plan, plan.traits);
         column->plan = plan;
         columns->schema.fields[i].type = plan.type;
     }
     return changed;
 }
 
-/* Keeps the first cell that made a string of a column with typed values, for the report. */
-static void keep_example(cf_columns *columns, const cf_grid *grid, size_t at, uint32_t row)
-{
-    cf_cell cell = cf_grid_raw(grid, row, at);
-    size_t quoted = cell.text[0] == grid->syntax.quote;
-
-    columns->examples[columns->example_count++] = (cf_example){
-        at, cf_grid_line(grid, row, at), cf_excerpt_of(cell.text + quoted, cell.len - 2 * quoted)};
-}
-
-bool cf_columns_learn(cf_columns *columns, const cf_conversion *from)
+int cf_columns_learn(cf_columns *columns, const cf_conversion *from)
 {
     bool more = false;
 
     for (size_t i = 0; i < from->batch.count; i++) {
-        const cf_column *seen = &from->columns[i];
-        cf_evidence *evidence = &columns->each[i].evidence;
-        bool first_text = seen->evidence.traits & ~evidence->traits & CF_IS_TEXT;
-        more |= cf_infer_merge(evidence, &seen->evidence);
-        if (first_text && (evidence->traits & CF_VALUES) &&
-            columns->example_count < CF_REPORT_LINES)
-            keep_example(columns, &from->grid, i, seen->text_row);
+        int rc = cf_infer_merge(&columns->each[i].evidence, &from->columns[i].evidence);
+        if (rc < 0)
+            return rc;
+        more |= rc;
     }
     return more && replan(columns);
+}
+
+int cf_columns_count(cf_columns *columns, cf_conversion *from)
+{
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < from->batch.count; i++)
+        rc = cf_census_take(&columns->censuses[i], from, i);
+    return rc;
+}
+
+void cf_columns_recount(cf_columns *columns)
+{
+    memset(columns->censuses, 0, columns->schema.count * sizeof *columns->censuses);
 }
 
 static int list_names(const cf_schema *schema, cf_names *out)
@@ -142,9 +146,12 @@ int cf_columns_name(cf_columns *columns, const cf_names *names, cf_error *err)
     const cf_source_options *options = columns->options;
     cf_column *each = realloc(columns->each, (names->count + 1) * sizeof *each);
 
-    if (!each)
+    if (each)
+        columns->each = each;
+    free(columns->censuses);
+    columns->censuses = calloc(names->count + 1, sizeof *columns->censuses);
+    if (!each || !columns->censuses)
         return cf_check(err, -ENOMEM);
-    columns->each = each;
     for (size_t i = 0; i < names->count; i++) {
         if (i >= columns->schema.count)
             each[i] = (cf_column){0};
@@ -178,7 +185,6 @@ int cf_columns_check_types(const cf_columns *columns, const cf_names *names, cf_
 
 void cf_columns_start_afresh(cf_columns *columns)
 {
-    columns->example_count = 0;
     for (size_t i = 0; i < columns->schema.count; i++) {
         columns->each[i] = (cf_column){0};
         columns->schema.fields[i].zone[0] = '\0';
@@ -190,4 +196,5 @@ void cf_columns_free(cf_columns *columns)
 {
     cf_schema_free(&columns->schema);
     free(columns->each);
+    free(columns->censuses);
 }

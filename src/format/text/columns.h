@@ -2,14 +2,7 @@
  * that explain those to the user. */
 #ifndef CF_FORMAT_COLUMNS_H
 #define CF_FORMAT_COLUMNS_H
-#include "src/format/report.h"
-#include "src/format/text/convert.h"
-
-typedef struct cf_example {
-    size_t column;
-    uint64_t line;
-    cf_excerpt value;
-} cf_example;
+#include "src/format/text/census.h"
 
 /* Start from a zeroed one with `options` and `syntax` set. */
 typedef struct cf_columns {
@@ -18,18 +11,21 @@ typedef struct cf_columns {
     bool alone; /* a column file, for which no option can be given */
     cf_schema schema;
     cf_column *each;
-    uint32_t marks; /* as in cf_locale */
-    cf_example examples[CF_REPORT_LINES];
-    size_t example_count;
+    uint32_t marks;      /* as in cf_locale */
+    cf_census *censuses; /* one for each column */
 } cf_columns;
 
 /* Takes in the names met so far, and gives each column its rule. */
 int cf_columns_name(cf_columns *columns, const cf_names *names, cf_error *err);
 /* Refuses a --type that names no column. */
 int cf_columns_check_types(const cf_columns *columns, const cf_names *names, cf_error *err);
-/* Adds a grid's evidence. Returns whether cells already read may now be read
- * otherwise. */
-bool cf_columns_learn(cf_columns *columns, const cf_conversion *from);
+/* Adds a grid's evidence. Returns whether cells already read may now be read otherwise, or -ENOMEM.
+ */
+int cf_columns_learn(cf_columns *columns, const cf_conversion *from);
+/* Counts a grid that is given out, for the report. Returns 0 or -ENOMEM. */
+int cf_columns_count(cf_columns *columns, cf_conversion *from);
+/* Forgets those counts, when the rows start again. */
+void cf_columns_recount(cf_columns *columns);
 /* Forgets every rule and all evidence. */
 void cf_columns_start_afresh(cf_columns *columns);
 void cf_columns_free(cf_columns *columns);

@@ -14,6 +14,8 @@ static const char *remedy(const cf_columns *columns, const cf_column *column, ui
     if (dated && (traits & CF_NEEDS_ORDER) && !column->plan.order)
         return columns->alone ? "write it as YYYY-MM-DD"
                               : "give --date-order to say whether the day or the month is first";
+    if (!dated && (barred & CF_IS_GROUPED))
+        return "write it with no marks between groups of digits";
     if (!dated && (barred & (CF_HAS_POINT | CF_HAS_COMMA)))
         return columns->alone ? "write it with a decimal point"
                               : "give --decimal to say which is the decimal mark";
@@ -36,7 +38,7 @@ int cf_columns_refuse(const cf_columns *columns, cf_conversion *c, cf_error *err
 
     if (cf_grid_cell(&c->grid, c->row, c->column, &c->scratch, &cell) < 0)
         return cf_check(err, -ENOMEM);
-    cf_convert_read(cell, c->grid.syntax.escapes, &guess);
+    cf_convert_read(cell, c, &guess);
     cf_fail(err, -EINVAL, "line %" PRIu64 ": \"%s\" does not fit %s; %s",
             cf_grid_line(&c->grid, c->row, c->column), cf_excerpt_of(cell.text, cell.len).text,
             cf_type_name(column->rule == CF_INFERRED ? column->plan.type : column->given, type),
@@ -49,12 +51,12 @@ int cf_columns_refuse(const cf_columns *columns, cf_conversion *c, cf_error *err
 /* Why a column that looks typed is a string, or NULL. */
 static const char *why_string(const cf_columns *columns, const cf_column *column)
 {
-    uint32_t traits = column->evidence.traits, classes = traits & CF_CLASSES;
+    uint32_t traits = column->plan.traits, classes = traits & CF_CLASSES;
     uint32_t barred = traits & column->plan.barred;
 
     if (traits & CF_SHORT_YEAR)
         return "its dates have two-digit years";
-    if (traits & CF_IS_GROUPED)
+    if ((traits & CF_IS_GROUPED) && (barred & CF_IS_GROUPED))
         return "its numbers have marks between groups of digits";
     if ((classes & CF_IS_TEXT) ||
         (columns->syntax.escapes == CF_VERBATIM && (traits & CF_IS_DOUBTFUL)))
@@ -93,9 +95,11 @@ static void note(notes *out, const char *what, const char *detail)
 
 static void note_guesses(const cf_columns *columns, const cf_column *column, notes *out)
 {
-    uint32_t traits = column->evidence.traits;
+    uint32_t traits = column->plan.traits;
     bool month_first = column->plan.order == CF_DATES_MDY;
 
+    if (traits & CF_IS_GROUPED)
+        note(out, "dropped the marks between groups of digits", " (--type or --decimal overrides)");
     if ((traits & CF_HAS_COMMA) && !columns->options->point)
         note(out, "read commas as decimal marks", " (--decimal overrides)");
     if ((traits & CF_HAS_POINT) && !columns->options->point && columns->syntax.delimiter == ';' &&
@@ -116,22 +120,74 @@ static void note_guesses(const cf_columns *columns, const cf_column *column, not
         note(out, "read \"\" as null, since every value is quoted", "");
 }
 
+static void add_null_option(cf_buf *out, const char *text)
+{
+    cf_buf_printf(out, " --null '");
+    for (; *text; text++)
+        cf_buf_printf(out, *text == '\'' ? "'\\%c'" : "%c", *text);
+    cf_buf_printf(out, "'");
+}
+
+/* Names the cells that keep a column from being numbers, dates or bools. */
+static void note_marks(const cf_columns *columns, const cf_census *census, notes *out)
+{
+    const char *sort = census->traits == CF_IS_NUMBER                 ? "numbers"
+                       : census->traits == CF_IS_BOOL                 ? "bools"
+                       : census->traits & (CF_IS_NUMBER | CF_IS_BOOL) ? "values"
+                                                                      : "dates or times";
+    size_t count = census->closed ? 1 : census->count;
+    cf_buf text = {0};
+
+    if (census->closed)
+        cf_buf_printf(&text, "since");
+    else
+        cf_buf_printf(&text, "though it is %s but for %" PRIu64 " cell%s:", sort, census->texts,
+                      cf_plural(census->texts));
+    for (size_t i = 0; i < count; i++)
+        cf_buf_printf(&text, "%s line %" PRIu64 " holds \"%s\"", i ? "," : "",
+                      census->marks[i].line, census->marks[i].text.text);
+    if (columns->alone) {
+        cf_buf_printf(&text, " (write \\N for null)");
+    } else if (census->closed) {
+        cf_buf_printf(&text, ", among other texts (--null makes a text null)");
+    } else {
+        cf_buf_printf(&text, "; for nulls there, give");
+        for (size_t i = 0; i < count; i++)
+            add_null_option(&text, census->marks[i].text.text);
+    }
+    out->report->failed |= text.failed;
+    if (!text.failed)
+        note(out, "kept as a string, ", (const char *)text.data);
+    cf_buf_free(&text);
+}
+
 static void note_string(const cf_columns *columns, size_t at, notes *out)
 {
+    const cf_census *census = &columns->censuses[at];
     const char *why = why_string(columns, &columns->each[at]);
-    char example[sizeof(cf_excerpt) + 96];
 
-    for (size_t i = 0; !why && i < columns->example_count; i++) {
-        const cf_example *kept = &columns->examples[i];
-        if (kept->column != at)
-            continue;
-        snprintf(example, sizeof example,
-                 "line %" PRIu64 " holds \"%s\" (--null makes a text null)", kept->line,
-                 kept->value.text);
-        why = example;
-    }
+    if (census->json && columns->options->nested)
+        why = "no one type holds all its JSON values exactly";
+    else if (census->json)
+        why = columns->alone ? "it is JSON (mount --nested reads lists and structs)"
+                             : "it is JSON (--nested reads lists and structs)";
+    else if (!why && !census->values && (columns->each[at].plan.traits & CF_IS_GROUPED))
+        why = "its groups of digits may not be numbers";
     if (why)
         note(out, "kept as a string, since ", why);
+    else if (census->values && census->count &&
+             (!census->closed || census->values >= census->texts))
+        note_marks(columns, census, out);
+}
+
+static void note_lookalike(const cf_census *census, notes *out)
+{
+    char detail[sizeof(cf_excerpt) + 128];
+
+    snprintf(detail, sizeof detail,
+             "%s on line %" PRIu64 " may be a code or a label (--type COLUMN=string keeps it)",
+             census->marks[0].text.text, census->marks[0].line);
+    note(out, "read as numbers, though ", detail);
 }
 
 void cf_columns_report(const cf_columns *columns, cf_buf *report)
@@ -143,8 +199,13 @@ void cf_columns_report(const cf_columns *columns, cf_buf *report)
         out.column = columns->schema.fields[i].name;
         if (cf_type_width(column->plan.type))
             note_guesses(columns, column, &out);
-        else if (column->rule == CF_INFERRED)
+        else if (cf_type_is_valueless(column->plan.type) && (column->plan.traits & CF_IS_NULL_WORD))
+            note(&out, "read NA and its like as null",
+                 ", since it holds nothing else (--type overrides)");
+        else if (column->rule == CF_INFERRED && column->plan.type.kind == CF_STRING)
             note_string(columns, i, &out);
+        if (columns->censuses[i].lookalike)
+            note_lookalike(&columns->censuses[i], &out);
     }
     if (out.count > CF_REPORT_LINES)
         cf_buf_printf(report, "and %zu more such notes\n", out.count - CF_REPORT_LINES);

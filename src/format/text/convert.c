@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "src/format/json/json_shape.h"
 #include "src/format/text/fast_path.h"
+#include "src/format/text/nested.h"
 
 /* Rows are taken a tile at a time, so that their text stays in the cache from column to column. */
 #define TILE_ROWS 128
@@ -18,20 +21,18 @@ static void blame(cf_conversion *c, cf_fit fit, uint32_t row, size_t column)
     }
 }
 
-static bool is_json_nonfinite(cf_cell cell)
+void cf_convert_read(cf_cell cell, const cf_conversion *c, cf_guess *out)
 {
-    size_t sign = cell.text[0] == '-';
+    cf_escapes escapes = c->grid.syntax.escapes;
+    char point = c->options->point;
 
-    return (cell.len == 3 && memcmp(cell.text, "NaN", 3) == 0) ||
-           (cell.len == sign + 8 && memcmp(cell.text + sign, "Infinity", 8) == 0);
-}
-
-void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_guess *out)
-{
     cf_guess_of(cell.text, cell.len, !cell.quoted, out);
+    if (point && escapes == CF_DOUBLED && cf_guess_is_loose(out->traits) &&
+        (out->traits & (point == '.' ? CF_HAS_COMMA : CF_HAS_POINT)))
+        cf_guess_as_thousands(out);
     /* JSON has no other way than a string to write NaN, a date or a time. */
     if (cell.quoted && escapes == CF_VERBATIM && (out->traits & (CF_IS_BOOL | CF_IS_NUMBER)) &&
-        !is_json_nonfinite(cell))
+        !cf_json_is_nonfinite(cell.text, cell.len))
         out->traits |= CF_IS_DOUBTFUL;
     if (!cell.quoted && (out->traits & CF_CLASSES))
         out->traits |= CF_IS_BARE;
@@ -92,7 +93,21 @@ static cf_fit store_short_bool(const cf_guess *guess, uint8_t *value)
     return *value || cf_is_any_of(guess->text[0], "fF0") ? CF_FITS : CF_HOPELESS;
 }
 
-static cf_fit store(const cf_column *column, const cf_guess *guess, void *value)
+static cf_fit store_duration(cf_column *column, const cf_guess *guess, void *value)
+{
+    cf_i128 nanos;
+    uint8_t places = 9;
+
+    if (cf_parse_duration(guess->text, guess->len, &nanos) < 0)
+        return CF_HOPELESS;
+    for (; places && nanos % 1000 == 0; nanos /= 1000)
+        places -= 3;
+    column->evidence.ticks = CF_MAX(column->evidence.ticks, places);
+    return cf_parse_fixed(guess->text, guess->len, column->plan.type, value) == 0 ? CF_FITS
+                                                                                  : CF_MISFIT;
+}
+
+static cf_fit store(cf_column *column, const cf_guess *guess, void *value)
 {
     cf_type type = column->plan.type;
     uint32_t classes = type.kind == CF_BOOL ? CF_IS_BOOL
@@ -101,6 +116,8 @@ static cf_fit store(const cf_column *column, const cf_guess *guess, void *value)
                            : CF_IS_DATE | CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED;
     uint32_t barred = guess->traits & column->plan.barred;
 
+    if (type.kind == CF_DURATION)
+        return store_duration(column, guess, value);
     if (classes == CF_IS_BOOL && column->rule == CF_FORCED && guess->len == 1)
         return store_short_bool(guess, value);
     if (!(guess->traits & classes) || (barred & CF_IS_PADDED))
@@ -128,8 +145,10 @@ static int convert_fixed(cf_conversion *c, size_t at, uint32_t row)
     if (cf_grid_cell(&c->grid, row, at, &c->scratch, &cell) < 0)
         return -ENOMEM;
     if (!cell.null && !cf_convert_is_null(c->options, cell)) {
-        cf_convert_read(cell, c->grid.syntax.escapes, &guess);
-        cf_infer_note(column, &guess, row);
+        cf_convert_read(cell, c, &guess);
+        cf_infer_note(column, &guess);
+        if ((guess.traits & column->plan.groups) && cf_guess_is_loose(guess.traits))
+            cf_guess_as_thousands(&guess);
         if (guess.traits & CF_CLASSES) {
             cf_fit fit = store(column, &guess, value);
             if (fit != CF_FITS)
@@ -175,11 +194,9 @@ static int convert_bytes(cf_conversion *c, size_t at, uint32_t row)
     cf_guess guess;
     int64_t len = 0;
 
-    /* A column's first values are all looked at, to learn whether its text is the exception. */
-    bool early = cf_type_is_valueless(out->type) && row < TILE_ROWS;
-    if (!null && (early || !cf_infer_is_settled(column) || out->type.kind == CF_BINARY)) {
-        cf_convert_read(cell, c->grid.syntax.escapes, &guess);
-        cf_infer_note(column, &guess, row);
+    if (!null && (!cf_infer_is_settled(column) || out->type.kind == CF_BINARY)) {
+        cf_convert_read(cell, c, &guess);
+        cf_infer_note(column, &guess);
         null = out->type.kind == CF_BINARY && !(guess.traits & CF_CLASSES);
     }
     if (null || cf_type_is_valueless(out->type))
@@ -213,24 +230,51 @@ static int convert_strings(cf_conversion *c, size_t at, uint32_t row, uint32_t e
     return rc;
 }
 
+/* A nested column is converted whole; the others are made ready for their tiles. */
+static int start_column(cf_conversion *c, size_t at)
+{
+    cf_vector *out = &c->batch.columns[at];
+    uint32_t rows = c->batch.rows, misfit = rows;
+    int rc = cf_nested_survey(c, at);
+
+    if (rc == 0 && cf_type_is_nested(out->type)) {
+        rc = cf_nested_convert(c, at, &misfit);
+    } else if (rc == 0 && (rc = cf_vector_reserve(out, rows, 0)) == 0) {
+        memset(out->validity, 0xff, (rows + 7) / 8);
+        out->count = rows;
+    }
+    if (misfit < rows)
+        blame(c, c->columns[at].rule == CF_FORCED ? CF_HOPELESS : CF_MISFIT, misfit, at);
+    return rc;
+}
+
 int cf_convert(cf_conversion *c)
 {
     uint32_t rows = c->batch.rows = cf_grid_count(&c->grid);
     int rc = 0;
 
     c->fit = CF_FITS;
-    for (size_t at = 0; at < c->batch.count; at++) {
-        cf_vector *out = &c->batch.columns[at];
-        if ((rc = cf_vector_reserve(out, rows, 0)) < 0)
-            return rc;
-        memset(out->validity, 0xff, (rows + 7) / 8);
-        out->count = rows;
-    }
+    for (size_t at = 0; rc == 0 && at < c->batch.count; at++)
+        rc = start_column(c, at);
     for (uint32_t row = 0; rc == 0 && row < rows && c->fit != CF_HOPELESS; row += TILE_ROWS) {
         uint32_t end = CF_MIN(row + TILE_ROWS, rows);
-        for (size_t at = 0; rc == 0 && at < c->batch.count; at++)
-            rc = cf_type_width(c->batch.columns[at].type) ? convert_values(c, at, row, end)
-                                                          : convert_strings(c, at, row, end);
+        for (size_t at = 0; rc == 0 && at < c->batch.count; at++) {
+            cf_type type = c->batch.columns[at].type;
+            if (cf_type_width(type))
+                rc = convert_values(c, at, row, end);
+            else if (!cf_type_is_nested(type))
+                rc = convert_strings(c, at, row, end);
+        }
     }
     return rc;
+}
+
+void cf_conversion_free(cf_conversion *c)
+{
+    cf_grid_free(&c->grid);
+    cf_batch_free(&c->batch);
+    cf_buf_free(&c->scratch);
+    cf_buf_free(&c->compact);
+    cf_json_parser_free(&c->parser);
+    free(c->columns);
 }

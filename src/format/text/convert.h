@@ -6,6 +6,7 @@
 #define CF_FORMAT_CONVERT_H
 #include <string.h>
 
+#include "src/format/json/json_parser.h"
 #include "src/format/text/grid.h"
 #include "src/format/text/infer.h"
 
@@ -25,13 +26,15 @@ typedef struct cf_conversion {
     cf_fit fit; /* of the worst cell, and the first such */
     uint32_t row;
     size_t column;
-    cf_buf scratch;
+    cf_buf scratch, compact;
+    cf_json_parser parser;
 } cf_conversion;
 
 /* Returns 0 or -ENOMEM. */
 int cf_convert(cf_conversion *conversion);
 /* Reads a decoded cell as cf_convert does. */
-void cf_convert_read(cf_cell cell, cf_escapes escapes, cf_guess *out);
+void cf_convert_read(cf_cell cell, const cf_conversion *conversion, cf_guess *out);
+void cf_conversion_free(cf_conversion *conversion);
 
 /* Whether --null names the cell. */
 static inline bool cf_convert_is_null(const cf_source_options *options, cf_cell cell)

@@ -100,6 +100,14 @@ void cf_grid_clear(cf_grid *grid)
     grid->last = false;
 }
 
+void cf_grid_swap(cf_grid *a, cf_grid *b)
+{
+    cf_grid held = *a;
+
+    *a = *b;
+    *b = held;
+}
+
 void cf_grid_free(cf_grid *grid)
 {
     cf_buf_free(&grid->text);

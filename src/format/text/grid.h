@@ -14,7 +14,7 @@
 typedef enum cf_escapes {
     CF_DOUBLED,     /* CSV: a quote inside quotes is written twice */
     CF_BACKSLASHED, /* column files */
-    CF_VERBATIM     /* from JSON: strings lie between quotes, with nothing escaped */
+    CF_VERBATIM     /* from JSON: strings lie between quotes, unescaped; the rest is bare */
 } cf_escapes;
 
 /* Neither a delimiter nor a quote can be a line end, so this stands for none. */
@@ -84,6 +84,7 @@ uint64_t cf_grid_line_ends(const cf_grid *grid, size_t from, size_t to);
 
 /* Keeps the memory, unless a huge record took it. */
 void cf_grid_clear(cf_grid *grid);
+void cf_grid_swap(cf_grid *a, cf_grid *b);
 void cf_grid_free(cf_grid *grid);
 
 /* A file as a series of grids. Implementations embed this as their first member. */

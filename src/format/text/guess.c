@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define GROUPED_DIGITS 48
+
 static bool is_null_word(const char *text, size_t len)
 {
     static const char *const words[] = {"NA", "N/A", "NULL", "null", "#N/A", "\\N"};
@@ -16,7 +18,7 @@ static bool is_null_word(const char *text, size_t len)
 static bool may_be_grouped(const cf_number *number)
 {
     return !number->exponent && number->scale == 3 && number->precision >= 4 &&
-           number->precision <= 6;
+           number->precision <= 6 && !number->padded;
 }
 
 static uint32_t number_traits(bool comma, cf_guess *out)
@@ -41,38 +43,67 @@ static uint32_t number_traits(bool comma, cf_guess *out)
     return traits;
 }
 
-/* Which decimal mark a number with several marks implies. Four groups between points may as well
- * be a network address. */
-static uint32_t implied_mark(char first, char last, size_t marks, size_t last_digits)
+/* The bytes of the mark that may group digits here, or 0. */
+static size_t group_mark(const char *text, size_t len)
 {
-    if (first != last)
-        return last == '.' ? CF_SURE_POINT : last == ',' ? CF_SURE_COMMA : 0;
-    if (last_digits != 3 || marks == 1)
-        return 0;
-    return last == ',' ? CF_SURE_POINT : last == '.' && marks != 3 ? CF_SURE_COMMA : 0;
+    static const char *const marks[] = {",", ".", "'", " ", "\u00a0", "\u202f", "\u2019"};
+
+    for (size_t i = 0; i < CF_COUNT(marks); i++)
+        if (strlen(marks[i]) <= len && memcmp(text, marks[i], strlen(marks[i])) == 0)
+            return strlen(marks[i]);
+    return 0;
 }
 
-/* The traits of text that looks like 1,234,567.50, in any country's marks; else 0. */
-static uint32_t grouped_traits(const char *text, size_t len)
+static size_t count_digits(const char *text, size_t len)
 {
-    size_t at = text[0] == '-', digits = 0, groups = 0;
-    char first = 0, last = 0;
+    size_t count = 0;
 
-    for (; at < len; at++) {
-        if (text[at] >= '0' && text[at] <= '9') {
-            digits++;
-            continue;
-        }
-        if (!cf_is_any_of(text[at], ",.' ") || digits == 0 || digits > 3 || (groups && digits != 3))
-            return 0;
-        last = text[at];
-        if (groups++ == 0)
-            first = last;
-        digits = 0;
-    }
-    if (!digits || groups == 0 || (groups == 1 && digits != 3))
+    while (count < len && text[count] >= '0' && text[count] <= '9')
+        count++;
+    return count;
+}
+
+/* The traits of a number such as 1,234,567.50, in any country's marks; else 0. */
+static uint32_t grouped_traits(const char *text, size_t len, cf_guess *out)
+{
+    size_t sign = text[0] == '-', at = sign + count_digits(text + sign, len - sign), kept = at,
+           groups = 0;
+    const char *mark = text + at;
+    size_t width = group_mark(mark, len - at);
+    char plain[GROUPED_DIGITS];
+
+    if (at == sign || at > sign + 3 || text[sign] == '0' || !width || len > sizeof plain)
         return 0;
-    return CF_IS_GROUPED | implied_mark(first, last, groups, digits);
+    memcpy(plain, text, at);
+    for (; len - at >= width + 3 && !memcmp(text + at, mark, width) &&
+           count_digits(text + at + width, len - at - width) == 3;
+         at += width + 3, groups++, kept += 3)
+        memcpy(plain + kept, text + at + width, 3);
+    bool fraction = at < len, comma = fraction ? text[at] == ',' : *mark == '.';
+    if (!groups ||
+        (fraction && (!cf_is_any_of(text[at], ",.") || text[at] == *mark || at + 1 == len ||
+                      at + 1 + count_digits(text + at + 1, len - at - 1) < len)))
+        return 0;
+    /* These are as likely a telephone number and a network address. */
+    if (!fraction && (*mark == ' ' || (*mark == '.' && groups == 3)))
+        return CF_IS_TEXT | CF_IS_GROUPED;
+    memcpy(plain + kept, text + at, len - at);
+    cf_number_scan(plain, kept + len - at, comma ? ',' : '.', &out->number);
+    uint32_t traits = number_traits(comma, out) | CF_IS_GROUPED;
+    if (!fraction && !cf_is_any_of(*mark, ",."))
+        return traits;
+    return traits | (comma ? CF_HAS_COMMA | CF_SURE_COMMA : CF_HAS_POINT | CF_SURE_POINT);
+}
+
+void cf_guess_as_thousands(cf_guess *guess)
+{
+    bool comma = guess->traits & CF_HAS_POINT;
+
+    guess->number.scale = 0;
+    guess->number.point = false;
+    guess->traits = (guess->traits & (CF_IS_BARE | CF_IS_DOUBTFUL)) | number_traits(comma, guess) |
+                    CF_IS_GROUPED |
+                    (comma ? CF_HAS_COMMA | CF_SURE_COMMA : CF_HAS_POINT | CF_SURE_POINT);
 }
 
 static uint32_t traits_of(const char *text, size_t len, cf_guess *out)
@@ -89,7 +120,9 @@ static uint32_t traits_of(const char *text, size_t len, cf_guess *out)
     if (cf_number_scan(text, len, ',', &out->number) && !out->number.bare)
         return number_traits(true, out);
     uint32_t traits = cf_guess_moment(text, len, out);
-    return traits ? traits : CF_IS_TEXT | grouped_traits(text, len);
+    if (!traits)
+        traits = grouped_traits(text, len, out);
+    return traits ? traits : CF_IS_TEXT;
 }
 
 void cf_guess_of(const char *text, size_t len, bool trim, cf_guess *out)

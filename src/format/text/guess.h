@@ -41,9 +41,8 @@ enum {
     CF_IS_RESPELT = 1 << 23, /* a date that is not ISO */
     CF_NO_NANOS = 1 << 24,   /* beyond the range of timestamp(ns) */
 
-    /* Text that is worth a word in the report. */
-    CF_SHORT_YEAR = 1 << 25,
-    CF_IS_GROUPED = 1 << 26,
+    CF_SHORT_YEAR = 1 << 25, /* text, but worth a word in the report */
+    CF_IS_GROUPED = 1 << 26, /* has marks between thousands, and the decimal mark that they imply */
     /* Does not fit the type that the column had. */
     CF_OUTGROWS = 1 << 27,
 
@@ -66,7 +65,15 @@ typedef struct cf_guess {
 
 /* Spaces around the text are passed over if `trim` is set. */
 void cf_guess_of(const char *text, size_t len, bool trim, cf_guess *out);
-/* The part of that which knows dates and times. Returns the traits, or 0. */
+/* Whether the one mark of a number may be a decimal mark or group thousands, as in 1,234. */
+static inline bool cf_guess_is_loose(uint32_t traits)
+{
+    return (traits & (CF_HAS_POINT | CF_HAS_COMMA)) && !(traits & (CF_SURE_POINT | CF_SURE_COMMA));
+}
+
+/* Reads such a number as thousands. */
+void cf_guess_as_thousands(cf_guess *guess);
+/* The part of cf_guess_of that knows dates and times. Returns the traits, or 0. */
 uint32_t cf_guess_moment(const char *text, size_t len, cf_guess *out);
 
 static inline bool cf_is_any_of(int byte, const char *set)

@@ -1,9 +1,13 @@
 #include "src/format/text/infer.h"
 
+#include <errno.h>
 #include <string.h>
+
+#include "src/format/json/json_shape.h"
 
 #define TOO_MANY 63
 #define USUAL_DIGITS 18
+#define LOOSE_DIGITS 6
 #define MARKS (CF_HAS_POINT | CF_HAS_COMMA)
 
 static const cf_type string_type = {.kind = CF_STRING};
@@ -43,12 +47,17 @@ static void note_number(cf_column *column, const cf_number *number)
         note_growth(column, number);
 }
 
-void cf_infer_note(cf_column *column, const cf_guess *guess, uint32_t row)
+void cf_infer_note(cf_column *column, const cf_guess *guess)
 {
     cf_evidence *evidence = &column->evidence;
 
-    if (guess->traits & ~evidence->traits & CF_IS_TEXT)
-        column->text_row = row;
+    /* A mark that the column has used for decimals is known. */
+    if (column->rule == CF_INFERRED && cf_guess_is_loose(guess->traits) &&
+        !(evidence->traits & (guess->traits & CF_HAS_POINT ? CF_SURE_POINT : CF_SURE_COMMA))) {
+        evidence->loose |= guess->traits & MARKS;
+        evidence->traits |= guess->traits & ~(uint32_t)(MARKS | CF_NO_INT64);
+        return;
+    }
     evidence->traits |= guess->traits;
     if (guess->traits & (CF_IS_CLOCK | CF_IS_STAMP | CF_IS_ZONED))
         evidence->ticks = CF_MAX(evidence->ticks, guess->moment.scale);
@@ -56,11 +65,17 @@ void cf_infer_note(cf_column *column, const cf_guess *guess, uint32_t row)
         note_number(column, &guess->number);
 }
 
-bool cf_infer_merge(cf_evidence *to, const cf_evidence *from)
+int cf_infer_merge(cf_evidence *to, const cf_evidence *from)
 {
     bool more = (from->scales & ~to->scales) || (from->traits & ~to->traits) ||
-                from->whole > to->whole || from->ticks > to->ticks || from->kind > to->kind;
+                from->whole > to->whole || from->ticks > to->ticks || from->kind > to->kind ||
+                (from->loose & ~to->loose);
+    cf_type shape = to->shape;
 
+    if (cf_json_shape_merge(&to->shape, from->shape) < 0)
+        return -ENOMEM;
+    more |= !cf_type_equal(shape, to->shape);
+    to->loose |= from->loose;
     to->scales |= from->scales;
     to->traits |= from->traits;
     to->whole = CF_MAX(to->whole, from->whole);
@@ -82,7 +97,40 @@ uint32_t cf_infer_marks(const cf_column *column)
     bool numeric =
         (traits & (CF_CLASSES | CF_IS_PADDED)) == CF_IS_NUMBER && (traits & MARKS) != MARKS;
 
-    return numeric || (traits & CF_IS_GROUPED) ? traits & (CF_SURE_POINT | CF_SURE_COMMA) : 0;
+    return numeric ? traits & (CF_SURE_POINT | CF_SURE_COMMA) : 0;
+}
+
+/* The mark of a column's numbers such as 1,234 that is shown to group thousands, or 0. */
+static uint32_t grouping_mark(const cf_evidence *evidence, const cf_locale *locale)
+{
+    uint32_t sure = evidence->traits & (CF_SURE_POINT | CF_SURE_COMMA);
+    /* A writer that gives three places gives them to every number. */
+    bool wholes = evidence->scales & 1;
+
+    if (!locale->delimiter || locale->point)
+        return 0;
+    if (!sure && (wholes || (locale->delimiter == ',' && evidence->loose == CF_HAS_COMMA)))
+        sure = locale->marks;
+    if (!sure && wholes && locale->delimiter == ',')
+        sure = CF_SURE_POINT;
+    return evidence->loose & (sure == CF_SURE_POINT   ? CF_HAS_COMMA
+                              : sure == CF_SURE_COMMA ? CF_HAS_POINT
+                                                      : 0);
+}
+
+static void settle_loose(cf_evidence *evidence, uint32_t groups)
+{
+    if (groups) {
+        evidence->traits |= CF_IS_GROUPED | (groups == CF_HAS_COMMA ? CF_HAS_POINT | CF_SURE_POINT
+                                                                    : CF_HAS_COMMA | CF_SURE_COMMA);
+        evidence->scales |= 1;
+    }
+    if (evidence->loose & ~groups) {
+        evidence->traits |= (evidence->loose & ~groups) | CF_NO_INT64;
+        evidence->scales |= 1U << 3;
+    }
+    if (evidence->loose)
+        evidence->whole = CF_MAX(evidence->whole, groups ? LOOSE_DIGITS : LOOSE_DIGITS / 2);
 }
 
 static uint8_t most_places(const cf_evidence *evidence)
@@ -148,7 +196,8 @@ static uint32_t doubtful_marks(const cf_column *column, const cf_locale *locale)
         return locale->point == ',' ? CF_HAS_POINT : CF_HAS_COMMA;
     /* Between commas, "1,5" is as likely a list, unless the column must hold numbers. */
     if (!locale->delimiter || locale->delimiter == ',')
-        return locale->delimiter && column->rule != CF_INFERRED && sure_comma && !sure_point
+        return locale->delimiter && (column->rule != CF_INFERRED || (traits & CF_IS_GROUPED)) &&
+                       sure_comma && !sure_point
                    ? CF_HAS_POINT
                    : CF_HAS_COMMA;
     if (sure_comma || sure_point)
@@ -204,12 +253,22 @@ static cf_type infer_type(const cf_evidence *evidence, uint32_t barred)
     }
 }
 
-cf_column_plan cf_infer_plan(const cf_column *column, const cf_locale *locale)
+cf_column_plan cf_infer_plan(const cf_column *seen, const cf_locale *locale)
 {
-    const cf_evidence *evidence = &column->evidence;
-    cf_column_plan plan = {column->given, (uint8_t)order_of(evidence->traits, locale->order),
-                           locale->order == CF_DATES_MDY, doubtful_marks(column, locale)};
+    cf_column settled = *seen;
+    const cf_column *column = &settled;
+    const cf_evidence *evidence = &settled.evidence;
+    uint32_t groups = grouping_mark(evidence, locale);
 
+    settle_loose(&settled.evidence, groups);
+    cf_column_plan plan = {column->given,
+                           (uint8_t)order_of(evidence->traits, locale->order),
+                           locale->order == CF_DATES_MDY,
+                           groups,
+                           evidence->traits,
+                           doubtful_marks(column, locale)};
+    if (!locale->delimiter)
+        plan.barred |= CF_IS_GROUPED;
     plan.barred |= plan.dots_mdy ? CF_DOTTED_NOT_MDY : CF_DOTTED_NOT_DMY;
     if (plan.order)
         plan.barred |= plan.order == CF_DATES_DMY ? CF_NOT_DMY : CF_NOT_MDY;
@@ -217,11 +276,13 @@ cf_column_plan cf_infer_plan(const cf_column *column, const cf_locale *locale)
         plan.barred |= CF_IS_PADDED;
     if (column->rule == CF_INFERRED) {
         plan.barred |= CF_IS_DOUBTFUL | (plan.order ? 0 : CF_NEEDS_ORDER);
-        plan.type = infer_type(evidence, plan.barred);
+        plan.type = cf_type_is_nested(evidence->shape) ? evidence->shape
+                                                       : infer_type(evidence, plan.barred);
+    } else if (column->rule == CF_EXISTING && cf_type_is_nested(evidence->shape)) {
+        plan.type = evidence->shape;
     } else if (column->rule == CF_EXISTING && cf_type_is_number(plan.type)) {
         plan.type = widen_number(evidence, plan.type);
-    } else if (column->rule == CF_EXISTING && plan.type.kind >= CF_TIME &&
-               plan.type.kind <= CF_TIMESTAMPTZ) {
+    } else if (column->rule == CF_EXISTING && cf_type_has_clock(plan.type)) {
         plan.type.scale = CF_MAX(plan.type.scale, evidence->ticks);
     }
     return plan;

@@ -10,6 +10,10 @@
 typedef struct cf_evidence {
     uint64_t scales; /* bit N: a number has N places. The top bit stands for too many. */
     uint32_t traits;
+    /* The CF_HAS_ marks of numbers such as 1,234, which have no part in `scales` or `traits` until
+     * it is settled what the mark means. */
+    uint32_t loose;
+    cf_type shape; /* as in json_shape.h, where it is sought */
     uint8_t whole; /* the most digits before the point */
     uint8_t ticks; /* the most places of a second */
     uint8_t kind;  /* the least integer kind of the existing type's sign that holds all */
@@ -26,6 +30,8 @@ typedef struct cf_column_plan {
     cf_type type;
     uint8_t order;   /* a cf_date_order */
     bool dots_mdy;   /* 03.01.2024 is in March */
+    uint32_t groups; /* the CF_HAS_ mark of numbers such as 1,234 that groups thousands, if any */
+    uint32_t traits; /* the evidence's, with those numbers settled */
     uint32_t barred; /* traits that make a cell a misfit */
 } cf_column_plan;
 
@@ -34,7 +40,6 @@ typedef struct cf_column {
     cf_type given; /* unless inferred */
     cf_evidence evidence;
     cf_column_plan plan;
-    uint32_t text_row; /* where in its grid CF_IS_TEXT was first seen */
 } cf_column;
 
 /* What holds for a whole file. */
@@ -45,9 +50,9 @@ typedef struct cf_locale {
     uint32_t marks; /* the CF_SURE_ traits of its columns of numbers */
 } cf_locale;
 
-void cf_infer_note(cf_column *column, const cf_guess *guess, uint32_t row);
-/* Returns whether that added anything. */
-bool cf_infer_merge(cf_evidence *to, const cf_evidence *from);
+void cf_infer_note(cf_column *column, const cf_guess *guess);
+/* Returns whether that added anything, or -ENOMEM. */
+int cf_infer_merge(cf_evidence *to, const cf_evidence *from);
 /* Whether the column is text or bytes whatever else it holds. */
 bool cf_infer_is_settled(const cf_column *column);
 /* The CF_SURE_ traits of a column of numbers, grouped or not: what it says of the whole file. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "src/base/cancel.h"
 #include "src/base/ordered.h"
 #include "src/format/text/columns.h"
 
@@ -48,12 +49,7 @@ static void run_job(cf_task *task)
 
 static void free_job(void *work)
 {
-    cf_conversion *c = &((job *)work)->conversion;
-
-    cf_grid_free(&c->grid);
-    cf_batch_free(&c->batch);
-    cf_buf_free(&c->scratch);
-    free(c->columns);
+    cf_conversion_free(&((job *)work)->conversion);
 }
 
 static cf_grid *vacant_grid(const pipeline *p)
@@ -108,9 +104,10 @@ static int judge(pipeline *p, cf_conversion **out, cf_error *err)
     job *work = cf_ordered_take(&p->jobs);
     cf_conversion *c = *out = &work->conversion;
 
-    if (work->rc < 0)
-        return cf_check(err, work->rc);
-    p->surveying |= cf_columns_learn(&p->columns, c);
+    int rc = work->rc < 0 ? work->rc : cf_columns_learn(&p->columns, c);
+    if (rc < 0)
+        return cf_check(err, rc);
+    p->surveying |= rc;
     p->misfit = c->fit == CF_HOPELESS || (c->fit == CF_MISFIT && p->surveyed && !p->surveying);
     p->surveying |= c->fit == CF_MISFIT;
     return p->misfit ? cf_columns_refuse(&p->columns, c, err) : 0;
@@ -122,6 +119,7 @@ static int rewind_input(pipeline *p, cf_error *err)
         cf_ordered_take(&p->jobs);
     p->drained = p->surveying = false;
     p->failure.code = 0;
+    cf_columns_recount(&p->columns);
     if (++p->restarts > RESTARTS_MAX)
         return cf_fail(err, -EIO, "the input keeps changing while it is read");
     return p->records->rewind(p->records, err);
@@ -139,9 +137,7 @@ static int prime(pipeline *p, cf_error *err)
         return rc;
     p->surveying = false;
     p->surveyed = c->grid.last;
-    cf_grid first = c->grid;
-    c->grid = *vacant_grid(p);
-    *vacant_grid(p) = first;
+    cf_grid_swap(&c->grid, vacant_grid(p));
     return submit(p, err);
 }
 
@@ -200,10 +196,12 @@ static int next_batch(pipeline *p, cf_batch *batch, cf_error *err)
         }
         if (cf_ordered_count(&p->jobs) == 0)
             return finish(p, err);
-        int rc = judge(p, &c, err);
-        if (rc < 0)
+        int rc = cf_cancel_check(err);
+        if (rc < 0 || (rc = judge(p, &c, err)) < 0)
             return rc;
         bool wanted = !p->surveying && c->batch.rows > 0;
+        if (wanted && p->report && cf_columns_count(&p->columns, c) < 0)
+            return cf_check(err, -ENOMEM);
         if (wanted)
             cf_batch_swap(batch, &c->batch);
         /* Huge cells that move from column to column would leave each with room for one. */
