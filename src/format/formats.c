@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "src/format/arrow/ipc_read.h"
+#include "src/format/feather/feather.h"
 #include "src/format/identify.h"
 #include "src/format/text/open.h"
 
@@ -26,6 +27,8 @@ static const cf_format formats[] = {
      .writable = false},
     {CF_SOURCE_ARROW, "arrow", "Arrow", {"arrow", "feather", "arrows"}, cf_arrow_sniff, open_arrow,
      .typed = true, .writable = true},
+    {CF_SOURCE_FEATHER_1, NULL, "Feather", {NULL}, cf_feather_sniff, cf_feather_open,
+     .typed = true},
     {CF_SOURCE_TEXT, "text", "column text", {NULL}, NULL, cf_text_open_delimited,
      .by_line = true, .writable = true},
 };
@@ -51,7 +54,7 @@ static bool answers_to(const cf_format *format, const char *word)
     for (const char *const *suffix = format->suffixes; *suffix; suffix++)
         if (strcasecmp(word, *suffix) == 0)
             return true;
-    return strcasecmp(word, format->name) == 0;
+    return format->name && strcasecmp(word, format->name) == 0;
 }
 
 const cf_format *cf_format_named(const char *word)

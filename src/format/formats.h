@@ -17,6 +17,7 @@ typedef enum cf_source_format {
     CF_SOURCE_JSON,
     CF_SOURCE_ARROW,
     CF_SOURCE_PARQUET,
+    CF_SOURCE_FEATHER_1,
     CF_SOURCE_TEXT,   /* the column-file form, tab-separated, with no header */
     CF_SOURCE_FOREIGN /* a table that is not read, such as .xlsx; it has no row */
 } cf_source_format;
@@ -26,7 +27,7 @@ typedef enum cf_source_format {
 
 typedef struct cf_format {
     cf_source_format id;
-    const char *name;  /* for --format */
+    const char *name;  /* for --format; NULL if only its content tells it */
     const char *title; /* for messages */
     /* Without the dot. A written file takes the first; all are accepted by --format. */
     const char *suffixes[4];

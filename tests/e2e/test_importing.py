@@ -1,12 +1,18 @@
 """Files as people save them, through the command (from a file and a pipe) and the mount."""
 
+import bz2
 import csv
+import datetime
 import gzip
 import io
 import json
+import lzma
 import re
 import subprocess
+import zipfile
 
+import pyarrow as pa
+import pyarrow.feather
 import pytest
 from cells import read_column, read_schema
 from harness import ROOT, Store, colfs, run
@@ -90,11 +96,16 @@ def test_each_case_gives_its_expected_result(importer, case):
     expected = json.loads((CASES / f"{case}.expected.json").read_text())
     (source,) = (p for p in CASES.glob(f"{case}.*") if "expected" not in p.name)
     arguments = source.read_bytes(), source.name.removeprefix(case)
+    if source.suffix == ".txt" and importer.way == "mount":
+        arguments = source.read_bytes(), ".csv"
     if "refuse" in expected:
         said = importer.refuse(*arguments)
         assert all(word in said for word in expected["refuse"]), said
         return
-    importer.load(*arguments)
+    taken, said = importer.write(*arguments)
+    if not taken:
+        assert "or_refuse" in expected and all(w in said for w in expected["or_refuse"]), said
+        return
     types, rows = importer.types(), importer.rows()
     assert list(types) == expected["columns"]
     assert [re.sub(r"\d.*|\(.*|tz", "", kind) for kind in types.values()] == expected["types"]
@@ -118,6 +129,18 @@ def dates(spelling):
 
 def zstd(data):
     return subprocess.run(["zstd", "-q"], input=data, capture_output=True, check=True).stdout
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def flipped(data, at):
+    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
 
 
 def as_json(row):
@@ -155,6 +178,13 @@ RESAVED = {
     "padded title": (saved(rows=[["Sales", *[""] * 5], *SAMPLE]), ".csv", "title: Sales"),
     "gzip members": (gzip.compress(CLEAN[:50]) + gzip.compress(CLEAN[50:]), ".csv.gz", ""),
     "zstd frames": (zstd(CLEAN[:50]) + zstd(CLEAN[50:]), ".csv.ZST", ""),
+    "newline after gzip": (gzip.compress(CLEAN) + b"\n", ".csv.gz", ""),
+    "bzip2 streams": (bz2.compress(CLEAN[:50]) + bz2.compress(CLEAN[50:]), ".csv.bz2", ""),
+    "xz": (lzma.compress(CLEAN), ".csv.xz", ""),
+    "zip": (zipped({"d/t.csv": CLEAN, "__MACOSX/._t.csv": "x"}), ".zip", ""),
+    "zip with notes": (zipped({"README": "x", "t.json": LINES}), ".zip", "skipped 1 other"),
+    "grouped": (saved("1250.50", "1,250.50"), ".csv", "groups of digits"),
+    "wrapped JSON": ('{"rows": [' + LINES.replace("\n", ",") + "]}", ".json", "under rows"),
     "JSON Lines": (LINES, ".ndjson", ""),
     "packed JSON Lines": (gzip.compress(LINES.encode("utf-16")), ".jsonl.gz", "UTF-16"),
     "JSON array": ("[" + LINES.replace("\n", ",\n") + "]", ".json", ""),
@@ -176,7 +206,7 @@ def test_a_resaved_sample_gives_the_clean_result_and_says_what_was_guessed(impor
         ("01/02/2024", "--date-order"),
         ("25/02/24", "two-digit years"),
         ("1,250", "--decimal"),
-        ("1,250.50", "groups of digits"),
+        ("555 123 456", "groups of digits"),
     ],
 )
 def test_what_is_ambiguous_stays_as_written_and_the_cause_is_named(importer, cell, cause):
@@ -217,6 +247,13 @@ def test_a_made_up_name_leaves_a_given_one_alone(importer):
         pytest.param("a,b\n1\n", ".csv", "--ragged pad", id="short row"),
         pytest.param(gzip.compress(CLEAN)[:-5], ".csv.gz", "truncated", id="cut gzip"),
         pytest.param(zstd(CLEAN)[:-5], ".csv.zst", "truncated", id="cut zstd"),
+        pytest.param(bz2.compress(CLEAN)[:-5], ".csv.bz2", "truncated", id="cut bzip2"),
+        pytest.param(lzma.compress(CLEAN)[:-5], ".csv.xz", "truncated", id="cut xz"),
+        pytest.param(flipped(gzip.compress(CLEAN, 0), 70), ".csv.gz", "damaged", id="bad gzip"),
+        pytest.param(flipped(zipped({"t.csv": CLEAN}), 15), ".zip", "damaged", id="bad zip"),
+        pytest.param(bz2.compress(CLEAN) + b"BZx9", ".csv.bz2", "damaged", id="bad stream"),
+        pytest.param(zipped({"a.csv": CLEAN, "b.csv": CLEAN}), ".zip", "2 files", id="two tables"),
+        pytest.param(zipped({"[Content_Types].xml": ""}), ".csv", "as CSV", id="workbook"),
         pytest.param(b"PK\x03\x04\x14\0", ".csv", "save it as CSV", id="spreadsheet"),
         pytest.param(b"PAR1\x15\x04", ".csv", "python -m colfs import", id="Parquet"),
         pytest.param(b"\x7fELF\x02\x01\x01\0", ".csv", "not a table", id="program"),
@@ -247,6 +284,15 @@ def test_what_cannot_be_read_whole_is_refused(importer, data, suffix, words):
         ("--quote none", 'a,b\n"x,y"\n', [['"x', 'y"']], ""),
         ("--ragged pad", "a,b\n1\n2,x\n", [["1", None], ["2", "x"]], "padded 1 short row"),
         ("--ragged skip", "a,b\n1\n2,x\n3,y,z\n", [["2", "x"]], "line 2, line 4"),
+        ("--delimiter spaces", "a b\nx y\n", [["x", "y"]], ""),
+        ("--trim", "a,b\n x , y\n", [["x", "y"]], ""),
+        ("--backslash", "a,b\nx\\\\,y\n", [["x\\", "y"]], ""),
+        ("--comment ;", "a,b\n;x,y\n1,2\n", [["1", "2"]], "1 comment"),
+        ("--skip-footer 1", "a,b\n1,2\n3\n", [["1", "2"]], "line 3 as a footer: 3"),
+        ("--header", "5,7\n1,2\n", [["1", "2"]], ""),
+        ("--units-row", "a,b\nx,y\n1,2\n", [["1", "2"]], "as units"),
+        ("--row-names", "a\nr,1\n", [["r", "1"]], ""),
+        ("--format json --records b", '{"a":[{"x":1}],"b":[{"x":2}]}', [["2"]], ""),
         ("--format text", "x\\ty\t\\N\n", [["x\ty", None]], ""),
         ("--format tsv", "a,b\nx,y\n", [["x,y"]], ""),
         ("--format jsonl", '{"a":1}', [["1"]], ""),
@@ -280,3 +326,62 @@ def test_an_append_is_read_as_the_columns_it_joins(command):
     command.load("n;code;new\r\n2,5;1.50;NA\r\n", ".csv", "--append")
     command.load("TRUE,NA,x\n", ".csv", "--append", "--no-header")
     assert command.rows() == [["007", "1.0", None], ["1.50", "2.5", "NA"], ["TRUE", None, "x"]]
+
+
+def json_rows(importer):
+    done = colfs("scan", importer.store.path / importer.name, "--format", "jsonl")
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def json_lines(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def test_nested_json_comes_back_as_it_was(command):
+    first = {"v": [], "s": {"a": None, 'q"': "2024-01-02"}, "text": "[1]", "mixed": [1]}
+    last = {"v": [1, 2.5, None], "s": {"a": [{"b": True}], 'q"': "x\n"}, "text": "[]"}
+    rows = [first] * 9000 + [last | {"mixed": ["x"]}]
+    assert "mixed: kept as a string" in command.load(json_lines(rows), ".jsonl", "--nested")
+    assert command.types()["v"] == "list<float64>"
+    assert json_rows(command) == [
+        row | {"mixed": json.dumps(row["mixed"], separators=",:")} for row in rows
+    ]
+
+
+def test_text_is_read_as_a_nested_type_that_is_named_or_stored(command):
+    types = "--type", "s=struct<a:int64,d:date>", "--type", "t=duration(s)"
+    command.load('s,t\n"{""a"": 1, ""d"": ""2024-01-02""}",PT5S\n,\n', ".csv", *types)
+    command.load('{"s":{"a":0.5,"new":[1]},"t":"PT1.5S"}', ".jsonl", "--append")
+    assert json_rows(command) == [
+        {"s": {"a": 1, "d": "2024-01-02", "new": None}, "t": "PT5S"},
+        {"s": None, "t": None},
+        {"s": {"a": 0.5, "d": None, "new": [1]}, "t": "PT1.5S"},
+    ]
+    taken, said = command.write('{"s":null}\n{"s":[1]}', ".jsonl", "--append")
+    assert not taken and "column s: line 2" in said
+
+
+def test_a_nested_column_file_is_not_escaped_twice(shared):
+    shared.sh("colfs import store/lists - --nested", input='{"v":["a"]}\n{"v":[]}\n{"v":[]}')
+    (shared.mnt / "lists" / "v").write_text('["a\\tb\\\\"]\nnull\n\\N\n')
+    assert (shared.mnt / "lists" / "v").read_text() == '["a\\tb\\\\"]\nnull\nnull\n'
+
+
+@pytest.mark.filterwarnings("ignore:.*[Ff]eather")
+def test_feather_version_1_keeps_its_values_and_is_refused_when_cut(command):
+    moment = datetime.datetime(2024, 3, 1, 12, 30)
+    columns = {
+        "n": pa.array([1, None, -3], pa.int16()),
+        "s": ["é", None, ""],
+        "large": pa.array(["a", "b", None], pa.large_string()),
+        "flag": [True, False, None],
+        "day": [moment.date(), None, None],
+        "at": pa.array([moment, None, moment], pa.timestamp("ms", "Europe/Oslo")),
+        "kind": pa.array(["x", None, "y"]).dictionary_encode(),
+    }
+    table, data = pa.concat_tables([pa.table(columns)] * 3000).combine_chunks(), io.BytesIO()
+    pyarrow.feather.write_feather(table, data, version=1)
+    assert "truncated" in command.refuse(data.getvalue()[:-9], ".feather")
+    command.load(data.getvalue(), ".feather")
+    done = colfs("scan", command.store.path / command.name, "--format", "arrow")
+    assert pa.ipc.open_file(done.stdout).read_all().to_pylist() == table.to_pylist()

@@ -75,10 +75,10 @@ static const example marks[] = {
     READ("a\tb\n1,234\t0,5\n", "a b", "1.234|0.5\n", "a: read commas"),
     READ("a,b\n\"1,2\",x\n", "a b", "1,2|x\n", "--decimal"),
     READ("a,b\n\"1,2\",x\n", "a b", "1.2|x\n", .options.point = ','),
-    READ("a;b\n1.234,50;x\n", "a b", "1.234,50|x\n", "groups of digits"),
-    READ("a;b\n1.234,50;1.234\n2,50;5\n", "a b", "1.234,50|1.234\n2,50|5\n", "b: kept as a"),
-    READ("a\tb\n1.234.567\t1.200\n", "a b", "1.234.567|1.200\n", "b: kept as a string"),
-    READ("a;b\n1,234.50;1,234\n", "a b", "1,234.50|1,234\n", "b: kept as a string"),
+    READ("a;b\n1.234,50;x\n", "a b", "1234.50|x\n", "groups of digits"),
+    READ("a;b\n1.234,50;1.234\n2,50;5\n", "a b", "1234.50|1234\n2.50|5\n", "b: dropped the marks"),
+    READ("a\tb\n1.234.567\t1.200\n", "a b", "1234567|1.200\n", "b: kept as a string"),
+    READ("a;b\n1,234.50;1,234\n", "a b", "1234.50|1,234\n", "b: kept as a string"),
     READ("a;b\n2.500;x\n12;y\n", "a b", "2.500|x\n12|y\n", "the decimal mark is in doubt"),
     READ("a;b\n2.500;x\n12;y\n", "a b", "2.5|x\n12|y\n", "semicolon", .options.point = '.'),
     READ("a;b\n2.500;0.5\n12;1.5\n", "a b", "2.5|0.5\n12|1.5\n", "semicolon"),
@@ -139,7 +139,7 @@ static const example json[] = {
     REFUSED("[[1,2]]", "not a JSON object"),
     REFUSED("[]", "empty"),
     READ("{\"a\":1}\n", "a", "1\n", .options.name = "t.json"),
-    REFUSED("{\"rows\":[{\"a\":1}]}", "one object", .options.name = "t.json"),
+    REFUSED("{\"rows\":{\"a\":1}}", "one object", .options.name = "t.json"),
     REFUSED("{\"a\":1}", "JSON, despite its name", .options.name = "t.csv"),
 };
 
@@ -160,6 +160,133 @@ static const example encodings[] = {
     REFUSED("PK\x03\x04", "save it as CSV"),
     REFUSED("a\n", "python -m colfs import", .options.name = "t.parquet"),
     REFUSED("a\n", "not compressed", .options.name = "t.csv.gz"),
+};
+
+#define WITH(...) .options = {__VA_ARGS__}
+
+static const example around[] = {
+    READ("Account:,12\nOpening:,3.50\n\nday,item,sum\n2031-01-02,x,1\n", "day item sum",
+         "2031-01-02|x|1\n", "line 2 as a title: Opening:,3.50"),
+    READ("Account,12\nCurrency,EUR\n\nitem,sum\nx,1\ny,2\n", "item sum", "x|1\ny|2\n", "Currency"),
+    READ("Site,Quay,,,\nUnit,4,,,\nday,a,b,c,d\n2031-01-02,1,2,3,4\n", "day a b c d",
+         "2031-01-02|1|2|3|4\n", "Site"),
+    READ("lat,lon,height\n52.5,13.4,38\n\nday,t\n2031-01-02,1\n2031-01-03,2\n2031-01-04,3\n",
+         "day t", "2031-01-02|1\n2031-01-03|2\n2031-01-04|3\n", "lat"),
+    REFUSED("a,b\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n", "second table; give --skip 4"),
+    READ("a,b\n1,2\n3,4\n\nx,y,z\n1,2,3\n", "x y z", "1|2|3\n", WITH(.skip = 4)),
+    REFUSED("a,b\nx,1\ny,2,3\nz,none\nu,4\nv,5\nw,6\n", "line 3 has 3 cells"),
+    READ("# by Ann, Bob\nname,city\nx,y\n", "name city", "x|y\n", "comment"),
+    READ("# say,\"hi\" to\n#id,n\n1,2\n# lost\n3,4\n", "#id n", "1|2\n3|4\n", "1 comment among"),
+    READ("#hue,name\n#f00,red\nblue,sky\n", "#hue name", "#f00|red\nblue|sky\n"),
+    READ("hue,n\n#f00,1\n#0f0,2\n", "hue n", "#f00|1\n#0f0|2\n"),
+    REFUSED("hue,n\n#f00,1\n#0f0\n", "line 3 has 1 cell"),
+    READ("% x,y\na,b\n1,2\n% 3,4\n", "a b", "1|2\n", "comment", WITH(.comment = '%')),
+    READ("# note\nn\n1\n2\n", "n", "1\n2\n", "# note"),
+    READ("# t\n# year n\n2030 1\n2031 5\n", "year n", "2030|1\n2031|5\n", "spaces"),
+    READ("name,mass\n,kg\nx,1\n", "name mass", "x|1\n", "line 2 as units"),
+    READ("name,n\nx,unknown\ny,1\nz,2\n", "name n", "x|unknown\ny|1\nz|2\n", "--null 'unknown'"),
+    REFUSED("a,b\nlow,high\n1,2\n3,4\n", "--units-row"),
+    READ("a,b\nlow,high\n1,2\n3,4\n", "a b", "1|2\n3|4\n", "units", WITH(.units_row = true)),
+    READ("a,b\nm,s\n1,2\n", "a b", "m|s\n1|2\n", "but for", WITH(.header = CF_HEADER_GIVEN)),
+    READ("2031-01-02,1.5,x\n2031-01-03,2.5,y\n", "column_1 column_2 column_3",
+         "2031-01-02|1.5|x\n2031-01-03|2.5|y\n", "--header"),
+    READ("7,x\n8,y\n", "7 x", "8|y\n", WITH(.header = CF_HEADER_GIVEN)),
+    READ("farm,2023\nx,5\n", "farm 2023", "x|5\n", "looks like data"),
+    READ("farm,2031-01-01\nx,5\n", "farm 2031-01-01", "x|5\n"),
+    REFUSED("id,400,410,420\nx,5,3,9\n", "--no-header or --header"),
+    READ("\"a\" \"b\"\n\"1\" \"x y\" 2\n\"2\" \"z\" 3\n", "column_1 a b", "1|x y|2\n2|z|3\n",
+         "row names"),
+    REFUSED("a,b\n1,x,5\n2,y,6\n", "--row-names"),
+    REFUSED("\"a\",\"b\"\n\"1\",\"x\",\"5\"\n\"2\",\"y\",\"6\"\n", "--row-names"),
+    READ("a,b\nr,x,5\n", "column_1 a b", "r|x|5\n", "renamed", WITH(.row_names = true)),
+    READ("a,n\nx,1\n\ufeffa,n\ny,2\n", "a n", "x|1\ny|2\n", "1 repeat of the header"),
+};
+
+static const example footers[] = {
+    READ("a,n\nx,1\n\nMade on Monday\nby Ann, Bob and Cy\n", "a n", "x|1\n", "line 5 as a footer"),
+    READ("a|n\nx|1\nFile made: 1200|\n", "a n", "x|1\n", "footer"),
+    READ("id,n\n1,2\nTotal,2\n", "id n", "1|2\n", "footer: Total,2"),
+    READ("id,n\n1,2\n,\n\"Source: a\nsurvey\",\n", "id n", "1|2\n", "footer"),
+    READ("id,n\n1,2\n(1 row)\n", "id n", "1|2\n", "footer"),
+    READ("a,n\nx,1\nNew York,\n", "a n", "x|1\nNew York|\\N\n"),
+    READ("a,n\n1,\"x\n\nSee the note: y\"\n", "a n", "1|x\\n\\nSee the note: y\n"),
+    REFUSED("a,b,n\nx,y,1\nz,w\n", "line 3 has 2 cells"),
+    REFUSED("a,n\nx,1\nNew Yo", "line 3 has 1 cell"),
+    REFUSED("id,b,n\n1,y,1\n\n2,w\n", "line 4 has 2 cells"),
+    REFUSED("id,b,n\n1,y,1\n2,w\n\nMade on Monday\n", "line 3 has 2 cells"),
+    REFUSED("id,n\n1,2\n\nMade on Monday\n3,4\n", "line 4 has 1 cell"),
+    READ("a,n\nx,1\nend\n", "a n", "x|1\n", "footer", WITH(.footer_given = true, .footer = 1)),
+    READ("id,n\n1,2\nTotal,2\n", "id n", "1|2\nTotal|2\n", "but for 1 cell",
+         WITH(.footer_given = true)),
+};
+
+static const example between[] = {
+    READ(" a   b\n 1  10\n22   5\n", "a b", "1|10\n22|5\n", "delimiter: spaces"),
+    READ("home town  n\nNew York   1\nOslo       2\n", "home town n", "New York|1\nOslo|2\n",
+         "spaces"),
+    READ("a     n\n----  --\nx     1\n", "a n", "x|1\n", "----"),
+    READ("full name\nAnn Lee\nBob Ray\n", "full name", "Ann Lee\nBob Ray\n"),
+    READ("room name\nRoom 1\nRoom 2\n", "room name", "Room 1\nRoom 2\n", "--delimiter spaces"),
+    READ("a n\nx 1\n", "a n", "x|1\n", WITH(.aligned = true)),
+    REFUSED("a  b  c\n1  2  3\n4     6\n7  8  9\n", "line 3 has 2 cells"),
+    READ("a, b\n1, \"x, \"\"y\"\"\" \n", "a b", "1|x, \"y\"\n", "spaces around"),
+    READ("a, b\n1, \"x\"\n", "a b", "1| \"x\"\n", "renamed", WITH(.quote = '"')),
+    READ("a,b\n\"x\\\"y\\\\\",u\\,v\n\\N,\"\\N\"\n", "a b", "x\"y\\\\|u,v\n\\N|\\\\N\n",
+         "backslashes"),
+    READ("a,b\n\"C:\\\",x\n", "a b", "C:\\\\|x\n"),
+    READ("a,b\n1,2,\n3,4,\n", "a b", "1|2\n3|4\n", "at the end of each row"),
+    READ("a,b,\n1,2,\n", "a b", "1|2\n", "at the end of each row"),
+    READ("a\tb\n1\t\"x\" y\n", "a b", "1|\"x\" y\n", "quotes as plain text"),
+    REFUSED("a\tb\n1\t\"x\n2\ty\"\n", "--quote none"),
+    READ("a\tb\n1\t\"x\n2\ty\"\n", "a b", "1|x\\n2\\ty\n", "tab", WITH(.quote = '"')),
+};
+
+static const example within[] = {
+    READ("a,b\n\"1,234\",x\n12,y\n", "a b", "1234|x\n12|y\n", "groups of digits"),
+    READ("a,b\n\"1,234\",x\n\"-1,000.5\",y\n", "a b", "1234|x\n-1000.5|y\n", "groups of digits"),
+    READ("a,b\n\"1,234\",x\n", "a b", "1,234|x\n", "--decimal"),
+    READ("a,b\n\"1,234\",x\n", "a b", "1234|x\n", "groups", WITH(.point = '.')),
+    READ("a;b\n1 234,5;1'000\n", "a b", "1234.5|1000\n", "groups"),
+    READ("a,b\n555 123 456,\"1,23\"\n", "a b", "555 123 456|1,23\n", "may not be numbers"),
+    READ("a\n1\n***\n-\n***\n", "a", "1\n***\n-\n***\n",
+         "but for 3 cells: line 3 holds \"***\", line 4 holds \"-\"; for nulls there, give --null "
+         "'***' --null '-'"),
+    READ("a\n4471E8\n", "a", "447100000000\n", "4471E8 on line 2 may be a code"),
+    READ("a\n3.1\n3.10\n", "a", "3.1\n3.1\n", "3.10 on line 3"),
+    READ("a,b\n1,NA\n", "a b", "1|\\N\n", "nothing else"),
+    READ("\xf2\xee\xe2\xe0\xf0\n\xe3\xe2\xee\xe7\xe4\xfc\n\xec\xee\xeb\xee\xf2\xee\xea\n", "товар",
+         "гвоздь\nмолоток\n", "WINDOWS-1251"),
+    READ("a\nJos\xe9\nS\xe3o\nS\xf8ren\nNi\xf1o\n", "a", "José\nSão\nSøren\nNiño\n",
+         "Windows-1252"),
+    READ("a\nC:\\\x95\x5c\n", "a", "C:\\\\表\n", WITH(.encoding = "Shift_JIS")),
+};
+
+static const example appended_headers[] = {
+    READ("ID,Code\n1,x\n", "id code", "1|x\n", "took ID for column id", APPEND),
+    REFUSED("code\nx\n", "lacks column id; name every column, or use colfs import --append",
+            APPEND),
+    READ("1,x\n", "id code", "1|x\n", "as a row", WITH(.target = &target)),
+    READ("p,q\n1,x\n", "p q", "1|x\n", WITH(.target = &target)),
+    REFUSED("p,q\nr,s\n", "--no-header", WITH(.target = &target)),
+    READ("p,q\nr,s\n", "p q", "r|s\n", WITH(.target = &target, .header = CF_HEADER_GIVEN)),
+};
+
+static const example wrapped[] = {
+    READ("{\"n\":2,\"r\":{\"docs\":[{\"a\":1},\n{\"a\":2}]},\"tags\":[1]}", "a", "1\n2\n",
+         "under r.docs, and skipped the rest of an object with n, r, tags"),
+    READ("{\"r\":[{\"a\":1}]}", "r", "[{\"a\":1}]\n", "--nested", WITH(.format = CF_SOURCE_JSONL)),
+    READ("{\"r\":[{\"a\":1}]}\n{\"r\":[]}", "r", "[{\"a\":1}]\n[]\n", "--nested"),
+    REFUSED("{\"r\":[{\"a\":1}],\"s\":[{\"b\":2}]}", "(r, s); name one with --records"),
+    READ("{\"r\":[{\"a\":1}],\"s\":[{\"b\":2}]}", "b", "2\n", WITH(.records = "s")),
+    REFUSED("{\"r\":[{\"a\":1}]}", "check --records", WITH(.records = "s")),
+    REFUSED("{\"r\":[{\"a\":1}]", "truncated"),
+    READ("{\"a\":1} {\"a\":2}\n{\"a\":3}", "a", "1\n2\n3\n"),
+    REFUSED("{\"a\":1},{\"a\":2}\n{\"a\":3}", "line 1 is not valid JSON"),
+    REFUSED("{\"a\":{\"b\":1}\n{\"a\":3}", "line 1"),
+    REFUSED("{\"a\":\"b\":1}", "not valid JSON"),
+    REFUSED("{\"a\":[1,]}", "not valid JSON"),
+    REFUSED("{\"a\":1 2}", "not valid JSON"),
+    REFUSED("[{\"a\":1}{\"a\":1}]", "not valid JSON"),
 };
 
 static test_outcome got;
@@ -197,6 +324,12 @@ TABLE_TEST(titles_are_skipped_but_never_a_header_or_a_row, titles)
 TABLE_TEST(appends_follow_the_target, appends)
 TABLE_TEST(json_objects_are_rows, json)
 TABLE_TEST(encodings_are_detected_and_other_files_refused, encodings)
+TABLE_TEST(the_table_is_found_among_other_lines, around)
+TABLE_TEST(a_footer_is_skipped_but_never_a_damaged_row, footers)
+TABLE_TEST(other_ways_to_part_cells_are_detected, between)
+TABLE_TEST(cells_are_read_or_explained, within)
+TABLE_TEST(an_appended_header_is_no_row_and_a_row_no_header, appended_headers)
+TABLE_TEST(wrapped_records_are_found_and_bad_json_refused, wrapped)
 
 /* Adds one random cell as CSV, and as the column text that it must be read as. */
 static void add_random_cell(uint64_t *seed, cf_buf *csv, cf_buf *expected)
@@ -271,6 +404,40 @@ static void many_late_contradictions_cost_one_restart(void **state)
     cf_buf_free(&csv);
 }
 
+static void what_follows_a_long_table_is_judged_wherever_its_grids_end(void **state)
+{
+    cf_buf csv = {0};
+
+    (void)state;
+    for (uint64_t rows = CF_PAGE_ROWS - 2; rows <= CF_PAGE_ROWS + 1; rows++) {
+        csv.len = 0;
+        cf_buf_printf(&csv, "a,b,\n");
+        for (uint64_t row = 1; row <= rows; row++)
+            cf_buf_printf(&csv, "1,2,%s\n", row == rows ? "late" : "");
+        cf_buf_printf(&csv, "\nMade on Monday\nby Ann\n");
+        test_source_table(csv.data, csv.len, (cf_source_options){0}, &got);
+        assert_string_equal(got.names.data, "a b column_3");
+        assert_int_equal(got.count, rows);
+        assert_non_null(strstr((char *)got.rows.data, "1|2|late\n"));
+        assert_non_null(strstr((char *)got.report.data, "as a footer: by Ann"));
+    }
+    cf_buf_free(&csv);
+}
+
+static void keys_keep_their_order_however_chunks_are_parsed(void **state)
+{
+    cf_buf text = {0};
+
+    (void)state;
+    for (int row = 0; row < 6 * CF_PAGE_ROWS; row++)
+        cf_buf_printf(&text, "{\"k%d\":%d}\n", row / CF_PAGE_ROWS, row);
+    test_source_table(text.data, text.len, (cf_source_options){0}, &got);
+    assert_string_equal(got.names.data, "k0 k1 k2 k3 k4 k5");
+    assert_int_equal(got.count, 6 * CF_PAGE_ROWS);
+    assert_non_null(strstr((char *)got.rows.data, "\n\\N|\\N|\\N|30000|\\N|\\N\n"));
+    cf_buf_free(&text);
+}
+
 static void add_member(cf_compression compression, const void *text, size_t len, cf_buf *out)
 {
     z_stream gzip = {.next_in = (void *)text, .avail_in = (uInt)len, .avail_out = (uInt)len + 99};
@@ -318,6 +485,14 @@ int main(void)
         cmocka_unit_test(appends_follow_the_target),
         cmocka_unit_test(json_objects_are_rows),
         cmocka_unit_test(encodings_are_detected_and_other_files_refused),
+        cmocka_unit_test(the_table_is_found_among_other_lines),
+        cmocka_unit_test(a_footer_is_skipped_but_never_a_damaged_row),
+        cmocka_unit_test(other_ways_to_part_cells_are_detected),
+        cmocka_unit_test(cells_are_read_or_explained),
+        cmocka_unit_test(an_appended_header_is_no_row_and_a_row_no_header),
+        cmocka_unit_test(wrapped_records_are_found_and_bad_json_refused),
+        cmocka_unit_test(what_follows_a_long_table_is_judged_wherever_its_grids_end),
+        cmocka_unit_test(keys_keep_their_order_however_chunks_are_parsed),
         cmocka_unit_test(every_kernel_finds_the_cells_and_counts_the_lines),
         cmocka_unit_test(many_late_contradictions_cost_one_restart),
         cmocka_unit_test(members_are_joined_and_every_truncation_is_refused),

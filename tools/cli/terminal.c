@@ -21,6 +21,7 @@ static struct {
     bool running, shown;
     const char *doing;
     cf_spool *input;
+    const _Atomic uint64_t *done, *total;
 } progress = {.lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
 
 cf_amount cf_amount_bytes(uint64_t bytes)
@@ -76,6 +77,11 @@ static void draw(int64_t elapsed)
     if (progress.input)
         snprintf(amount, sizeof amount, "%s, ",
                  cf_amount_bytes(cf_spool_size(progress.input)).text);
+    else if (progress.total && *progress.total)
+        snprintf(amount, sizeof amount, "%s of %s, ", cf_amount_bytes(*progress.done).text,
+                 cf_amount_bytes(*progress.total).text);
+    else if (progress.done)
+        snprintf(amount, sizeof amount, "%s, ", cf_amount_bytes(*progress.done).text);
     fprintf(stderr, "\r%s: %s%" PRId64 " s\033[K", progress.doing, amount, elapsed / SECOND);
     progress.shown = true;
 }
@@ -97,15 +103,29 @@ static void *keep_drawing(void *unused)
     return NULL;
 }
 
-void cf_progress_start(const char *doing, cf_spool *input)
+static void start(const char *doing, cf_spool *input, const _Atomic uint64_t *done,
+                  const _Atomic uint64_t *total)
 {
     if (!isatty(STDERR_FILENO))
         return;
     progress.doing = doing;
     progress.input = input;
+    progress.done = done;
+    progress.total = total;
     progress.running = true;
     if (pthread_create(&progress.thread, NULL, keep_drawing, NULL) != 0)
         progress.running = false;
+}
+
+void cf_progress_start(const char *doing, cf_spool *input)
+{
+    start(doing, input, NULL, NULL);
+}
+
+void cf_progress_count(const char *doing, const _Atomic uint64_t *done,
+                       const _Atomic uint64_t *total)
+{
+    start(doing, NULL, done, total);
 }
 
 void cf_progress_stop(void)
