@@ -7,6 +7,7 @@
 #include "src/format/arrow/ipc_read.h"
 #include "src/format/feather/feather.h"
 #include "src/format/identify.h"
+#include "src/format/parquet/read/reader.h"
 #include "src/format/text/open.h"
 
 static int open_arrow(cf_spool *input, const cf_source_options *options, cf_buf *report,
@@ -27,6 +28,8 @@ static const cf_format formats[] = {
      .writable = false},
     {CF_SOURCE_ARROW, "arrow", "Arrow", {"arrow", "feather", "arrows"}, cf_arrow_sniff, open_arrow,
      .typed = true, .writable = true},
+    {CF_SOURCE_PARQUET, "parquet", "Parquet", {"parquet", "parq", "pq"}, cf_parquet_sniff,
+     cf_parquet_open, .typed = true, .writable = true},
     {CF_SOURCE_FEATHER_1, NULL, "Feather", {NULL}, cf_feather_sniff, cf_feather_open,
      .typed = true},
     {CF_SOURCE_TEXT, "text", "column text", {NULL}, NULL, cf_text_open_delimited,

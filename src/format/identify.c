@@ -9,7 +9,6 @@
 #include "src/format/text/charset.h"
 
 #define SAVE_AS_CSV "save it as CSV, and import that"
-#define USE_PYTHON "import it with python -m colfs import DATASET FILE"
 #define UNPACK "unpack it first"
 #define NO_TABLE "to store it as a file, copy it into a blob column (mkdir DATASET/files)"
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
@@ -25,7 +24,6 @@ typedef struct foreign {
 static const foreign foreigns[] = {
     {"a spreadsheet", SAVE_AS_CSV, ".xlsx .xlsm .xlsb .ods .numbers ", NULL, 0},
     {"an Excel spreadsheet", SAVE_AS_CSV, ".xls ", MAGIC("\xd0\xcf\x11\xe0")},
-    {"Parquet", USE_PYTHON, ".parquet .pq ", MAGIC("PAR1\x15")},
     {"ORC", SAVE_AS_CSV, ".orc ", NULL, 0},
     {"Avro", SAVE_AS_CSV, ".avro ", MAGIC("Obj\x01")},
     {"a statistics package's own format", SAVE_AS_CSV, ".dta .sav .sas7bdat .rds ", NULL, 0},

@@ -255,7 +255,7 @@ def test_a_made_up_name_leaves_a_given_one_alone(importer):
         pytest.param(zipped({"a.csv": CLEAN, "b.csv": CLEAN}), ".zip", "2 files", id="two tables"),
         pytest.param(zipped({"[Content_Types].xml": ""}), ".csv", "as CSV", id="workbook"),
         pytest.param(b"PK\x03\x04\x14\0", ".csv", "save it as CSV", id="spreadsheet"),
-        pytest.param(b"PAR1\x15\x04", ".csv", "python -m colfs import", id="Parquet"),
+        pytest.param(b"PAR1\x15\x04", ".csv", "Parquet", id="Parquet"),
         pytest.param(b"\x7fELF\x02\x01\x01\0", ".csv", "not a table", id="program"),
         pytest.param("[[1, 2]]", ".json", "not a JSON object", id="JSON of arrays"),
     ],

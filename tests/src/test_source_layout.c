@@ -158,7 +158,7 @@ static const example encodings[] = {
     REFUSED("a\n", "unknown encoding", .options.encoding = "no-such"),
     REFUSED("\x01\x02\xff\xf0\x03", "binary"),
     REFUSED("PK\x03\x04", "save it as CSV"),
-    REFUSED("a\n", "python -m colfs import", .options.name = "t.parquet"),
+    REFUSED("a\n", "Parquet", .options.name = "t.parquet"),
     REFUSED("a\n", "not compressed", .options.name = "t.csv.gz"),
 };
 

@@ -99,7 +99,7 @@ static bool is_sound(cf_type type, const uint8_t *value, size_t len)
 {
     if (type.kind == CF_TIME)
         return cf_flat_load(value, len) >= 0 &&
-               cf_flat_load(value, len) < CF_DAY_SECONDS * cf_powers_of_ten[type.scale];
+               cf_flat_load(value, len) < CF_DAY_SECONDS * (int64_t)cf_powers_of_ten[type.scale];
     return type.kind != CF_STRING || cf_utf8_prefix(value, len) == len;
 }
 
