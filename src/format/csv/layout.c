@@ -216,9 +216,9 @@ static uint32_t take_commented_header(const search *s, uint32_t start)
     if (!row || !is_commented_header(s, row - 1, width))
         return start;
     /* Rows may start with a # too, and units may lie under a header. */
-    for (row--; row && cf_grid_width(s->grid, row - 1) == width &&
-                cf_grid_raw(s->grid, row, 0).text[1] != ' ' &&
-                is_commented_header(s, row - 1, width);)
+    for (row--;
+         row && cf_grid_width(s->grid, row - 1) == width && cf_grid_raw(s->grid, row, 0).len > 1 &&
+         cf_grid_raw(s->grid, row, 0).text[1] != ' ' && is_commented_header(s, row - 1, width);)
         row--;
     return row;
 }

@@ -203,6 +203,16 @@ static bool has_gaps(const cf_sample *lines, bool *values)
     return rows > 1 && 4 * gapped >= 3 * rows;
 }
 
+/* Whether single spaces are better taken as part of a cell, as in New York. */
+static bool is_better_split(const cf_sample *wide, const cf_sample *narrow)
+{
+    const cf_layout *a = &wide->layout, *b = &narrow->layout;
+
+    return wide->evenness > narrow->evenness ||
+           (wide->evenness == 100 && a->first <= b->first && a->end >= b->end &&
+            a->profile.typed >= b->profile.typed);
+}
+
 /* One column may be several with spaces between them, but prose must not pass for that. */
 static int try_spaces(cf_sniff *sniff, cf_sample *out, cf_error *err)
 {
@@ -215,8 +225,7 @@ static int try_spaces(cf_sniff *sniff, cf_sample *out, cf_error *err)
     int rc = take_sample(sniff, dialect, &narrow, err);
     dialect.gap = 2;
     if (rc == 0 && gaps && (rc = take_sample(sniff, dialect, &wide, err)) == 0 && wide.score &&
-        (wide.evenness > narrow.evenness ||
-         (wide.evenness == 100 && narrow.layout.preamble > wide.layout.preamble)))
+        is_better_split(&wide, &narrow))
         swap(&narrow, &wide);
     const cf_layout *layout = &narrow.layout;
     bool even =

@@ -14,13 +14,24 @@ static bool holds_empty_string(const cf_columns *columns, uint32_t traits)
     return escapes == CF_VERBATIM || (traits & CF_IS_BARE) || !(traits & CF_CLASSES);
 }
 
+/* Whether NA alone leaves a column without a type, for later appends to set. That is so in a new
+ * table and where the column has none yet; a column that is written or added by itself is taken at
+ * its word. */
+static bool awaits_values(const cf_columns *columns, const cf_column *column)
+{
+    const cf_schema *target = columns->options->target;
+    const char *name = columns->schema.fields[column - columns->each].name;
+
+    return columns->syntax.escapes == CF_DOUBLED && (column->evidence.traits & CF_IS_NULL_WORD) &&
+           (!target || !target->count || cf_schema_find(target, name));
+}
+
 static cf_column_plan plan_of(const cf_columns *columns, const cf_column *column,
                               const cf_locale *locale)
 {
     uint32_t traits = column->evidence.traits;
     cf_column_plan plan = cf_infer_plan(column, locale);
-    /* A table's column of nothing but NA has no values yet. */
-    uint32_t values = CF_CLASSES | (columns->syntax.escapes == CF_DOUBLED ? 0 : CF_IS_NULL_WORD);
+    uint32_t values = CF_CLASSES | (awaits_values(columns, column) ? 0 : CF_IS_NULL_WORD);
 
     if (column->rule != CF_INFERRED || cf_type_is_nested(plan.type))
         return plan;
