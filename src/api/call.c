@@ -4,6 +4,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+#include "src/base/cancel.h"
+
+/* Asking may be costly, as it is where it takes an interpreter's lock. */
+#define INTERRUPT_MILLISECONDS 50
+
+typedef struct interrupt {
+    cf_cancel_hook hook;
+    int (*interrupted)(void *context);
+    void *context;
+    int64_t asked; /* when */
+    bool stopped;
+} interrupt;
 
 const char *colfs_library_version(void)
 {
@@ -13,6 +27,34 @@ const char *colfs_library_version(void)
 void colfs_free(void *memory)
 {
     free(memory);
+}
+
+static int64_t milliseconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool is_interrupted(void *context)
+{
+    interrupt *self = context;
+
+    if (!self->stopped && milliseconds() - self->asked < INTERRUPT_MILLISECONDS)
+        return false;
+    self->stopped = self->interrupted(self->context) != 0;
+    self->asked = milliseconds();
+    return self->stopped;
+}
+
+void colfs_set_interrupt(int (*interrupted)(void *context), void *context)
+{
+    static _Thread_local interrupt own;
+
+    own =
+        (interrupt){{.cancelled = is_interrupted, .context = &own}, interrupted, context, 0, false};
+    cf_cancel_set(interrupted ? &own.hook : NULL);
 }
 
 int cf_call_end(int rc, const cf_error *err, colfs_error *error)
@@ -27,7 +69,7 @@ int cf_call_end(int rc, const cf_error *err, colfs_error *error)
     return -rc;
 }
 
-int cf_call_options(const void *given, void *options, size_t size, cf_error *err)
+int cf_call_options(const void *given, void *options, size_t least, size_t size, cf_error *err)
 {
     size_t given_size;
 
@@ -35,12 +77,12 @@ int cf_call_options(const void *given, void *options, size_t size, cf_error *err
     if (!given)
         return 0;
     memcpy(&given_size, given, sizeof given_size);
-    if (given_size < size)
+    if (given_size < least || given_size % sizeof(void *))
         return cf_fail(err, -EINVAL, "the options have no valid size; start from the _INIT macro");
     for (size_t i = size; i < given_size; i++)
         if (((const uint8_t *)given)[i])
             return cf_fail(err, -ENOTSUP, "the options need a newer libcolfs than " COLFS_VERSION);
-    memcpy(options, given, size);
+    memcpy(options, given, CF_MIN(given_size, size));
     return 0;
 }
 
@@ -83,4 +125,24 @@ int cf_call_list(const cf_buf *items, size_t count, colfs_bytes **out, cf_error 
     }
     *out = list;
     return 0;
+}
+
+int cf_call_give_text(int rc, cf_buf *text, char **out, cf_error *err)
+{
+    if (rc >= 0)
+        rc = cf_check(err, cf_buf_byte(text, 0));
+    if (rc < 0)
+        cf_buf_free(text);
+    *out = (char *)text->data;
+    *text = (cf_buf){0};
+    return rc;
+}
+
+void cf_call_tell(cf_buf *lines, void (*tell)(void *context, const char *line), void *context)
+{
+    char *rest = tell && lines->len && cf_buf_byte(lines, 0) == 0 ? (char *)lines->data : NULL;
+
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            tell(context, line);
 }

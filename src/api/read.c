@@ -1,212 +1,160 @@
-/* The public functions that read. */
+/* The public functions that read rows. */
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "src/api/call.h"
-#include "src/api/export.h"
+#include "src/api/dataset.h"
+#include "src/api/floats.h"
 #include "src/api/take.h"
 #include "src/query/scan.h"
 #include "src/query/split.h"
+#include "src/query/stats/summary.h"
 
-struct colfs_dataset {
-    atomic_size_t holders; /* the caller, and each stream */
-    cf_store *store;
-    cf_snapshot *snapshot;
-    char *path;
-};
+/* What one call holds. Zeroed, it is empty. */
+typedef struct reading {
+    cf_api_rows rows;
+    cf_view *view;
+    cf_reader *reader;
+    cf_buf text;
+    size_t splits; /* that `text` holds */
+    cf_error err;
+} reading;
 
-typedef struct split_list {
-    cf_buf items;
-    size_t count;
-} split_list;
-
-static int open_dataset(colfs_dataset *dataset, const char *path, int64_t version, cf_error *err)
+static int open_view(reading *call, colfs_dataset *dataset, const colfs_read_options *given)
 {
-    cf_location location;
+    const colfs_read_options *options = &call->rows.options;
+    cf_buf notes = {0};
+    int rc = cf_api_rows_read(given, &call->rows, &call->err);
 
-    dataset->holders = 1;
-    if (version < 0)
-        return cf_fail(err, -EINVAL, "%s: versions are counted from 1", path);
-    int rc = cf_call_store(path, CF_STORE_READ_ONLY, &location, &dataset->store, err);
     if (rc == 0)
-        rc = cf_snapshot_open(dataset->store, location.dataset, version, &dataset->snapshot, err);
-    return rc < 0 ? rc : cf_call_path(dataset->store, location.dataset, &dataset->path, err);
-}
-
-int colfs_open(const char *path, int64_t version, colfs_dataset **out, colfs_error *error)
-{
-    colfs_dataset *dataset = calloc(1, sizeof *dataset);
-    cf_error err = {0};
-    int rc = dataset ? open_dataset(dataset, path, version, &err) : cf_check(&err, -ENOMEM);
-
-    *out = rc < 0 ? NULL : dataset;
-    if (rc < 0)
-        colfs_close(dataset);
-    return cf_call_end(rc, &err, error);
-}
-
-void colfs_close(colfs_dataset *dataset)
-{
-    if (!dataset || atomic_fetch_sub(&dataset->holders, 1) > 1)
-        return;
-    cf_snapshot_close(dataset->snapshot);
-    cf_store_close(dataset->store);
-    free(dataset->path);
-    free(dataset);
-}
-
-int64_t colfs_version(const colfs_dataset *dataset)
-{
-    return cf_snapshot_version(dataset->snapshot)->number;
-}
-
-const char *colfs_path(const colfs_dataset *dataset)
-{
-    return dataset->path;
-}
-
-static int read_options(const colfs_read_options *given, colfs_read_options *out, cf_error *err)
-{
-    int rc = cf_call_options(given, out, sizeof *out, err);
-
-    if (rc == 0 && (out->flags & ~COLFS_READ_BLOBS))
-        return cf_fail(err, -ENOTSUP, "unknown flags %#x", out->flags);
+        rc = cf_view_of(dataset->snapshot, &call->rows.spec, &call->view, &call->err);
+    if (rc == 0 && options->note && (rc = cf_view_notes(call->view, &notes, &call->err)) == 0)
+        cf_call_tell(&notes, options->note, options->context);
+    cf_buf_free(&notes);
     return rc;
 }
 
-static int open_view(colfs_dataset *dataset, const colfs_read_options *given, cf_view **out,
-                     cf_error *err)
+/* Takes the call's reader and its owner, also on failure. */
+static int export_rows(reading *call, cf_export_owner owner, struct ArrowArrayStream *out)
 {
-    const cf_schema *schema = cf_snapshot_schema(dataset->snapshot);
-    const char **names = NULL;
-    colfs_read_options options;
-    int rc = read_options(given, &options, err);
+    int rc = call->rows.options.flags & COLFS_READ_FLOATS
+                 ? cf_floats_wrap(&call->reader, &call->err)
+                 : 0;
 
-    *out = NULL;
-    if (rc < 0)
-        return rc;
-    cf_view_spec spec = {.where = options.where,
-                         .where_count = options.where_count,
-                         .columns = options.columns,
-                         .column_count = options.columns ? options.column_count : 0};
-    if (!spec.columns && (options.flags & COLFS_READ_BLOBS)) {
-        spec.columns = names = calloc(schema->count + 1, sizeof *names);
-        if (!names)
-            return cf_check(err, -ENOMEM);
-        for (size_t i = 0; i < schema->count; i++)
-            names[spec.column_count++] = schema->fields[i].name;
-    }
-    rc = cf_view_of(dataset->snapshot, &spec, out, err);
-    free(names);
+    if (rc == 0)
+        return cf_export_stream(call->reader, owner, out, &call->err);
+    owner.close(owner.handle);
     return rc;
+}
+
+static int end(reading *call, int rc, colfs_error *error)
+{
+    cf_view_close(call->view);
+    cf_api_rows_free(&call->rows);
+    cf_buf_free(&call->text);
+    return cf_call_end(rc, &call->err, error);
 }
 
 int colfs_schema(colfs_dataset *dataset, const colfs_read_options *options, struct ArrowSchema *out,
                  colfs_error *error)
 {
-    cf_error err = {0};
-    cf_view *view;
-    int rc = open_view(dataset, options, &view, &err);
+    reading call = {0};
+    cf_schema floats = {0};
+    int rc = open_view(&call, dataset, options);
+    bool convert = call.rows.options.flags & COLFS_READ_FLOATS;
 
     *out = (struct ArrowSchema){0};
+    if (rc == 0 && convert)
+        rc = cf_check(&call.err, cf_floats_schema(cf_view_schema(call.view), &floats));
     if (rc == 0)
-        rc = cf_export_schema(cf_view_schema(view), out, &err);
-    cf_view_close(view);
-    return cf_call_end(rc, &err, error);
+        rc = cf_export_schema(convert ? &floats : cf_view_schema(call.view), out, &call.err);
+    cf_schema_free(&floats);
+    return end(&call, rc, error);
 }
 
 int colfs_count(colfs_dataset *dataset, const colfs_read_options *options, uint64_t *rows,
                 colfs_error *error)
 {
-    cf_error err = {0};
-    cf_view *view;
-    int rc = open_view(dataset, options, &view, &err);
+    reading call = {0};
+    int rc = open_view(&call, dataset, options);
+
+    *rows = 0;
+    if (rc == 0)
+        rc = cf_view_count(call.view, rows, &call.err);
+    return end(&call, rc, error);
+}
+
+int colfs_stats(colfs_dataset *dataset, const colfs_read_options *options, char **json,
+                colfs_error *error)
+{
+    reading call = {0};
+    int rc = open_view(&call, dataset, options);
 
     if (rc == 0)
-        rc = cf_view_count(view, rows, &err);
-    if (rc < 0)
-        *rows = 0;
-    cf_view_close(view);
-    return cf_call_end(rc, &err, error);
-}
-
-static void close_dataset(void *dataset)
-{
-    colfs_close(dataset);
-}
-
-static cf_export_owner share(colfs_dataset *dataset)
-{
-    dataset->holders++;
-    return (cf_export_owner){dataset, close_dataset};
-}
-
-/* Call it only with options that read_options has accepted. */
-static uint32_t batch_rows(const colfs_read_options *options)
-{
-    return options ? options->batch_rows : 0;
+        rc = cf_view_summary_json(call.view, &call.text, &call.err);
+    return end(&call, cf_call_give_text(rc, &call.text, json, &call.err), error);
 }
 
 int colfs_scan(colfs_dataset *dataset, const colfs_read_options *options,
                struct ArrowArrayStream *out, colfs_error *error)
 {
-    cf_error err = {0};
-    cf_reader *reader;
-    cf_view *view;
-    int rc = open_view(dataset, options, &view, &err);
+    reading call = {0};
+    int rc = open_view(&call, dataset, options);
 
     *out = (struct ArrowArrayStream){0};
     if (rc == 0)
-        rc = cf_scan_open(view, &(cf_scan_options){.batch_rows = batch_rows(options)}, &reader,
-                          &err);
+        rc = cf_scan_open(call.view, &(cf_scan_options){.batch_rows = call.rows.options.batch_rows},
+                          &call.reader, &call.err);
     if (rc == 0)
-        rc = cf_export_stream(reader, share(dataset), out, &err);
-    cf_view_close(view);
-    return cf_call_end(rc, &err, error);
+        rc = export_rows(&call, cf_api_hold(dataset), out);
+    return end(&call, rc, error);
 }
 
 int colfs_take(colfs_dataset *dataset, const colfs_read_options *options, const uint64_t *rows,
                size_t count, struct ArrowArrayStream *out, colfs_error *error)
 {
-    cf_error err = {0};
-    cf_reader *reader;
-    cf_view *view;
-    int rc = open_view(dataset, options, &view, &err);
+    reading call = {0};
+    int rc = open_view(&call, dataset, options);
 
     *out = (struct ArrowArrayStream){0};
     if (rc == 0)
-        rc = cf_take_open(view, rows, count, batch_rows(options), &reader, &err);
+        rc = cf_take_open(call.view, rows, count, call.rows.options.batch_rows, &call.reader,
+                          &call.err);
     if (rc == 0)
-        rc = cf_export_stream(reader, share(dataset), out, &err);
-    cf_view_close(view);
-    return cf_call_end(rc, &err, error);
+        rc = export_rows(&call, cf_api_hold(dataset), out);
+    return end(&call, rc, error);
 }
 
 static int add_split(void *context, cf_bytes split, cf_error *err)
 {
-    split_list *list = context;
+    reading *call = context;
 
-    list->count++;
-    return cf_check(err, cf_buf_sized(&list->items, split.at, split.left));
+    call->splits++;
+    return cf_check(err, cf_buf_sized(&call->text, split.at, split.left));
 }
 
 int colfs_split(colfs_dataset *dataset, const colfs_read_options *options, uint64_t rows,
                 colfs_bytes **splits, size_t *count, colfs_error *error)
 {
-    split_list list = {0};
-    cf_error err = {0};
-    cf_view *view;
-    int rc = open_view(dataset, options, &view, &err);
+    reading call = {0};
+    int rc = open_view(&call, dataset, options);
 
     *splits = NULL;
     if (rc == 0)
-        rc = cf_view_split(view, rows, add_split, &list, &err);
+        rc = cf_view_split(call.view, rows, add_split, &call, &call.err);
     if (rc == 0)
-        rc = cf_call_list(&list.items, list.count, splits, &err);
-    *count = rc < 0 ? 0 : list.count;
-    cf_buf_free(&list.items);
-    cf_view_close(view);
+        rc = cf_call_list(&call.text, call.splits, splits, &call.err);
+    *count = rc < 0 ? 0 : call.splits;
+    return end(&call, rc, error);
+}
+
+int colfs_split_size(const colfs_bytes *split, uint64_t *rows, uint64_t *bytes, colfs_error *error)
+{
+    cf_error err = {0};
+    cf_split_size size = {0};
+    int rc = cf_split_measure(cf_bytes_of(split->data, split->size), &size, &err);
+
+    *rows = size.rows;
+    *bytes = size.bytes;
     return cf_call_end(rc, &err, error);
 }
 
@@ -218,22 +166,21 @@ static void close_store(void *store)
 int colfs_scan_split(const char *path, const colfs_read_options *options, const colfs_bytes *split,
                      struct ArrowArrayStream *out, colfs_error *error)
 {
-    colfs_read_options known;
+    reading call = {0};
     cf_location location;
     cf_store *store = NULL;
-    cf_reader *reader;
-    cf_error err = {0};
-    int rc = read_options(options, &known, &err);
+    int rc = cf_api_rows_read(options, &call.rows, &call.err);
 
     *out = (struct ArrowArrayStream){0};
     if (rc == 0)
-        rc = cf_call_store(path, CF_STORE_FILES_ONLY | CF_STORE_READ_ONLY, &location, &store, &err);
+        rc = cf_call_store(path, CF_STORE_FILES_ONLY | CF_STORE_READ_ONLY, &location, &store,
+                           &call.err);
     if (rc == 0)
-        rc = cf_split_open(store, cf_bytes_of(split->data, split->size), known.batch_rows, &reader,
-                           &err);
+        rc = cf_split_open(store, cf_bytes_of(split->data, split->size),
+                           call.rows.options.batch_rows, &call.reader, &call.err);
     if (rc == 0)
-        rc = cf_export_stream(reader, (cf_export_owner){store, close_store}, out, &err);
+        rc = export_rows(&call, (cf_export_owner){store, close_store}, out);
     else
         cf_store_close(store);
-    return cf_call_end(rc, &err, error);
+    return end(&call, rc, error);
 }

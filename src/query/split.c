@@ -1,7 +1,8 @@
 /* A split is a plan and some slices. Numbers are varints, and texts have their length first.
  *
  *     split   version (a byte), dataset, column count, fields, predicate count, for each its field,
- * whether it is of lines, whether it is joined and its text, slices to the end, and 8 bytes of XXH3
+ * whether it is of lines, whether it is joined and its text, slices, its rows and its
+ * bytes in 8 bytes each, and 8 bytes of XXH3
  * over all before them field   the stored column as in a stored schema, then the name of the field
  * (empty for none) slice   rows, untested clauses, kept rows (a bitmap; empty for all), a page for
  * each column and predicate page    size, then file, offset and skip; or size 0, then the page
@@ -95,8 +96,25 @@ static int put_slice(cf_buf *out, const cf_slice *slice, size_t predicates, cf_e
     return rc;
 }
 
-static int emit_split(cf_buf *split, cf_split_fn emit, void *context, cf_error *err)
+static void measure_slice(const cf_slice *slice, cf_split_size *size)
 {
+    const cf_schema *columns = &slice->plan->columns;
+    uint64_t rows = cf_slice_kept_count(slice);
+
+    size->rows += rows;
+    for (size_t i = 0; i < columns->count; i++) {
+        size_t width = cf_type_width(columns->fields[i].type);
+        size->bytes +=
+            width ? rows * width
+                  : rows * sizeof(int32_t) + slice->pages[i].text.bytes * rows / slice->live;
+    }
+}
+
+static int emit_split(cf_buf *split, cf_split_size *size, cf_split_fn emit, void *context,
+                      cf_error *err)
+{
+    cf_buf_add(split, size, sizeof *size);
+    *size = (cf_split_size){0};
     int rc = cf_check(err, cf_checksum_add(split, 0));
 
     if (rc == 0)
@@ -118,7 +136,8 @@ int cf_view_split(cf_view *view, uint64_t rows, cf_split_fn emit, void *context,
 {
     const cf_plan *plan = cf_view_plan(view);
     size_t predicates = predicates_for_workers(plan);
-    uint64_t wanted = rows ? rows : CF_FRAGMENT_ROWS, gathered = 0;
+    uint64_t wanted = rows ? rows : CF_FRAGMENT_ROWS;
+    cf_split_size size = {0};
     cf_cursor *cursor;
     cf_slice slice = {0};
     cf_buf split = {0};
@@ -134,14 +153,12 @@ int cf_view_split(cf_view *view, uint64_t rows, cf_split_fn emit, void *context,
         rc = predicates ? 0 : cf_slice_filter(&slice, err);
         if (rc == 0)
             rc = put_slice(&split, &slice, predicates, err);
-        gathered += plan->pick ? cf_slice_kept_count(&slice) : slice.live;
-        if (rc == 0 && gathered >= wanted) {
-            rc = emit_split(&split, emit, context, err);
-            gathered = 0;
-        }
+        measure_slice(&slice, &size);
+        if (rc == 0 && size.rows >= wanted)
+            rc = emit_split(&split, &size, emit, context, err);
     }
     if (rc == 0 && split.len)
-        rc = emit_split(&split, emit, context, err);
+        rc = emit_split(&split, &size, emit, context, err);
     cf_buf_free(&split);
     cf_slice_free(&slice);
     cf_cursor_close(cursor);
@@ -197,8 +214,7 @@ static int get_plan(cf_bytes *in, cf_plan *plan, cf_error *err)
     cf_origin origin;
     int rc = 0;
 
-    if (cf_bytes_byte(in) != SPLIT_VERSION)
-        return refuse(err);
+    cf_bytes_byte(in);
     cf_bytes_text(in, plan->dataset, sizeof plan->dataset);
     for (uint64_t left = cf_bytes_bounded(in, CF_COLUMNS_MAX); rc == 0 && left; left--)
         rc = get_field(in, &column, &field, &origin)
@@ -287,9 +303,26 @@ static void close_split(void *context)
     free(self);
 }
 
+/* Checks a split, and takes its size off its end. */
+static bool take_size(cf_bytes *split, cf_split_size *out)
+{
+    if (!cf_checksum_take(split) || split->left <= sizeof *out || split->at[0] != SPLIT_VERSION)
+        return false;
+    split->left -= sizeof *out;
+    memcpy(out, split->at + split->left, sizeof *out);
+    return true;
+}
+
+int cf_split_measure(cf_bytes split, cf_split_size *out, cf_error *err)
+{
+    return take_size(&split, out) ? 0 : refuse(err);
+}
+
 static int load_split(split_source *self, cf_bytes split, cf_error *err)
 {
-    if (!cf_checksum_take(&split))
+    cf_split_size size;
+
+    if (!take_size(&split, &size))
         return refuse(err);
     if (cf_buf_add(&self->bytes, split.at, split.left) < 0)
         return cf_check(err, -ENOMEM);

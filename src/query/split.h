@@ -15,4 +15,12 @@ int cf_view_split(cf_view *view, uint64_t rows, cf_split_fn emit, void *context,
  * reader. `batch_rows` is as in cf_scan_options. Bytes that are no split are -EBADMSG. */
 int cf_split_open(cf_store *store, cf_bytes split, uint32_t batch_rows, cf_reader **out,
                   cf_error *err);
+
+/* What a split's rows come to before its predicates are tested. */
+typedef struct cf_split_size {
+    uint64_t rows;
+    uint64_t bytes; /* in memory, about */
+} cf_split_size;
+
+int cf_split_measure(cf_bytes split, cf_split_size *out, cf_error *err);
 #endif

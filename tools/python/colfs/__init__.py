@@ -4,19 +4,30 @@ import importlib
 from types import ModuleType
 
 from colfs._dataset import Dataset, open
-from colfs._errors import Error, ExistsError, InvalidError, NotFoundError, RangeError
+from colfs._edit import delete, update
+from colfs._errors import ConflictError, Error, ExistsError, InvalidError, NotFoundError, RangeError
+from colfs._history import log, restore, tag, tags, untag
 from colfs._library import library_version
-from colfs._write import write
+from colfs._write import Result, write
 
 __version__ = library_version()
 __all__ = [
+    "ConflictError",
     "Dataset",
     "Error",
     "ExistsError",
     "InvalidError",
     "NotFoundError",
     "RangeError",
+    "Result",
+    "delete",
+    "log",
     "open",
+    "restore",
+    "tag",
+    "tags",
+    "untag",
+    "update",
     "write",
 ]
 

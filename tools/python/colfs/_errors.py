@@ -26,9 +26,14 @@ class RangeError(Error, IndexError):
     """A row number outside the dataset."""
 
 
+class ConflictError(Error):
+    """The dataset has changed since the version that a write depends on."""
+
+
 _CLASSES: dict[int, type[Error]] = {
     errno.ENOENT: NotFoundError,
     errno.EEXIST: ExistsError,
+    errno.ESTALE: ConflictError,
     errno.EINVAL: InvalidError,
     errno.ENAMETOOLONG: InvalidError,
 }

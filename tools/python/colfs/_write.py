@@ -2,20 +2,66 @@
 
 import ctypes
 import itertools
-import warnings
+import sys
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
 from colfs._dataset import Dataset
 from colfs._errors import Error, invalid
-from colfs._library import ArrowStruct, PathLike, Renamed, call, encode_path, write_options
+from colfs._library import (
+    DRY_RUN,
+    STRICT,
+    UPDATE_ONLY,
+    ArrowStruct,
+    PathLike,
+    Strings,
+    WriteOptions,
+    call,
+    encode_path,
+    encode_strings,
+    read_options,
+    warning_of_notes,
+    where_stages,
+    write_options,
+)
 
-Mode = Literal["create", "append", "overwrite"]
+Mode = Literal["create", "append", "overwrite", "merge", "columns"]
+
+
+class Result(NamedTuple):
+    """What became of the rows. `version` is the one that was made, or None if nothing changed."""
+
+    version: int | None
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
+
+
+def result_of(options: WriteOptions) -> Result:
+    made = options.result.contents
+    return Result(made.version or None, made.added, made.changed, made.removed, made.unchanged)
+
+
+def change(name: str, path: PathLike, options: WriteOptions, *more: object) -> Result:
+    """Call a function of the library that changes a dataset, and warn of its notes."""
+    with warning_of_notes() as note:
+        options.note = note
+        call(name, encode_path(path), options, *more)
+    return result_of(options)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    # Integers without a name are what is left of row numbers. Any other index holds data.
+    numbering = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+    return pa.Table.from_pandas(frame, preserve_index=not numbering)
 
 
 def _batches_of(data: Any) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
+        data = _from_pandas(data)
     if isinstance(data, Mapping):
         data = pa.table(data)
     if not isinstance(data, pa.RecordBatchReader) and hasattr(data, "__arrow_c_stream__"):
@@ -63,17 +109,54 @@ def call_with_rows(name: str, path: PathLike, options: object, data: Any, *more:
         raise
 
 
-def write(data: Any, path: PathLike, mode: Mode = "create") -> Dataset:
-    """Write rows to STORE/NAME or MNT/NAME, whole or not at all, and open the newest version.
+def table_options(
+    mode: Mode,
+    key: Strings | None,
+    replace: Strings | None,
+    blobs: Strings | None,
+    message: str | None,
+    if_version: int | None,
+    strict: bool,
+    update_only: bool,
+    dry_run: bool,
+) -> WriteOptions:
+    flags = strict * STRICT | update_only * UPDATE_ONLY | dry_run * DRY_RUN
+    options = write_options(mode, message, if_version, flags)
+    options.key, options.key_count = encode_strings(key)
+    options.blobs, options.blob_count = encode_strings(blobs)
+    if replace is not None:
+        if not (stages := where_stages(replace)):
+            raise invalid("replace needs a predicate")
+        options.replace = ctypes.pointer(read_options(stages=stages))
+    return options
+
+
+def write(
+    data: Any,
+    path: PathLike,
+    mode: Mode = "create",
+    *,
+    key: Strings | None = None,
+    replace: Strings | None = None,
+    blobs: Strings | None = None,
+    message: str | None = None,
+    if_version: int | None = None,
+    strict: bool = False,
+    update_only: bool = False,
+) -> Dataset:
+    """Write rows to STORE/NAME or MNT/NAME, whole or not at all, and open the version it made.
 
     `data` is anything with `__arrow_c_stream__` (a pyarrow table or reader, a DuckDB result, a
     Polars or pandas frame), an iterable of record batches, or a dict of columns. A column whose
     name cannot be a file's is renamed, with a warning.
+
+    A merge matches rows by `key`. An append first deletes the rows that the predicates in `replace`
+    match. The columns in `blobs` are stored as files.
     """
-    renames: list[bytes] = []
-    options = write_options(mode)
-    options.renamed = Renamed(lambda _, line: renames.append(line))
-    call_with_rows("write", path, options, data)
-    for line in renames:
-        warnings.warn(line.decode(errors="replace"), stacklevel=2)
-    return Dataset(path)
+    options = table_options(
+        mode, key, replace, blobs, message, if_version, strict, update_only, dry_run=False
+    )
+    with warning_of_notes() as note:
+        options.renamed = options.note = note
+        call_with_rows("write", path, options, data)
+    return Dataset(path, result_of(options).version)

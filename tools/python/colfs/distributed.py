@@ -19,11 +19,12 @@ from colfs._library import (
     Strings,
     call,
     call_for_stream,
+    call_for_text,
     encode_path,
     lend_bytes,
-    lib,
     read_options,
     take_bytes,
+    where_stages,
     write_options,
 )
 from colfs._write import Mode, call_with_rows
@@ -39,8 +40,22 @@ def split(
     if rows is not None and not 0 < rows < 2**64:
         raise invalid(f"a split cannot have {rows} rows")
     splits, count = ctypes.POINTER(Bytes)(), ctypes.c_size_t()
-    call("split", dataset._handle, read_options(columns, where), rows or 0, splits, count)
+    call(
+        "split",
+        dataset._handle,
+        dataset._options(columns, where_stages(where)),
+        rows or 0,
+        splits,
+        count,
+    )
     return take_bytes(splits, count.value)
+
+
+def split_size(split: bytes) -> tuple[int, int]:
+    """The most rows that a split can give, and about how many bytes they take in memory."""
+    rows, size = ctypes.c_uint64(), ctypes.c_uint64()
+    call("split_size", lend_bytes([split]), rows, size)
+    return rows.value, size.value
 
 
 def read_split(path: PathLike, split: bytes, batch_size: int | None = None) -> pa.RecordBatchReader:
@@ -51,12 +66,7 @@ def read_split(path: PathLike, split: bytes, batch_size: int | None = None) -> p
 
 def prepare(path: PathLike) -> str:
     """Coordinator: make the store if it is missing, and return the path for workers."""
-    resolved = ctypes.c_char_p()
-    call("prepare", encode_path(path), resolved)
-    try:
-        return os.fsdecode(resolved.value or b"")
-    finally:
-        lib.colfs_free(resolved)
+    return os.fsdecode(call_for_text("prepare", encode_path(path)))
 
 
 def stage(data: Any, path: PathLike) -> bytes:
@@ -66,9 +76,22 @@ def stage(data: Any, path: PathLike) -> bytes:
     return take_bytes(part, 1)[0]
 
 
-def commit(parts: Sequence[bytes], path: PathLike, mode: Mode = "create") -> None:
+def commit(
+    parts: Sequence[bytes],
+    path: PathLike,
+    mode: Mode = "create",
+    *,
+    message: str | None = None,
+    if_version: int | None = None,
+) -> None:
     """Coordinator: commit one part for each task, in order, as one version."""
-    call("commit", encode_path(path), write_options(mode), lend_bytes(parts), len(parts))
+    call(
+        "commit",
+        encode_path(path),
+        write_options(mode, message, if_version),
+        lend_bytes(parts),
+        len(parts),
+    )
 
 
 def discard(parts: Sequence[bytes], path: PathLike) -> None:

@@ -1,0 +1,103 @@
+/* The public functions about a dataset's versions. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "codec/text/text.h"
+#include "src/api/stores.h"
+#include "src/api/writing.h"
+#include "src/dataset/dataset.h"
+#include "src/dataset/versions.h"
+
+static int begin_at(cf_writing *call, const char *path, const colfs_write_options *options,
+                    const char *version, int64_t *number)
+{
+    int rc = cf_writing_begin(call, path, options);
+
+    return rc < 0
+               ? rc
+               : cf_version_named(call->store, call->location.dataset, version, number, &call->err);
+}
+
+int colfs_restore(const char *path, const colfs_write_options *options, const char *version,
+                  const char *const *columns, size_t count, colfs_error *error)
+{
+    cf_writing call = {0};
+    int64_t number = 0;
+    int rc = begin_at(&call, path, options, version, &number);
+
+    if (rc == 0)
+        rc = columns
+                 ? cf_change_restore_columns(&call.change, number, columns, count, NULL, &call.err)
+                 : cf_change_restore(&call.change, number, NULL, &call.err);
+    return cf_writing_end(&call, rc, error);
+}
+
+int colfs_tag(const char *path, const colfs_write_options *options, const char *name,
+              const char *version, colfs_error *error)
+{
+    cf_writing call = {0};
+    int64_t number = 0;
+    int rc = begin_at(&call, path, options, version, &number);
+
+    if (rc == 0)
+        rc = cf_change_tag(&call.change, name, number, call.options.flags & COLFS_FORCE, &call.err);
+    return cf_writing_end(&call, rc, error);
+}
+
+int colfs_untag(const char *path, const char *name, colfs_error *error)
+{
+    cf_writing call = {0};
+    int rc = cf_writing_begin(&call, path, NULL);
+
+    if (rc == 0)
+        rc = cf_change_untag(&call.change, name, &call.err);
+    return cf_writing_end(&call, rc, error);
+}
+
+typedef int (*describe_fn)(cf_store *store, const char *dataset, cf_buf *out, cf_error *err);
+
+static int describe(const char *path, describe_fn print, char **json, colfs_error *error)
+{
+    cf_location location;
+    cf_store *store;
+    cf_buf text = {0};
+    cf_error err = {0};
+    int rc = cf_stores_acquire(path, &location, &store, &err);
+
+    if (rc == 0)
+        rc = print(store, location.dataset, &text, &err);
+    cf_stores_release(store);
+    return cf_call_end(cf_call_give_text(rc, &text, json, &err), &err, error);
+}
+
+static int print_log(cf_store *store, const char *dataset, cf_buf *out, cf_error *err)
+{
+    return cf_log_print(store, dataset, 0, true, out, err);
+}
+
+int colfs_log(const char *path, char **json, colfs_error *error)
+{
+    return describe(path, print_log, json, error);
+}
+
+static int print_tag(void *context, const char *name, int64_t version, cf_error *err)
+{
+    cf_buf *out = context;
+
+    cf_buf_printf(out, "%s", out->len > 1 ? ", " : "");
+    cf_text_string(name, strlen(name), CF_AS_JSON, out);
+    return cf_check(err, cf_buf_printf(out, ": %" PRId64, version));
+}
+
+static int print_tags(cf_store *store, const char *dataset, cf_buf *out, cf_error *err)
+{
+    cf_buf_byte(out, '{');
+    int rc = cf_list_tags(store, dataset, print_tag, out, err);
+    cf_buf_byte(out, '}');
+    return rc;
+}
+
+int colfs_tags(const char *path, char **json, colfs_error *error)
+{
+    return describe(path, print_tags, json, error);
+}

@@ -1,0 +1,50 @@
+"""A dataset's versions and tags."""
+
+from typing import Any
+
+from colfs._library import (
+    FORCE,
+    PathLike,
+    Strings,
+    Version,
+    call,
+    call_for_json,
+    encode_path,
+    encode_strings,
+    encode_text,
+    encode_version,
+    write_options,
+)
+from colfs._write import Result, change
+
+
+def log(path: PathLike) -> list[dict[str, Any]]:
+    """The versions, newest first, as `colfs log --json` gives them."""
+    return list(call_for_json("log", encode_path(path)))
+
+
+def tags(path: PathLike) -> dict[str, int]:
+    return dict(call_for_json("tags", encode_path(path)))
+
+
+def tag(path: PathLike, name: str, version: Version | None = None, *, force: bool = False) -> None:
+    """Name a version, or else the newest, and keep vacuum from it. Moving a tag needs `force`."""
+    options = write_options(flags=force * FORCE)
+    change("tag", path, options, encode_text(name), encode_version(version))
+
+
+def untag(path: PathLike, name: str) -> None:
+    call("untag", encode_path(path), encode_text(name))
+
+
+def restore(
+    path: PathLike,
+    version: Version | None = None,
+    *,
+    columns: Strings | None = None,
+    message: str | None = None,
+    if_version: int | None = None,
+) -> Result:
+    """Bring back a version, or some of its columns, as a new one. By default, undo the last action."""
+    options = write_options(message=message, if_version=if_version)
+    return change("restore", path, options, encode_version(version), *encode_strings(columns))

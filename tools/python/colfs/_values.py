@@ -1,0 +1,60 @@
+"""Python's values as the text that the engine reads."""
+
+import datetime
+import decimal
+import json
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow as pa
+
+from colfs._errors import invalid
+
+_ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pa.Scalar):
+        return value.as_py()
+    if getattr(getattr(value, "dtype", None), "kind", "") in ("M", "m"):
+        return pa.scalar(value).as_py()
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _leaf(value: object) -> object:
+    plain = _plain(value)
+    return plain if isinstance(plain, list | int | float) else text_of(plain)
+
+
+def text_of(value: object) -> str | None:
+    """The value's text, with no escapes, or None for a null."""
+    value = _plain(value)
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    if isinstance(value, int | float | decimal.Decimal):
+        return str(value)
+    if isinstance(value, bytes):
+        return "\\x" + value.hex()
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        size = abs(value)
+        fraction = size.microseconds * 1000 + getattr(size, "nanoseconds", 0)
+        return f"{'-' * (size != value)}PT{size.days * 86400 + size.seconds}.{fraction:09}S"
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, default=_leaf, ensure_ascii=False, separators=(",", ":"))
+    raise invalid(f"a column cannot hold {type(value).__name__}")
+
+
+def column_lines(values: Iterable[object]) -> str:
+    """A column file of the values that are not null."""
+    if isinstance(values, str | bytes):
+        raise TypeError("expected a list of values, not one string")
+    texts = (text_of(value) for value in values)
+    # The null keeps a first value that starts with a byte-order mark whole.
+    return "\\N\n" + "".join(f"{text.translate(_ESCAPES)}\n" for text in texts if text is not None)
