@@ -217,12 +217,12 @@ static int flush(cf_buf *out, cf_error *err)
 }
 
 /* The first batch sets the widths. */
-static int print_rows(table *self, cf_reader *reader, uint64_t limit, cf_buf *out, cf_error *err)
+static int print_batches(table *self, cf_reader *reader, uint64_t limit, cf_buf *out, cf_error *err)
 {
     cf_batch rows = {0};
     int rc = reader->next(reader, &rows, err);
 
-    rows.rows = (uint32_t)CF_MIN(rows.rows, limit);
+    rows.rows = rc > 0 ? (uint32_t)CF_MIN(rows.rows, limit) : 0;
     if (rc >= 0) {
         lay_out(self, &rows, 1);
         add_heading(self, out);
@@ -255,6 +255,33 @@ static void add_left_out(table *self, uint64_t rows, cf_buf *out)
         cf_buf_byte(out, '\n');
 }
 
+/* `view` is what the reader reads, or NULL. Only its rows can be cut to the terminal's height. */
+static int print_table(cf_reader *reader, cf_view *view, uint64_t limit, cf_error *err)
+{
+    cf_buf out = {0};
+    uint64_t rows = 0;
+    table self;
+
+    int rc = open_table(&self, reader->schema, cf_text_null(CF_AS_COLUMN), err);
+    if (rc == 0 && view && limit == UINT64_MAX && self.screen_height != SIZE_MAX) {
+        limit = CF_MAX(self.screen_height, 2 * (size_t)FRAME_LINES) - FRAME_LINES;
+        rc = cf_view_count(view, &rows, err);
+    }
+    if (rc == 0 && self.schema->count &&
+        (rc = print_batches(&self, reader, limit, &out, err)) == 0) {
+        add_left_out(&self, rows > limit ? rows - limit : 0, &out);
+        rc = flush(&out, err);
+    }
+    rc = close_table(&self, rc, &out, err);
+    cf_buf_free(&out);
+    return rc;
+}
+
+int cf_table_print_rows(cf_reader *rows, cf_error *err)
+{
+    return print_table(rows, NULL, UINT64_MAX, err);
+}
+
 static int project_plain(cf_view *view, cf_view **out, cf_error *err)
 {
     const cf_schema *all = cf_view_schema(view);
@@ -274,27 +301,13 @@ int cf_table_print_view(cf_view *view, uint64_t limit, cf_error *err)
 {
     cf_reader *reader = NULL;
     cf_view *plain = NULL;
-    cf_buf out = {0};
-    uint64_t rows = 0;
-    table self;
-
     int rc = project_plain(view, &plain, err);
-    if (rc < 0)
-        return rc;
-    rc = open_table(&self, cf_view_schema(plain), cf_text_null(CF_AS_COLUMN), err);
-    if (rc == 0 && limit == UINT64_MAX && self.screen_height != SIZE_MAX) {
-        limit = CF_MAX(self.screen_height, 2 * (size_t)FRAME_LINES) - FRAME_LINES;
-        rc = cf_view_count(plain, &rows, err);
-    }
+
     if (rc == 0)
         rc = cf_scan_open(plain, &(cf_scan_options){.batch_rows = BATCH_ROWS}, &reader, err);
-    if (rc == 0 && self.schema->count && (rc = print_rows(&self, reader, limit, &out, err)) == 0) {
-        add_left_out(&self, rows > limit ? rows - limit : 0, &out);
-        rc = flush(&out, err);
-    }
-    rc = close_table(&self, rc, &out, err);
+    if (rc == 0)
+        rc = print_table(reader, plain, limit, err);
     cf_reader_close(reader);
     cf_view_close(plain);
-    cf_buf_free(&out);
     return rc;
 }

@@ -45,6 +45,6 @@ def restore(
     message: str | None = None,
     if_version: int | None = None,
 ) -> Result:
-    """Bring back a version, or some of its columns, as a new one. By default, undo the last action."""
+    """Bring back a version, or some of its columns, as a new one; else undo the last action."""
     options = write_options(message=message, if_version=if_version)
     return change("restore", path, options, encode_version(version), *encode_strings(columns))

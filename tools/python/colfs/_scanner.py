@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Scanner:
-    """The parts of the filter that predicates can spell go to the engine. pyarrow tests the rest."""
+    """The parts of the filter that predicates can spell go to the engine, the rest to pyarrow."""
 
     def __init__(
         self,
