@@ -16,6 +16,7 @@ typedef struct latest {
     uint64_t saved;   /* a file that it has made again */
     uint64_t vacated; /* by its last step */
     uint64_t backup;  /* where that name's file went */
+    bool walking;     /* its last step removed a name from a directory that was open */
 } latest;
 
 void cf_action_prepare(cf_request *request, cf_step step)
@@ -37,7 +38,7 @@ static bool completes(const latest *last, const cf_request *request)
     case CF_STEP_RENAME:
         return (step->replaces && step->key == last->made) || (same && step->to == last->vacated);
     case CF_STEP_REMOVE:
-        return same && last->saved && step->key == last->backup;
+        return same && (last->walking || (last->saved && step->key == last->backup));
     default:
         return false;
     }
@@ -60,6 +61,7 @@ static void advance(latest *last, const cf_request *request)
     if (!goes_on)
         *last = (latest){last->dataset, .action = run ? run : fresh_action(request->fs)};
     last->caller = request->caller;
+    last->walking = step->walking;
     if (completing && step->kind == CF_STEP_ATTRIBUTES)
         return;
     uint64_t filled = step->kind == CF_STEP_RENAME ? step->to : step->key;

@@ -4,7 +4,8 @@
  * action of its own, unless it completes the dataset's last one in a way that files are saved:
  *
  *     write a new file, perhaps set its mode, and move it over another   `> new; mv new old`
- *     remove a file or move it aside, make it again, remove the backup   Vim, Emacs */
+ *     remove a file or move it aside, make it again, remove the backup   Vim, Emacs
+ *     remove what is in a directory while holding it open                shutil.rmtree */
 #ifndef CF_FS_ACTION_H
 #define CF_FS_ACTION_H
 #include "fs/tree/state.h"

@@ -105,9 +105,11 @@ int cf_precheck_column(cf_request *request, cf_precheck *precheck, cf_spool *all
         precheck->lines += count_of('\n', text, len);
         if (precheck->lines + (text[len - 1] != '\n') > precheck->rows)
             return cf_fail(&request->err, -EINVAL,
-                           "line %" PRIu64 ": the dataset has only %" PRIu64
-                           " row%s; write one line for each, or add rows with >> to its .csv file",
-                           precheck->rows + 1, precheck->rows, cf_plural(precheck->rows));
+                           "line %" PRIu64 ": the %s has only %" PRIu64
+                           " row%s; write one line for each%s",
+                           precheck->rows + 1, precheck->in_view ? "view" : "dataset",
+                           precheck->rows, cf_plural(precheck->rows),
+                           precheck->in_view ? "" : ", or add rows with >> to its .csv file");
     }
     if (cf_type_is_valueless(precheck->field.type) || offset >= TRIED_BYTES)
         return 0;
@@ -149,8 +151,9 @@ static int try_append(cf_request *request, const char *dataset, const cf_source_
 
     int rc = spool_of(request, text, len, &spool);
     cf_import_spec spec = {CF_WRITE_APPEND, spool, .options = *options};
- if (rc == 0) rc = cf_import_prepare(request->fs->store, dataset, &spec, &import, &request->err);
-cf_import_free(import);
+    if (rc == 0)
+        rc = cf_import_prepare(request->fs->store, dataset, &spec, &import, &request->err);
+    cf_import_free(import);
     cf_spool_free(spool);
     return rc == -EINVAL ? rc : 0;
 }

@@ -9,6 +9,7 @@
 /* Zeroed, it finds nothing. */
 typedef struct cf_precheck {
     uint64_t rows;        /* that the lines may not exceed, or 0 */
+    bool in_view;         /* they are those of a view */
     uint64_t size, lines; /* written so far */
     uint64_t parsed;      /* bytes of whole lines that fit the type */
     cf_field field;       /* valueless if lines are not to be parsed */

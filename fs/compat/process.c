@@ -17,7 +17,7 @@
 #include "fs/tree/state.h"
 #include "src/base/io.h"
 
-#define TEXT_BYTES 4096
+#define TEXT_BYTES CF_PROC_TEXT_BYTES
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
 #define STAT_PARENT 4
 #define STAT_FLAGS 9
@@ -51,14 +51,14 @@ static int open_of(pid_t process, const char *name)
     return openat(proc, path, O_RDONLY | O_CLOEXEC);
 }
 
-static bool read_of(pid_t process, const char *name, char text[TEXT_BYTES])
+static size_t read_of(pid_t process, const char *name, char text[TEXT_BYTES])
 {
     int fd = open_of(process, name);
     ssize_t len = fd < 0 ? -1 : read(fd, text, TEXT_BYTES - 1);
 
     cf_io_close(fd);
     text[CF_MAX(len, 0)] = '\0';
-    return len > 0;
+    return (size_t)CF_MAX(len, 0);
 }
 
 static long long stat_field(pid_t process, int field)
@@ -79,6 +79,11 @@ bool cf_process_describe(pid_t process, cf_program *out)
     out->parent = (pid_t)cf_proc_stat_field(text, STAT_PARENT);
     out->started = cf_proc_stat_field(text, STAT_START_TIME);
     return true;
+}
+
+size_t cf_process_arguments(pid_t process, char out[CF_PROC_TEXT_BYTES])
+{
+    return read_of(process, "cmdline", out);
 }
 
 /* The kernel turns a signal that is not caught into SIGKILL, unless it dumps core. */

@@ -7,6 +7,8 @@
 
 #include "src/base/idset.h"
 
+#define CF_PROC_TEXT_BYTES 4096
+
 typedef enum cf_process_state {
     CF_PROCESS_UNSEEN, /* gone, or hidden from the daemon */
     CF_PROCESS_RUNNING,
@@ -25,6 +27,8 @@ typedef struct cf_program {
 
 /* Zeroes `out` if the process cannot be seen. */
 bool cf_process_describe(pid_t process, cf_program *out);
+/* Gives the start of its command line, with a NUL after it, and returns the length. */
+size_t cf_process_arguments(pid_t process, char out[CF_PROC_TEXT_BYTES]);
 /* Whether a thread has yet to act on Ctrl-C, Ctrl-\ or a signal that ends it. */
 bool cf_process_is_interrupted(pid_t thread);
 /* Whether some thread is blocked in the kernel, as it was at the last look. `blocked` remembers. */

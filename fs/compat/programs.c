@@ -30,6 +30,19 @@ bool cf_program_copies(const char *name)
     return is_listed(COPIERS, name);
 }
 
+bool cf_program_is_tail(const char *name)
+{
+    return is_listed(" tail gtail ", name);
+}
+
+bool cf_arguments_follow(const char *arguments, size_t len)
+{
+    for (const char *at = arguments; at < arguments + len; at += strlen(at) + 1)
+        if (at[0] == '-' && (at[1] == '-' ? at[2] == 'f' : strpbrk(at, "fF") != NULL))
+            return true;
+    return false;
+}
+
 bool cf_is_probe(const char *name)
 {
     return name[0] == '.' ||

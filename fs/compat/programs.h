@@ -2,6 +2,7 @@
 #ifndef CF_FS_PROGRAMS_H
 #define CF_FS_PROGRAMS_H
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Whether one run of the program is one thing that its user did, however many files it changes.
  * That is not so for a shell, an interpreter, an editor or a server, nor taken to be for a program
@@ -9,6 +10,10 @@
 bool cf_program_is_tool(const char *name);
 /* Whether it writes each file through one descriptor, which it neither copies nor hands on. */
 bool cf_program_copies(const char *name);
+
+bool cf_program_is_tail(const char *name);
+/* Whether tail's arguments, each of which ends in a NUL, ask it to follow. */
+bool cf_arguments_follow(const char *arguments, size_t len);
 
 /* Whether a name is one that git, shells and file managers look for wherever they go. */
 bool cf_is_probe(const char *name);

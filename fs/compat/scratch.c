@@ -27,7 +27,7 @@ bool cf_is_scratch_name(const cf_node *parent, const char *name)
 
     if (name[0] == '.' || name[strlen(name) - 1] == '~')
         return true;
-    for (size_t i = 0; parent->kind == CF_NODE_ROOT && ending && i < CF_COUNT(endings); i++)
+    for (size_t i = 0; cf_holds_tables(parent) && ending && i < CF_COUNT(endings); i++)
         if (strcmp(ending, endings[i]) == 0)
             return true;
     return false;
@@ -130,7 +130,7 @@ static int write_column(cf_request *request, cf_change *change, cf_node *parent,
     cf_column_write write = {
         .column = to,
         .text = bytes,
- .nested = request->fs->nested,
+        .nested = request->fs->nested,
         .former = regains ? &former.field : NULL,
         .former_position = former.position,
     };
@@ -138,15 +138,16 @@ static int write_column(cf_request *request, cf_change *change, cf_node *parent,
     return cf_columns_write(request, change, &write);
 }
 
-static int write_table(cf_request *request, cf_change *change, const char *name, cf_spool *bytes)
+static int write_table(cf_request *request, cf_change *change, const cf_resolved *resolved,
+                       const char *name, cf_spool *bytes)
 {
     cf_parser *parser;
-    int rc = cf_parser_new(request, change->dataset, name, CF_WRITE_REPLACE, bytes, &parser);
+    int rc = cf_parser_new(request, resolved, name, CF_WRITE_REPLACE, bytes, &parser);
 
     if (rc == 0 && (rc = cf_parser_finish(request, parser)) == 0)
         rc = cf_parser_commit(request, parser, change);
     cf_parser_free(parser);
-    if (rc == 0)
+    if (rc == 0 && !resolved->key)
         cf_hidden_end(request->fs, cf_node_key(request->fs->root, name));
     return rc;
 }
@@ -162,8 +163,8 @@ static int store(cf_request *request, const cf_resolved *resolved, cf_node *pare
         return rc;
     int64_t basis = rc < 0 ? 0 : cf_basis_of(request->fs, cf_node_key(parent, from), head.dataset);
     if (!resolved->column[0]) {
-        change.expect = cf_parser_expect_replace(0, basis);
-        return write_table(request, &change, to, bytes);
+        change.expect = cf_parser_expect_replace(0, resolved->key ? 0 : basis);
+        return write_table(request, &change, resolved, to, bytes);
     }
     change.expect = cf_expect_rows(0, basis, to);
     return write_column(request, &change, parent, from, to, bytes);
@@ -182,7 +183,7 @@ static int check_empty(cf_request *request, const cf_resolved *resolved)
 /* The commit is durable, as the file may have been synced and is about to be removed. */
 static int take_in(cf_request *request, cf_node *parent, int fd, const char *from, const char *to)
 {
-    cf_node_kind kind = parent->kind == CF_NODE_ROOT ? CF_NODE_TABLE : CF_NODE_COLUMN;
+    cf_node_kind kind = cf_holds_tables(parent) ? CF_NODE_TABLE : CF_NODE_COLUMN;
     cf_spool *bytes = NULL;
     cf_resolved resolved;
 

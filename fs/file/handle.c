@@ -9,6 +9,7 @@
 #include "fs/blob/blob_file.h"
 #include "fs/compat/callers.h"
 #include "fs/compat/scratch.h"
+#include "fs/file/locks.h"
 #include "fs/file/reader.h"
 #include "fs/file/writer.h"
 #include "fs/fuse/dropped.h"
@@ -312,6 +313,7 @@ int cf_handle_release(cf_request *request, cf_handle *handle)
     handle->ops->close(request, handle);
     pthread_mutex_unlock(&handle->node->lock);
 
+    cf_locks_release(fs, handle);
     pthread_mutex_lock(&fs->lock);
     LIST_REMOVE(handle, link);
     if (handle->awaited_until) {
@@ -355,13 +357,24 @@ void cf_handles_settle(cf_fs *fs, const char *name)
     pthread_mutex_unlock(&fs->lock);
 }
 
+bool cf_handles_has_open(cf_fs *fs, pid_t process, const cf_node *node)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&fs->lock);
+    for (cf_handle *handle = LIST_FIRST(&fs->handles); handle; handle = LIST_NEXT(handle, link))
+        found |= handle->caller.process == process && handle->node == node;
+    pthread_mutex_unlock(&fs->lock);
+    return found;
+}
+
 bool cf_handles_read_table(cf_fs *fs, pid_t process, const char *dataset)
 {
     bool found = false;
 
     pthread_mutex_lock(&fs->lock);
     for (cf_handle *handle = LIST_FIRST(&fs->handles); handle; handle = LIST_NEXT(handle, link))
-        found |= process && handle->caller.process == process && handle->render &&
+        found |= process && handle->caller.process == process && !cf_handle_writes(handle) &&
                  handle->node->kind == CF_NODE_TABLE && strcmp(handle->dataset, dataset) == 0;
     pthread_mutex_unlock(&fs->lock);
     return found;

@@ -47,6 +47,8 @@ struct cf_handle {
     cf_render *render;
     int fd;
     cf_buf listing;                /* of a directory, whose reads the kernel takes in turn */
+    bool borrows;                  /* the node's listing, and the kernel's cache of it */
+    uint64_t period;               /* of the kernel's cache, in which `listing` was read */
     char dataset[CF_NAME_MAX + 1]; /* whose lookups wait for its commit; empty for all */
 
     pthread_rwlock_t reading; /* a read is answered before it has done with the handle */
@@ -84,6 +86,7 @@ int cf_handle_release(cf_request *request, cf_handle *handle);
 /* Waits for the commits that follow a close which has returned. Only those of datasets that `name`
  * starts with, unless it is NULL. The caller must not hold the mount's `paths`. */
 void cf_handles_settle(cf_fs *fs, const char *name);
+bool cf_handles_has_open(cf_fs *fs, pid_t process, const cf_node *node);
 /* Whether a process has a table of the dataset open for reading. */
 bool cf_handles_read_table(cf_fs *fs, pid_t process, const char *dataset);
 /* Ends the handles that the kernel never released. What was still being written is refused:

@@ -11,8 +11,8 @@
 struct cf_parser {
     cf_store *store;
     char dataset[CF_NAME_MAX + 1], name[PATH_MAX];
-    cf_write_mode mode;
-    cf_source_options options;
+    cf_import_spec spec;
+    cf_buf key_text, key; /* the names, and pointers to them */
     cf_spool *bytes;
     pthread_t thread;
     bool started, running;
@@ -41,30 +41,44 @@ cf_source_options cf_parser_options(const cf_fs *fs, const char *name, cf_write_
     };
 }
 
-int cf_parser_new(cf_request *request, const char *dataset, const char *name, cf_write_mode mode,
-                  cf_spool *bytes, cf_parser **out)
+static int set_key(cf_parser *parser, const char *list)
+{
+    int rc = cf_buf_printf(&parser->key_text, "%s", list);
+
+    if (rc == 0)
+        rc = cf_column_list_split((char *)parser->key_text.data, &parser->key);
+    parser->spec.mode = CF_WRITE_MERGE;
+    parser->spec.key = (const char *const *)parser->key.data;
+    parser->spec.key_count = parser->key.len / sizeof *parser->spec.key;
+    return rc;
+}
+
+int cf_parser_new(cf_request *request, const cf_resolved *target, const char *name,
+                  cf_write_mode mode, cf_spool *bytes, cf_parser **out)
 {
     cf_parser *parser = *out = calloc(1, sizeof *parser);
 
     if (!parser)
         return cf_check(&request->err, -ENOMEM);
     parser->store = request->fs->store;
-    snprintf(parser->dataset, sizeof parser->dataset, "%s", dataset);
+    snprintf(parser->dataset, sizeof parser->dataset, "%s", target->dataset);
     snprintf(parser->name, sizeof parser->name, "%s", name ? name : "");
-    parser->mode = mode;
-    parser->options = cf_parser_options(request->fs, name ? parser->name : NULL, mode);
+    parser->spec = (cf_import_spec){
+        mode, bytes, .options = cf_parser_options(request->fs, name ? parser->name : NULL, mode)};
     parser->bytes = bytes;
-    return 0;
+    if (!target->key || set_key(parser, target->key) == 0)
+        return 0;
+    cf_parser_free(parser);
+    *out = NULL;
+    return cf_check(&request->err, -ENOMEM);
 }
 
 static void stage(cf_parser *parser)
 {
-
     cf_import_free(parser->import);
     parser->import = NULL;
-    cf_import_spec spec = {parser->mode, parser->bytes, .options = parser->options};
-    parser->rc =
-        cf_import_prepare(parser->store, parser->dataset, &spec, &parser->import, &parser->err);
+    parser->rc = cf_import_prepare(parser->store, parser->dataset, &parser->spec, &parser->import,
+                                   &parser->err);
     parser->done = true;
 }
 
@@ -93,6 +107,8 @@ void cf_parser_free(cf_parser *parser)
     }
     cf_spool_rewind(parser->bytes);
     cf_import_free(parser->import);
+    cf_buf_free(&parser->key_text);
+    cf_buf_free(&parser->key);
     free(parser);
 }
 

@@ -1,14 +1,15 @@
 /* Imports a table file, on a thread of its own while the bytes still arrive. */
 #ifndef CF_FS_PARSER_H
 #define CF_FS_PARSER_H
-#include "fs/tree/state.h"
+#include "fs/tree/resolve.h"
 #include "src/dataset/import.h"
 
 typedef struct cf_parser cf_parser;
 
-/* `name` tells the format; if NULL, the bytes are a column file. The spool outlives the parser. */
-int cf_parser_new(cf_request *request, const char *dataset, const char *name, cf_write_mode mode,
-                  cf_spool *bytes, cf_parser **out);
+/* `name` tells the format; if NULL, the bytes are a column file. A target with a key is merged
+ * with, whatever the mode. The spool outlives the parser. */
+int cf_parser_new(cf_request *request, const cf_resolved *target, const char *name,
+                  cf_write_mode mode, cf_spool *bytes, cf_parser **out);
 void cf_parser_free(cf_parser *parser); /* Accepts NULL. */
 /* Starts the thread if it has not started, and fails if that has met a fault. */
 int cf_parser_poll(cf_request *request, cf_parser *parser);

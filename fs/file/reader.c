@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "fs/compat/follow.h"
 #include "fs/compat/hints.h"
 
 uint64_t cf_reader_key(cf_fs *fs, const cf_node *node)
@@ -109,6 +110,8 @@ static int read_text(cf_request *request, cf_handle *handle, const cf_read *read
 static void close_reader(cf_request *request, cf_handle *handle)
 {
     (void)request;
+    if (handle->node->follower == handle)
+        handle->node->follower = NULL;
     cf_render_close(handle->render);
 }
 
@@ -120,16 +123,22 @@ int cf_reader_open(cf_request *request, cf_handle *handle)
     bool is_rendered = node->kind == CF_NODE_COLUMN || node->kind == CF_NODE_TABLE;
 
     handle->ops = is_rendered ? &rendered : &text;
+    handle->caller.process = cf_process_of(request->thread);
     if (!is_rendered)
         return 0;
+    bool follows = cf_follows(handle->caller.process);
+    if (follows && !node->private)
+        return cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
     cf_resolved resolved;
     int rc = render_node(request, node, &resolved, &handle->render);
     memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);
-    handle->caller.process = cf_process_of(request->thread);
+
     /* A vacuum came between the lookup and the open. The next lookup keeps its version. */
     if (rc == -ESTALE && !node->private)
         return cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
     if (node->private)
         cf_reader_arrive(request, node);
+    if (rc == 0 && follows)
+        node->follower = handle;
     return rc;
 }

@@ -14,11 +14,21 @@ static writer_mode mode_of(int flags, const cf_resolved *resolved, const cf_snap
         return REPLACES;
     if (!(flags & O_APPEND))
         return EDITS;
+    if (resolved->stage_count)
+        return CANNOT_APPEND;
     if (!resolved->column[0] || cf_other_columns(snapshot, resolved->column) == 0)
         return APPENDS;
     bool adds_paths = cf_schema_has_blobs(cf_snapshot_schema(snapshot)) &&
                       strcmp(resolved->column, CF_PATH_COLUMN) == 0;
     return adds_paths ? EDITS : CANNOT_APPEND;
+}
+
+static int start_precheck(cf_request *request, writer *file, cf_view *view,
+                          const cf_resolved *resolved)
+{
+    cf_precheck_start(&file->precheck, cf_view_snapshot(view), resolved->column);
+    file->precheck.in_view = resolved->stage_count > 0;
+    return file->precheck.in_view ? cf_view_count(view, &file->precheck.rows, &request->err) : 0;
 }
 
 static int start_on_old(cf_request *request, writer *file, int flags, cf_resolved *resolved)
@@ -38,8 +48,8 @@ static int start_on_old(cf_request *request, writer *file, int flags, cf_resolve
         rc = cf_reader_render(request, resolved, &attrs, view, &file->old);
     if (rc == 0 && file->old && cf_render_size(file->old) != file->kept)
         rc = -ESTALE;
-    if (file->mode == REPLACES && resolved->column[0])
-        cf_precheck_start(&file->precheck, cf_view_snapshot(view), resolved->column);
+    if (rc == 0 && file->mode == REPLACES && resolved->column[0])
+        rc = start_precheck(request, file, view, resolved);
     cf_view_close(view);
     return rc;
 }
@@ -48,7 +58,7 @@ static int start_on_old(cf_request *request, writer *file, int flags, cf_resolve
 static int start_table(cf_request *request, writer *file, int flags, const cf_resolved *resolved)
 {
     uint64_t key = cf_reader_key(request->fs, file->node);
-    bool appends = (flags & O_APPEND) && !(flags & O_TRUNC);
+    bool appends = (flags & O_APPEND) && !(flags & O_TRUNC) && !resolved->key;
     cf_version head;
 
     file->follows_removal = appends && cf_hidden_has(request->fs, key);
@@ -56,23 +66,25 @@ static int start_table(cf_request *request, writer *file, int flags, const cf_re
     cf_hidden_end(request->fs, key);
     if (file->mode == REPLACES && cf_resolved_head(request, resolved->dataset, &head) == 0) {
         file->dataset = head.dataset;
-        file->opened = head.number;
+        file->opened = resolved->key ? 0 : head.number;
     }
     return 0;
 }
 
 static int start_on_nothing(cf_request *request, writer *file, int flags, cf_resolved *resolved)
 {
-    cf_snapshot *snapshot;
+    cf_view *view;
 
     int rc = cf_resolve(request, file->node, resolved);
     if (rc < 0)
         return rc;
     if (file->node->kind == CF_NODE_TABLE)
         return start_table(request, file, flags, resolved);
-    if ((rc = cf_snapshot_open(request->fs->store, resolved->dataset, 0, &snapshot,
-                               &request->err)) < 0)
+    cf_view_spec rows = cf_resolved_rows(resolved);
+    if ((rc = cf_view_open(request->fs->store, resolved->dataset, 0, &rows, &view, &request->err)) <
+        0)
         return rc;
+    const cf_snapshot *snapshot = cf_view_snapshot(view);
     file->dataset = cf_snapshot_version(snapshot)->dataset;
     if (mode_of(flags, resolved, snapshot) == APPENDS) {
         /* Another appender may have made the column since the lookup, or may yet make it first. */
@@ -81,10 +93,10 @@ static int start_on_nothing(cf_request *request, writer *file, int flags, cf_res
     } else {
         file->opened = cf_basis_now(snapshot);
         file->is_new = true;
-        cf_precheck_start(&file->precheck, snapshot, resolved->column);
+        rc = start_precheck(request, file, view, resolved);
     }
-    cf_snapshot_close(snapshot);
-    return 0;
+    cf_view_close(view);
+    return rc;
 }
 
 int cf_writer_begin(cf_request *request, writer *file, cf_handle *handle)

@@ -4,6 +4,7 @@
 #include "fs/file/reader.h"
 #include "fs/file/writer_state.h"
 #include "fs/tree/columns.h"
+#include "src/dataset/rows.h"
 
 /* A smaller table is parsed at its close: a thread would cost more than it saves. */
 #define EAGER_BYTES (1U << 20)
@@ -25,7 +26,7 @@ static int make_parser(cf_request *request, writer *file)
     int rc = cf_resolve(request, file->node, &resolved);
     if (rc < 0)
         return rc;
-    return cf_parser_new(request, resolved.dataset, format_name(request->fs, file, name),
+    return cf_parser_new(request, &resolved, format_name(request->fs, file, name),
                          file->mode == APPENDS ? CF_WRITE_APPEND : CF_WRITE_REPLACE, file->written,
                          &file->parser);
 }
@@ -40,7 +41,10 @@ static cf_expect expectation(const writer *file, const cf_resolved *resolved)
         return (cf_expect){.dataset = file->dataset, .column = column, .alone = column != NULL};
     if (!column && file->mode != EDITS)
         return cf_parser_expect_replace(file->dataset, file->opened);
-    return cf_expect_rows(file->dataset, file->opened, column);
+    cf_expect rows = cf_expect_rows(file->dataset, file->opened, column);
+    /* A change to any column may move rows into a view or out of it. */
+    rows.same |= resolved->stage_count ? CF_SAME_STORED : 0;
+    return rows;
 }
 
 /* gzip, xz and zstd write t.csv.gz beside t.csv, which here would infer its types again. */
@@ -130,7 +134,7 @@ static int commit_column(cf_request *request, writer *file, const cf_resolved *r
     cf_column_write write = {
         .column = resolved->column,
         .text = file->written,
- .nested = request->fs->nested,
+        .nested = request->fs->nested,
         .former = regains ? &former.field : NULL,
         .former_position = regains ? former.position : 0,
     };
@@ -138,6 +142,20 @@ static int commit_column(cf_request *request, writer *file, const cf_resolved *r
     cf_change change = cf_request_change(request, resolved->dataset, flags);
     change.expect = cf_expect_rows(file->dataset, file->opened, resolved->column);
     return cf_columns_write(request, &change, &write);
+}
+
+static int commit_cells(cf_request *request, writer *file, const cf_resolved *resolved,
+                        unsigned flags)
+{
+    cf_change change = cf_request_change(request, resolved->dataset, flags);
+    cf_view_spec rows = cf_resolved_rows(resolved);
+    cf_error *err = &request->err;
+
+    change.expect = expectation(file, resolved);
+    cf_spool_finish(file->written);
+    cf_spool_rewind(file->written);
+    return cf_change_commit(
+        &change, cf_change_write_cells(&change, &rows, resolved->column, file->written, err), err);
 }
 
 /* Should more bytes come after all, those that were appended must not be appended again. */
@@ -214,6 +232,8 @@ int cf_writer_store(cf_request *request, writer *file)
             cf_spool_free(next);
         return rc;
     }
+    if (resolved.stage_count)
+        return commit_cells(request, file, &resolved, flags);
     if (file->node->kind == CF_NODE_COLUMN)
         return commit_column(request, file, &resolved, flags);
     return commit_parsed(request, file, &resolved, flags);

@@ -3,8 +3,10 @@
 #include <errno.h>
 
 #include "fs/fuse/interrupt.h"
+#include "fs/fuse/kernel_cache.h"
 #include "fs/tree/lookup.h"
 #include "fs/tree/refuse.h"
+#include "src/store/lease.h"
 
 #define FOR_EVER 86400.0
 /* A stale directory does no harm: what is in it, and its own attributes, are always asked for. */
@@ -29,7 +31,7 @@ cf_fuse_call cf_fuse_begin(fuse_req_t req, fuse_ino_t id, const char *name)
 
     cf_interrupt_watch(req);
     return (cf_fuse_call){
-        req, {.fs = fs, .thread = fuse_req_ctx(req)->pid}, cf_fuse_node(fs, id), name};
+        req, {.fs = fs, .thread = fuse_req_ctx(req)->pid}, cf_fuse_node(fs, id), name, 0};
 }
 
 cf_fuse_call cf_fuse_begin_locked(fuse_req_t req, fuse_ino_t id, const char *name)
@@ -42,6 +44,9 @@ cf_fuse_call cf_fuse_begin_locked(fuse_req_t req, fuse_ino_t id, const char *nam
 
 bool cf_fuse_end(cf_fuse_call *c, int rc)
 {
+    /* A refused write takes the file from its name, which the kernel may have cached. */
+    if (c->request.noted && c->node->kind == CF_NODE_BLOB)
+        cf_kernel_cache_recall(c->request.fs);
     if ((rc = cf_interrupt_end(&c->request, rc)) < 0)
         fuse_reply_err(c->req, cf_refuse_unless_plain(&c->request, c->node, c->name, rc));
     return rc >= 0;
@@ -84,13 +89,31 @@ struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node)
     return entry;
 }
 
+/* A file that is being written may yet be refused, or be merged with another mount's appends. */
+static bool mark_cached(cf_fs *fs, cf_node *node)
+{
+    pthread_mutex_lock(&fs->lock);
+    bool is_settled =
+        node->kind == CF_NODE_BLOB && node->attached && !node->pending && !node->writers;
+    /* The kernel starts its count a little later. */
+    if (is_settled)
+        node->cached_until = cf_uptime() + 2 * CF_LEASE_TERM_MS * (CF_SECOND / 1000);
+    pthread_mutex_unlock(&fs->lock);
+    return is_settled;
+}
+
 void cf_reply_entry(cf_fuse_call *c, int rc, cf_node *node)
 {
     if (!cf_fuse_end(c, rc))
         return;
     struct fuse_entry_param entry = cf_fuse_entry(c->request.fs, node);
+    bool held = cf_kernel_cache_hold(c->request.fs, c->period);
+    if (held && mark_cached(c->request.fs, node))
+        entry.entry_timeout = CF_LEASE_TERM_MS / 1000.0;
     if (fuse_reply_entry(c->req, &entry) == -ENOENT)
         cf_node_release(c->request.fs, node);
+    if (held)
+        cf_kernel_cache_done(c->request.fs);
 }
 
 void cf_reply_attributes(cf_fuse_call *c, int rc)

@@ -10,6 +10,7 @@ typedef struct cf_fuse_call {
     cf_request request;
     cf_node *node;
     const char *name; /* in that node, or NULL */
+    uint64_t period;  /* of the kernel's cache, if the name may go there; else 0 */
 } cf_fuse_call;
 
 cf_fuse_call cf_fuse_begin(fuse_req_t req, fuse_ino_t id, const char *name);

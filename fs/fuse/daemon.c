@@ -16,6 +16,7 @@
 #include "fs/file/handle.h"
 #include "fs/fs.h"
 #include "fs/fuse/dropped.h"
+#include "fs/fuse/kernel_cache.h"
 #include "fs/fuse/mounts.h"
 #include "fs/fuse/ops.h"
 #include "src/base/io.h"
@@ -228,6 +229,7 @@ static int serve(server *s, cf_error *err)
     raise_limits();
     limit_heaps();
     cf_dropped_watch();
+    cf_kernel_cache_start(s->fs);
     int device = hold_device_high(s);
     fuse_loop_cfg_set_max_threads(config, THREADS);
     fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS);
@@ -237,6 +239,7 @@ static int serve(server *s, cf_error *err)
         ended = 0; /* The unmount came while a request was being read. */
     fuse_loop_cfg_destroy(config);
     cf_io_close(device);
+    cf_kernel_cache_end(s->fs);
     cf_handles_end(s->fs, ended == 0);
     int rc = s->options->read_only ? 0 : cf_store_sync(s->store, err);
     return ended < 0 ? cf_fail(err, ended, "the mount failed: %s", strerror(-ended)) : rc;

@@ -6,8 +6,10 @@
 #include <unistd.h>
 
 #include "fs/blob/blob_file.h"
+#include "fs/compat/follow.h"
 #include "fs/fuse/call.h"
 #include "fs/fuse/interrupt.h"
+#include "fs/fuse/kernel_cache.h"
 #include "fs/tree/lookup.h"
 #include "fs/tree/names.h"
 #include "src/base/io.h"
@@ -26,8 +28,8 @@ static void on_lookup(fuse_req_t req, fuse_ino_t parent, const char *name)
 {
     cf_fuse_call c = cf_fuse_begin(req, parent, name);
     cf_node *node = NULL;
+    c.period = cf_kernel_cache_lease(c.request.fs, c.node);
     int rc = cf_lookup(&c.request, c.node, name, &node);
-
     cf_reply_entry(&c, rc, node);
 }
 
@@ -44,6 +46,9 @@ static void on_getattr(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *fil
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
 
     (void)file;
+    if (c.node->private && c.node->kind != CF_NODE_BLOB &&
+        !cf_node_flag(c.request.fs, &c.node->pending))
+        cf_follow(&c.request, c.node);
     cf_reply_attributes(&c, cf_fuse_refresh(&c));
 }
 
@@ -53,7 +58,8 @@ static void on_access(fuse_req_t req, fuse_ino_t id, int wanted)
     uint32_t mode = cf_node_attrs(c.request.fs, c.node).mode;
     int rc = cf_fuse_refresh(&c);
 
-    if (rc == 0 && (wanted & W_OK) && c.node->read_only)
+    if (rc == 0 && (wanted & W_OK) && c.node->read_only &&
+        !(c.node->takes_columns && (mode & S_IWUSR)))
         rc = -EROFS;
     if (rc == 0 && (wanted & X_OK) && !S_ISDIR(mode) && !(mode & 0111))
         rc = -EACCES;
@@ -91,7 +97,9 @@ static void on_readlink(fuse_req_t req, fuse_ino_t id)
 {
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
     cf_buf target = {0};
-    int rc = cf_blob_read_link(&c.request, c.node, &target);
+    int rc = c.node->kind == CF_NODE_TAG
+                 ? cf_buf_add(&target, c.node->text.data, c.node->text.len + 1)
+                 : cf_blob_read_link(&c.request, c.node, &target);
 
     if (cf_fuse_end(&c, rc))
         fuse_reply_readlink(req, (const char *)target.data);
@@ -200,5 +208,7 @@ struct fuse_lowlevel_ops cf_fs_ops(void)
     };
 
     cf_fs_add_file_ops(&ops);
+    cf_fs_add_directory_ops(&ops);
+    cf_fs_add_lock_ops(&ops);
     return ops;
 }

@@ -5,4 +5,6 @@
 
 struct fuse_lowlevel_ops cf_fs_ops(void);
 void cf_fs_add_file_ops(struct fuse_lowlevel_ops *ops);
+void cf_fs_add_directory_ops(struct fuse_lowlevel_ops *ops);
+void cf_fs_add_lock_ops(struct fuse_lowlevel_ops *ops);
 #endif

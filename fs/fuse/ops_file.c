@@ -1,15 +1,13 @@
-/* Handlers for open files and directories. */
-#include <dirent.h>
+/* Handlers for open files. */
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "fs/blob/blob_file.h"
+#include "fs/file/locks.h"
 #include "fs/fuse/call.h"
 #include "fs/fuse/control.h"
+#include "fs/fuse/kernel_cache.h"
 #include "fs/fuse/ops.h"
-#include "fs/tree/listing.h"
 #include "fs/tree/names.h"
 #include "fs/tree/refuse.h"
 
@@ -34,7 +32,7 @@ static int open_node(cf_fuse_call *c, cf_node *node, int flags, struct fuse_file
     file->fh = (uintptr_t)handle;
     file->noflush = !cf_handle_writes(handle);
     file->keep_cache = !node->private && node->kind != CF_NODE_SCRATCH;
-    file->direct_io = node->private && (flags & O_ACCMODE) == O_WRONLY;
+    file->direct_io = node->private && ((flags & O_ACCMODE) == O_WRONLY || node->follower);
     if (node == c->node && node->kind == CF_NODE_BLOB && file->keep_cache)
         cf_blob_preload(&c->request, handle, cache_whole, c);
     return 0;
@@ -122,14 +120,21 @@ static void on_lseek(fuse_req_t req, fuse_ino_t id, off_t offset, int whence,
 static void on_flush(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 {
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
+    int rc = cf_handle_flush(&c.request, cf_fuse_handle(file));
 
-    cf_reply_status(&c, cf_handle_flush(&c.request, cf_fuse_handle(file)));
+    /* It may have replaced a file that the kernel has cached under the same name. */
+    if (c.node->kind == CF_NODE_BLOB && c.node->private)
+        cf_kernel_cache_recall(c.request.fs);
+    cf_locks_flush(c.request.fs, cf_fuse_handle(file), file->lock_owner);
+    cf_reply_status(&c, rc);
 }
 
 static void on_release(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
 {
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
 
+    /* The node may not outlast the handle. */
+    c.node = c.request.fs->root;
     cf_handle_release(&c.request, cf_fuse_handle(file));
     cf_reply_status(&c, 0);
 }
@@ -140,57 +145,6 @@ static void on_fsync(fuse_req_t req, fuse_ino_t id, int data_only, struct fuse_f
 
     (void)data_only;
     cf_reply_status(&c, cf_handle_sync(&c.request, cf_fuse_handle(file)));
-}
-
-static void on_opendir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *file)
-{
-    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
-    cf_handle *handle;
-    int rc = cf_fuse_refresh(&c);
-
-    if (rc == 0)
-        rc = cf_handle_open(&c.request, c.node, O_RDONLY | O_DIRECTORY, &handle);
-    if (!cf_fuse_end(&c, rc))
-        return;
-    file->fh = (uintptr_t)handle;
-    if (fuse_reply_open(req, file) == -ENOENT)
-        cf_handle_release(&c.request, handle);
-}
-
-/* An offset is a position in the listing. It serves as the inode number too, because cp -r copies
- * in the order of those, and columns should arrive in theirs. */
-static size_t pack_entries(fuse_req_t req, const cf_buf *listing, size_t at, char *out, size_t room)
-{
-    size_t used = 0;
-
-    while (at < listing->len) {
-        const char *name = (const char *)listing->data + at + 1;
-        struct stat status = {.st_ino = at + 1, .st_mode = DTTOIF(listing->data[at])};
-        at += strlen(name - 1) + 1;
-        size_t len = fuse_add_direntry(req, out + used, room - used, name, &status, (off_t)at);
-        if (len > room - used)
-            break;
-        used += len;
-    }
-    return used;
-}
-
-static void on_readdir(fuse_req_t req, fuse_ino_t id, size_t room, off_t offset,
-                       struct fuse_file_info *file)
-{
-    cf_fuse_call c = cf_fuse_begin(req, id, NULL);
-    cf_buf *listing = &cf_fuse_handle(file)->listing;
-    char *out = malloc(room);
-    size_t at = (size_t)offset, used = 0;
-
-    int rc = out ? 0 : -ENOMEM;
-    if (rc == 0 && (at == 0 || listing->len == 0))
-        rc = cf_listing(&c.request, c.node, listing);
-    if (rc == 0 && (at == 0 || (at < listing->len && listing->data[at - 1] == '\0')))
-        used = pack_entries(req, listing, at, out, room);
-    if (cf_fuse_end(&c, rc))
-        fuse_reply_buf(req, out, used);
-    free(out);
 }
 
 static void on_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, void *argument,
@@ -223,9 +177,6 @@ void cf_fs_add_file_ops(struct fuse_lowlevel_ops *ops)
     ops->flush = on_flush;
     ops->release = on_release;
     ops->fsync = on_fsync;
-    ops->opendir = on_opendir;
-    ops->readdir = on_readdir;
-    ops->releasedir = on_release;
     ops->fsyncdir = on_fsync;
     ops->ioctl = on_ioctl;
 }

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,27 +10,58 @@
 #include "fs/file/handle.h"
 #include "fs/tree/resolve.h"
 #include "src/dataset/list.h"
+#include "src/dataset/versions.h"
 
 typedef struct listing {
     cf_request *request;
+    cf_node *directory;
     cf_resolved resolved;
     cf_view *view;
     cf_buf *out;
     size_t unborn; /* bytes of `out` that may hold a name which the store has too */
 } listing;
 
+/* An entry is its type, its inode number, and its name with a NUL. */
+#define HEAD_BYTES (1 + sizeof(uint64_t))
+
+bool cf_listing_next(const cf_buf *entries, size_t *at, cf_listed *out)
+{
+    if (*at >= entries->len || entries->len - *at <= HEAD_BYTES || (*at && entries->data[*at - 1]))
+        return false;
+    out->type = entries->data[*at];
+    memcpy(&out->number, entries->data + *at + 1, sizeof out->number);
+    out->name = (const char *)entries->data + *at + HEAD_BYTES;
+    *at += HEAD_BYTES + strlen(out->name) + 1;
+    return true;
+}
+
 static bool has_name(const cf_buf *entries, size_t len, const char *name)
 {
-    for (size_t at = 0; at < len; at += strlen((const char *)entries->data + at) + 1)
-        if (strcmp((const char *)entries->data + at + 1, name) == 0)
+    cf_listed entry;
+
+    for (size_t at = 0; at < len && cf_listing_next(entries, &at, &entry);)
+        if (strcmp(entry.name, name) == 0)
             return true;
     return false;
 }
 
+static int append(cf_buf *entries, cf_listed entry)
+{
+    cf_buf_byte(entries, entry.type);
+    cf_buf_add(entries, &entry.number, sizeof entry.number);
+    return cf_buf_add(entries, entry.name, strlen(entry.name) + 1);
+}
+
+static int add_at(listing *list, uint8_t type, const char *name, uint32_t position)
+{
+    uint64_t number = cf_node_number(list->request->fs, list->directory, name, position);
+
+    return cf_check(&list->request->err, append(list->out, (cf_listed){number, type, name}));
+}
+
 static int add(listing *list, uint8_t type, const char *name)
 {
-    cf_buf_byte(list->out, type);
-    return cf_check(&list->request->err, cf_buf_add(list->out, name, strlen(name) + 1));
+    return add_at(list, type, name, 0);
 }
 
 static int add_once(listing *list, uint8_t type, const char *name)
@@ -42,6 +72,12 @@ static int add_once(listing *list, uint8_t type, const char *name)
 static int add_directory(void *list, const char *name)
 {
     return add(list, DT_DIR, name);
+}
+
+static int add_tag(void *list, const char *name, int64_t version, cf_error *err)
+{
+    (void)version, (void)err;
+    return add(list, DT_LNK, name);
 }
 
 static int add_entry(void *context, const char *name, const cf_entry *entry, cf_error *err)
@@ -96,14 +132,14 @@ static int list_columns(listing *list)
     for (size_t i = 0; rc == 0 && i < schema->count; i++) {
         const cf_field *field = &schema->fields[i];
         uint8_t type = field->type.kind == CF_BLOB ? DT_DIR : DT_REG;
-        rc = (list->resolved.selection ? add_once : add)(list, type, field->name);
+        if (!list->resolved.selection || !has_name(list->out, list->out->len, field->name))
+            rc = add_at(list, type, field->name, (uint32_t)i + 1);
     }
     return rc;
 }
 
 static int list_stored(listing *list, const cf_node *directory)
 {
-
     cf_error *err = &list->request->err;
 
     if (directory->kind == CF_NODE_ROOT) {
@@ -111,6 +147,10 @@ static int list_stored(listing *list, const cf_node *directory)
         int rc = add(list, DT_REG, ".errors");
         return rc < 0 ? rc : cf_list_datasets(list->request->fs->store, add_directory, list, err);
     }
+    if (directory->kind == CF_NODE_TAGS)
+        return cf_list_tags(list->request->fs->store, list->resolved.dataset, add_tag, list, err);
+    if (directory->kind == CF_NODE_MERGES || directory->kind == CF_NODE_MERGE)
+        return 0;
     int rc = cf_resolved_view(list->request, &list->resolved, &list->view);
     if (rc < 0 || directory->kind == CF_NODE_STAGES || directory->kind == CF_NODE_SELECTIONS)
         return rc;
@@ -126,7 +166,7 @@ static int list_stored(listing *list, const cf_node *directory)
 
 static int list_all(cf_request *request, cf_node *directory, bool settle, cf_buf *out)
 {
-    listing list = {.request = request, .out = out};
+    listing list = {.request = request, .directory = directory, .out = out};
 
     int rc = cf_resolve(request, directory, &list.resolved);
     if (rc == 0 && settle)
@@ -143,10 +183,12 @@ static int list_all(cf_request *request, cf_node *directory, bool settle, cf_buf
 
 int cf_listing(cf_request *request, cf_node *directory, cf_buf *out)
 {
-    static const char dots[] = {DT_DIR, '.', '\0', DT_DIR, '.', '.', '\0'};
-
+    pthread_mutex_lock(&request->fs->lock);
+    uint64_t above = (directory->parent ? directory->parent : directory)->number;
+    pthread_mutex_unlock(&request->fs->lock);
     cf_buf_clear(out);
-    int rc = cf_check(&request->err, cf_buf_add(out, dots, sizeof dots));
+    append(out, (cf_listed){directory->number, DT_DIR, "."});
+    int rc = cf_check(&request->err, append(out, (cf_listed){above, DT_DIR, ".."}));
     return rc < 0 ? rc : list_all(request, directory, true, out);
 }
 

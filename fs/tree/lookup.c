@@ -12,8 +12,10 @@
 #include "fs/file/reader.h"
 #include "fs/tree/help.h"
 #include "fs/tree/refuse.h"
+#include "fs/tree/tags.h"
 #include "src/base/io.h"
 #include "src/dataset/dataset.h"
+#include "src/dataset/properties.h"
 #include "src/store/refusals.h"
 
 #define FILE_MODE (S_IFREG | 0644)
@@ -49,7 +51,8 @@ static cf_node_kind reserved_kind(const char *name)
         cf_node_kind kind;
     } reserved[] = {
         {".schema", CF_NODE_TEXT},       {".log", CF_NODE_TEXT},          {".stats", CF_NODE_TEXT},
-        {".select", CF_NODE_SELECTIONS}, {".versions", CF_NODE_VERSIONS},
+        {".select", CF_NODE_SELECTIONS}, {".versions", CF_NODE_VERSIONS}, {".tags", CF_NODE_TAGS},
+        {".merge", CF_NODE_MERGES},
     };
     cf_view_stage_kind stage;
 
@@ -102,7 +105,19 @@ static bool size_is_known(search *s)
         known.version != attrs->version)
         return false;
     attrs->size = known.size;
+    attrs->mtime = known.mtime;
     return known.size > 0;
+}
+
+/* A view's rows follow other columns too, so it keeps the time of the version. */
+static int date_column(search *s)
+{
+    cf_view *view = s->found->view;
+
+    if (cf_view_is_filtered(view))
+        return 0;
+    return cf_column_time(cf_view_snapshot(view), cf_schema_find(cf_view_schema(view), s->name)->id,
+                          &s->found->attrs.mtime, &s->request->err);
 }
 
 static int measure(search *s, cf_source_format output)
@@ -112,7 +127,9 @@ static int measure(search *s, cf_source_format output)
     s->found->attrs.output = output;
     if (size_is_known(s))
         return 0;
-    int rc = cf_reader_render(s->request, &s->resolved, &s->found->attrs, s->found->view, &render);
+    int rc = s->found->attrs.kind == CF_NODE_COLUMN ? date_column(s) : 0;
+    if (rc == 0)
+        rc = cf_reader_render(s->request, &s->resolved, &s->found->attrs, s->found->view, &render);
     if (rc == 0) {
         s->found->attrs.size = cf_render_size(render);
         cf_render_close(render);
@@ -186,9 +203,11 @@ static int find_reserved(search *s, cf_node_kind kind)
     cf_found *found = s->found;
     cf_error *err = &s->request->err;
 
-    if ((kind == CF_NODE_VERSIONS && s->resolved.version) ||
+    if ((kind == CF_NODE_VERSIONS && s->resolved.version_name) ||
         (strcmp(s->name, CF_VIEW_OR) == 0 && !cf_resolved_ends_in_predicate(&s->resolved)))
         return -ENOENT;
+    if (kind == CF_NODE_TAGS || kind == CF_NODE_MERGES)
+        return s->parent->kind == CF_NODE_DATASET ? open_view(s, kind, DIRECTORY_MODE) : -ENOENT;
     int rc = open_view(s, kind, (is_file ? FILE_MODE : DIRECTORY_MODE) & ~WRITABLE);
     if (rc < 0 || !is_file)
         return rc;
@@ -247,6 +266,8 @@ static int find_view(search *s, cf_node_kind kind)
         rc = cf_resolved_view(s->request, &s->resolved, &outer);
     if (rc == 0)
         rc = open_view(s, kind, DIRECTORY_MODE);
+    if (s->parent->takes_columns)
+        s->found->attrs.mode |= S_IWUSR;
     const cf_schema *chosen = rc == 0 && outer ? cf_view_schema(s->found->view) : NULL;
     for (size_t i = 0; chosen && rc == 0 && i < chosen->count; i++)
         if (!cf_schema_find(cf_view_schema(outer), chosen->fields[i].name))
@@ -255,7 +276,10 @@ static int find_view(search *s, cf_node_kind kind)
     cf_view_close(outer);
     if (rc == 0 && kind == CF_NODE_STAGE)
         note_slips(s);
-    if (rc == -ENOENT && !cf_is_probe(s->name) && kind != CF_NODE_VERSION)
+    /* After a predicate, a plain name is a column that is missing, or is about to be written. */
+    bool is_plain = s->parent->kind == CF_NODE_STAGE && !strpbrk(s->name, "=.<>!");
+    if (rc == -ENOENT && !is_plain && !cf_is_probe(s->name) &&
+        (kind != CF_NODE_VERSION || s->name[0] == '@'))
         cf_refuse(s->request, s->parent, s->name, rc, NULL);
     return rc;
 }
@@ -273,6 +297,35 @@ static bool is_being_remade(const search *s, const cf_field *field)
            cf_process_may_be_creating(thread);
 }
 
+/* A key names stored columns. */
+static int find_key(search *s)
+{
+    s->resolved.selection = s->name;
+    int rc = open_view(s, CF_NODE_MERGE, DIRECTORY_MODE);
+    if (rc == -ENOENT && !cf_is_probe(s->name))
+        cf_refuse(s->request, s->parent, s->name, rc, NULL);
+    return rc;
+}
+
+static int find_column(search *s)
+{
+    cf_view *view = s->found->view;
+    const cf_field *field = cf_schema_find(cf_view_schema(view), s->name);
+    const cf_schema *listed = cf_resolved_schema(&s->resolved, view);
+    /* A struct's field is found, but is neither listed nor written. */
+    const cf_field *place = cf_schema_find(listed, s->name);
+
+    if (is_being_remade(s, field))
+        return -ENOENT;
+    if (!place)
+        s->found->attrs.mode &= ~WRITABLE;
+    else if (s->parent->takes_columns)
+        s->found->attrs.mode = FILE_MODE;
+    int rc = field->type.kind == CF_BLOB ? find_entry(s) : measure(s, CF_SOURCE_TEXT);
+    s->found->attrs.position = place ? (uint32_t)(place - listed->fields) + 1 : 0;
+    return rc;
+}
+
 static int find_in_table(search *s)
 {
     cf_node_kind kind = reserved_kind(s->name);
@@ -284,12 +337,8 @@ static int find_in_table(search *s)
     bool takes_predicates =
         s->parent->kind == CF_NODE_STAGE && cf_resolved_ends_in_predicate(&s->resolved);
     bool is_long = takes_predicates && strlen(s->name) > CF_NAME_MAX;
-    if (!is_long && (rc = open_view(s, CF_NODE_COLUMN, FILE_MODE)) == 0) {
-        const cf_field *field = cf_schema_find(cf_view_schema(s->found->view), s->name);
-        if (is_being_remade(s, field))
-            return -ENOENT;
-        return field->type.kind == CF_BLOB ? find_entry(s) : measure(s, CF_SOURCE_TEXT);
-    }
+    if (!is_long && (rc = open_view(s, CF_NODE_COLUMN, FILE_MODE)) == 0)
+        return find_column(s);
     if (rc != -ENOENT)
         return rc;
     s->resolved.column[0] = '\0';
@@ -309,6 +358,12 @@ static int dispatch(search *s)
         return find_view(s, CF_NODE_STAGE);
     case CF_NODE_SELECTIONS:
         return find_view(s, CF_NODE_SELECTION);
+    case CF_NODE_TAGS:
+        return cf_tag_node_find(s->request, s->resolved.dataset, s->name, s->found);
+    case CF_NODE_MERGES:
+        return find_key(s);
+    case CF_NODE_MERGE:
+        return find_scratch(s);
     case CF_NODE_FOLDER:
         rc = open_view(s, CF_NODE_BLOB, 0);
         return rc < 0 ? rc : find_entry(s);
@@ -369,7 +424,8 @@ static int find_uncommitted(cf_request *request, cf_node *parent, const char *na
 {
     if (parent->kind == CF_NODE_ROOT)
         cf_handles_settle(request->fs, name[0] == '.' ? NULL : name);
-    if (parent->kind == CF_NODE_ROOT || parent->kind == CF_NODE_DATASET)
+    if (parent->kind == CF_NODE_ROOT || parent->kind == CF_NODE_DATASET ||
+        parent->kind == CF_NODE_MERGE || parent->takes_columns)
         return find_unborn_writer(request, parent, name, out);
     cf_node *node = parent->kind == CF_NODE_FOLDER ? cf_node_find(request->fs, parent, name) : NULL;
     if (node && cf_node_flag(request->fs, &node->pending))

@@ -19,6 +19,7 @@
 #include "fs/tree/columns.h"
 #include "fs/tree/listing.h"
 #include "fs/tree/lookup.h"
+#include "fs/tree/tags.h"
 #include "src/base/io.h"
 #include "src/dataset/dataset.h"
 #include "src/format/source.h"
@@ -28,7 +29,7 @@ static int check_file_name(cf_request *request, const cf_node *parent, const cha
 {
     cf_resolved resolved;
 
-    if (parent->kind != CF_NODE_ROOT)
+    if (!cf_holds_tables(parent))
         return cf_name_check("column", name, &request->err);
     if (!cf_is_table_name(name))
         return cf_fail(&request->err, -EINVAL,
@@ -48,23 +49,35 @@ static int check_dataset_name(cf_request *request, const char *name)
     return cf_name_check("dataset", name, &request->err);
 }
 
+static int refuse_entry(cf_request *request, const cf_node *parent)
+{
+    return cf_fail(&request->err, -EPERM, "%s",
+                   parent->kind == CF_NODE_TAGS
+                       ? "a tag is a symlink: ln -s ../.versions/N NAME"
+                       : "to merge, copy a table into .merge/KEY/, where KEY names columns");
+}
+
 int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int flags, uint32_t mode,
                  uint32_t umask, cf_node **out)
 {
-    bool at_root = parent->kind == CF_NODE_ROOT;
-    cf_found found = {.attrs = {.kind = at_root ? CF_NODE_TABLE : CF_NODE_COLUMN,
+    bool of_tables = cf_holds_tables(parent);
+    cf_found found = {.attrs = {.kind = of_tables ? CF_NODE_TABLE : CF_NODE_COLUMN,
                                 .mode = S_IFREG | 0644,
                                 .mtime = cf_now()}};
+    bool is_scratch = cf_is_scratch_name(parent, name) ||
+                      (cf_is_temporary(flags, mode) && !(of_tables && cf_is_table_name(name)));
 
-    if (parent->read_only)
+    if (parent->read_only &&
+        (is_scratch || !parent->takes_columns || parent->kind != CF_NODE_STAGE))
         return -EROFS;
+    if (parent->kind == CF_NODE_TAGS || parent->kind == CF_NODE_MERGES)
+        return refuse_entry(request, parent);
     if (parent->kind == CF_NODE_FOLDER)
         return cf_folder_create(request, parent, name, mode & ~umask, out);
     /* Vim then writes in place, which is one version and not a drop and an add. */
     if (cf_is_vim_probe(name, flags))
         return -EACCES;
-    if (cf_is_scratch_name(parent, name) ||
-        (cf_is_temporary(flags, mode) && !(at_root && cf_is_table_name(name))))
+    if (is_scratch)
         return cf_scratch_create(request, parent, name, mode & ~umask, out);
     int rc = check_file_name(request, parent, name);
     if (rc == 0 && (rc = cf_node_private(request, parent, name, &found, true, out)) == 0)
@@ -102,6 +115,8 @@ int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t
     cf_action_prepare(request, (cf_step){CF_STEP_CREATE, .key = cf_node_key(parent, name)});
     if (parent->kind == CF_NODE_FOLDER)
         return cf_folder_mkdir(request, parent, name, mode, out);
+    if (parent->kind != CF_NODE_ROOT && parent->kind != CF_NODE_DATASET)
+        return refuse_entry(request, parent);
     if (parent->kind == CF_NODE_ROOT) {
         cf_change change = cf_request_change(request, name, 0);
         if ((rc = check_dataset_name(request, name)) == 0)
@@ -121,6 +136,10 @@ int cf_fs_link(cf_request *request, cf_node *parent, const char *name, const cha
 {
     if (parent->read_only)
         return -EROFS;
+    if (parent->kind == CF_NODE_TAGS && target) {
+        int rc = cf_tag_node_make(request, parent, name, target);
+        return rc < 0 ? rc : cf_lookup(request, parent, name, out);
+    }
     if (parent->kind != CF_NODE_FOLDER || (source && source->kind != CF_NODE_BLOB)) {
         /* perl -i.bak and others try a hard link first and then do without: that is no refusal. */
         request->noted = source != NULL;
@@ -168,9 +187,20 @@ static int remove_node(cf_request *request, cf_node *parent, cf_node *node, cons
         return hide_table(request, parent, name);
     case CF_NODE_SCRATCH:
         return cf_scratch_remove(request, parent, name);
-    default:
+    case CF_NODE_TAG:
+        return cf_tag_node_remove(request, parent, name);
+    case CF_NODE_COLUMN:
         return cf_columns_drop(request, parent, name, false);
+    default:
+        return -EROFS;
     }
+}
+
+/* Whether the name is the mount's own, and so cannot be removed or renamed. */
+static bool is_fixed(const cf_node *node)
+{
+    return node->read_only || node->kind == CF_NODE_TAGS || node->kind == CF_NODE_MERGES ||
+           node->kind == CF_NODE_MERGE;
 }
 
 static bool is_directory(const cf_node *node)
@@ -192,9 +222,11 @@ int cf_fs_remove(cf_request *request, cf_node *parent, const char *name, bool di
         return rc;
     }
     cf_action_prepare(request, (cf_step){CF_STEP_REMOVE, .key = cf_node_key(parent, name)});
+    request->step.walking =
+        !request->caller.run && cf_handles_has_open(fs, request->caller.process, parent);
     if (!node)
         rc = cf_folder_remove(request, parent, name, directory);
-    else if (node->read_only)
+    else if (is_fixed(node))
         rc = -EROFS;
     else if (is_directory(node) != directory)
         rc = directory ? -ENOTDIR : -EISDIR;
@@ -284,11 +316,24 @@ static int move_table(cf_request *request, const move *m)
     return rc;
 }
 
+static int move_tag(cf_request *request, const move *m)
+{
+    int rc = cf_tag_node_rename(request, m->parent, m->from, m->to);
+
+    if (rc == 0) {
+        cf_node_detach(request->fs, m->node);
+        cf_node_detach(request->fs, m->target);
+    }
+    return rc;
+}
+
 static int move_file(cf_request *request, const move *m)
 {
     bool to_scratch = cf_is_scratch_name(m->parent, m->to);
     bool replaces = m->target && m->target->kind != CF_NODE_SCRATCH;
 
+    if (m->node->kind == CF_NODE_TAG)
+        return move_tag(request, m);
     int rc = to_scratch ? 0 : check_file_name(request, m->parent, m->to);
     if (rc < 0)
         return rc;
@@ -318,7 +363,7 @@ static int check_move(const move *m, bool exclusive)
 {
     bool onto_scratch = m->target && m->target->kind == CF_NODE_SCRATCH;
 
-    if (m->node->read_only || (!onto_scratch && cf_is_reserved_name(m->parent, m->to)))
+    if (is_fixed(m->node) || (!onto_scratch && cf_is_reserved_name(m->parent, m->to)))
         return -EROFS;
     if (m->target && exclusive)
         return -EEXIST;

@@ -1,5 +1,6 @@
 #include "fs/tree/node.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <search.h>
 #include <stdio.h>
@@ -10,6 +11,8 @@
 
 #include "src/base/io.h"
 #include "src/query/view.h"
+
+#define POSITION_BITS 14
 
 void cf_found_free(cf_found *found)
 {
@@ -40,6 +43,14 @@ uint64_t cf_node_key(const cf_node *parent, const char *name)
     return (XXH3_64bits_withSeed(name, strlen(name), parent->number) >> 1) | 2;
 }
 
+/* cp -r copies in the order of inode numbers, and columns should arrive in theirs. */
+static uint64_t number_of(const cf_node *parent, const char *name, uint32_t position)
+{
+    uint64_t key = cf_node_key(parent, name);
+
+    return position ? (uint64_t)position << (63 - POSITION_BITS) | key >> POSITION_BITS : key;
+}
+
 static bool can_move(const cf_node *node)
 {
     return node->kind == CF_NODE_DATASET || node->kind == CF_NODE_FOLDER ||
@@ -63,9 +74,29 @@ static void destroy(cf_node *node)
 {
     cf_view_close(node->view);
     cf_buf_free(&node->text);
+    cf_buf_free(&node->listing);
     pthread_mutex_destroy(&node->lock);
     free(node->name);
     free(node);
+}
+
+static void inherit(cf_node *node, const cf_node *parent, const cf_attrs *attrs)
+{
+    cf_node_kind kind = node->kind;
+    bool has_own_mode = kind == CF_NODE_BLOB || kind == CF_NODE_FOLDER || kind == CF_NODE_SCRATCH;
+    bool is_where = strcmp(node->name, ".where") == 0 || strcmp(node->name, CF_VIEW_OR) == 0;
+
+    if (kind == CF_NODE_STAGES)
+        node->takes_columns =
+            is_where && (parent->kind == CF_NODE_DATASET || parent->takes_columns);
+    else
+        node->takes_columns =
+            parent->takes_columns && (kind == CF_NODE_STAGE || kind == CF_NODE_COLUMN);
+    node->read_only = parent->read_only || (!has_own_mode && !(attrs->mode & S_IWUSR));
+    if (kind == CF_NODE_COLUMN && node->takes_columns)
+        node->read_only = !(attrs->mode & S_IWUSR);
+    node->shifting = parent->shifting || kind == CF_NODE_STAGE ||
+                     (kind == CF_NODE_VERSION && !isdigit((unsigned char)node->name[0]));
 }
 
 static cf_node *make(cf_fs *fs, cf_node *parent, const char *name, const cf_attrs *attrs)
@@ -76,15 +107,14 @@ static cf_node *make(cf_fs *fs, cf_node *parent, const char *name, const cf_attr
         return NULL;
     pthread_mutex_init(&node->lock, NULL);
     node->kind = attrs->kind;
-    node->number = parent ? cf_node_key(parent, name) : 1;
+    node->number = parent ? number_of(parent, name, attrs->position) : 1;
     node->name = strdup(name);
     if (!node->name || (can_move(node) && claim_number(fs, node) < 0)) {
         destroy(node);
         return NULL;
     }
-    node->read_only = (parent && parent->read_only) ||
-                      (node->kind != CF_NODE_BLOB && node->kind != CF_NODE_FOLDER &&
-                       node->kind != CF_NODE_SCRATCH && !(attrs->mode & S_IWUSR));
+    if (parent)
+        inherit(node, parent, attrs);
     node->parent = parent;
     node->attrs = *attrs;
     node->refs = 1;
@@ -157,7 +187,7 @@ static bool absorb(cf_node *node, const cf_attrs *found)
         return known->dataset == found->dataset && known->version == found->version &&
                known->size == found->size;
     /* A lookup may have read the store just before this node's own commit. */
-    if (node->kind == CF_NODE_BLOB &&
+    if (node->kind == CF_NODE_BLOB && !node->read_only &&
         (node->pending || (known->dataset == found->dataset && known->version > found->version)))
         return true;
     if (known->content != found->content)
@@ -236,6 +266,18 @@ cf_node *cf_node_find(cf_fs *fs, cf_node *parent, const char *name)
         node->refs++;
     pthread_mutex_unlock(&fs->lock);
     return node;
+}
+
+uint64_t cf_node_number(cf_fs *fs, cf_node *parent, const char *name, uint32_t position)
+{
+    pthread_mutex_lock(&fs->lock);
+    const cf_node *node = find(fs, parent, name);
+    uint64_t number = node && can_move(node) ? node->number : number_of(parent, name, position);
+    /* As claim_number would. */
+    while (!node && tfind(&(cf_node){.number = number}, &fs->by_number, compare_numbers))
+        number++;
+    pthread_mutex_unlock(&fs->lock);
+    return number;
 }
 
 cf_node *cf_node_retain(cf_fs *fs, cf_node *node)

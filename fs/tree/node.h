@@ -20,6 +20,10 @@ typedef enum cf_node_kind {
     CF_NODE_VERSION, /* the views inside those three */
     CF_NODE_STAGE,
     CF_NODE_SELECTION,
+    CF_NODE_TAGS,
+    CF_NODE_TAG,
+    CF_NODE_MERGES, /* .merge */
+    CF_NODE_MERGE,  /* a key in it */
     CF_NODE_FOLDER, /* a blob column, or a directory in one */
     CF_NODE_BLOB,   /* a file or symlink in one */
     CF_NODE_COLUMN,
@@ -34,8 +38,10 @@ typedef struct cf_attrs {
     int64_t mtime, ctime; /* the ctime is 0 where it is the mtime */
     uint64_t size;
     int64_t dataset, version; /* at which these attributes were true */
-    uint64_t content;         /* a blob's content, a text's hash or a scratch file's inode */
+    uint64_t
+        content; /* a blob's content, a text's hash, a tag's version or a scratch file's inode */
     cf_source_format output;
+    uint32_t position; /* of a column in its directory, from 1; else 0 */
 } cf_attrs;
 
 struct cf_node {
@@ -43,6 +49,8 @@ struct cf_node {
     cf_node_kind kind;
     _Atomic uint64_t number; /* st_ino; but see cf_node_renumber */
     bool read_only, private;
+    bool takes_columns; /* it is, or leads to, a view of predicates alone, which can be written */
+    bool shifting;      /* it lies in a view whose files a change elsewhere in the mount may swap */
     cf_buf text;
 
     cf_node *parent;
@@ -50,16 +58,21 @@ struct cf_node {
     bool attached; /* its name still leads to it */
     bool outdated; /* its name leads to a newer node, but the file was not removed */
     cf_attrs attrs;
-    uint64_t refs;    /* the kernel's lookups, children, handles and requests */
-    unsigned writers; /* opens for writing that some process still holds */
-    bool pending;     /* it has changes to commit */
-    bool unborn;      /* it was created, and the store does not know it yet */
-    cf_view *view;    /* keeps a private node's version from its lookup until its open */
+    uint64_t refs;        /* the kernel's lookups, children, handles and requests */
+    unsigned writers;     /* opens for writing that some process still holds */
+    bool pending;         /* it has changes to commit */
+    bool unborn;          /* it was created, and the store does not know it yet */
+    cf_view *view;        /* keeps a private node's version from its lookup until its open */
+    int64_t cached_until; /* the kernel may have the name, or a directory's listing */
+    uint64_t listed;      /* the period in which the kernel cached `listing` */
+    cf_buf listing;
+    bool lent; /* a handle has `listing` */
     LIST_ENTRY(cf_node) link;
 
     pthread_mutex_t lock;
-    void *open;  /* under `lock`: what its handles share */
-    bool opened; /* under `lock`: the kernel may have cached its bytes */
+    void *open;          /* under `lock`: what its handles share */
+    cf_handle *follower; /* under `lock`: see fs/compat/follow.h */
+    bool opened;         /* under `lock`: the kernel may have cached its bytes */
 };
 
 /* What a lookup found. Zeroed, it is empty. */
@@ -109,6 +122,8 @@ void cf_node_set_flag(cf_fs *fs, bool *flag, bool value);
 cf_node *cf_node_whereabouts(cf_fs *fs, const cf_node *node, char name[PATH_MAX]);
 /* Stands for a name in a directory. */
 uint64_t cf_node_key(const cf_node *parent, const char *name);
+/* The inode number that a lookup of the name would give. `position` is as in cf_attrs. */
+uint64_t cf_node_number(cf_fs *fs, cf_node *parent, const char *name, uint32_t position);
 /* Appends the path within the mount, with a NUL after it. `name` may be NULL. */
 int cf_node_path(cf_fs *fs, const cf_node *node, const char *name, cf_buf *out);
 #endif

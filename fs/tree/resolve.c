@@ -1,12 +1,17 @@
 #include "fs/tree/resolve.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "fs/compat/action.h"
+#include "src/dataset/versions.h"
 #include "src/format/source.h"
+
+bool cf_holds_tables(const cf_node *directory)
+{
+    return directory->kind == CF_NODE_ROOT || directory->kind == CF_NODE_MERGE;
+}
 
 bool cf_is_table_name(const char *name)
 {
@@ -50,14 +55,12 @@ static int add_to_path(cf_request *request, cf_resolved *resolved, const char *n
     return 0;
 }
 
+/* Each version has one spelling as a number. */
 static int set_version(cf_request *request, cf_resolved *resolved, const char *name)
 {
-    size_t digits = strspn(name, "0123456789");
-
-    if (name[digits] || name[0] == '0' || digits > 18)
+    if (name[0] == '0')
         return cf_fail(&request->err, -ENOENT, "a version is a number from 1");
-    resolved->version = strtoll(name, NULL, 10);
-    return 0;
+    return add_word(request, resolved, name, &resolved->version_name);
 }
 
 bool cf_stages_named(const char *name, cf_view_stage_kind *out)
@@ -116,6 +119,8 @@ int cf_resolved_enter(cf_request *request, cf_resolved *resolved, cf_node_kind k
         return 0;
     case CF_NODE_STAGE:
         return add_stage(request, resolved, name);
+    case CF_NODE_MERGE:
+        return add_word(request, resolved, name, &resolved->key);
     case CF_NODE_SELECTION:
         return add_word(request, resolved, name, &resolved->selection);
     case CF_NODE_FOLDER:
@@ -156,16 +161,29 @@ int cf_resolve_child(cf_request *request, const cf_node *parent, cf_node_kind ki
     return rc < 0 ? rc : cf_resolved_enter(request, out, kind, name);
 }
 
+cf_view_spec cf_resolved_rows(const cf_resolved *resolved)
+{
+    static const char *const none[1];
+
+    return (cf_view_spec){.columns = none,
+                          .stages = resolved->stages,
+                          .stage_count = resolved->stage_count,
+                          .strict = true};
+}
+
 int cf_resolved_view(cf_request *request, const cf_resolved *resolved, cf_view **out)
 {
-    cf_view_spec spec = {
-        .stages = resolved->stages, .stage_count = resolved->stage_count, .strict = true};
+    cf_view_spec spec = cf_resolved_rows(resolved);
     const char *column = resolved->column;
     char text[sizeof resolved->words];
+    int64_t version = resolved->version;
     cf_buf names = {0};
     int rc = 0;
 
     *out = NULL;
+    if (!version && (rc = cf_version_named(request->fs->store, resolved->dataset,
+                                           resolved->version_name, &version, &request->err)) < 0)
+        return rc == -EINVAL ? -ENOENT : rc;
     if (resolved->selection) {
         memcpy(text, resolved->selection, strlen(resolved->selection) + 1);
         rc = cf_check(&request->err, cf_column_list_split(text, &names));
@@ -174,10 +192,12 @@ int cf_resolved_view(cf_request *request, const cf_resolved *resolved, cf_view *
     } else if (column[0]) {
         spec.columns = &column;
         spec.column_count = 1;
+    } else {
+        spec.columns = NULL;
     }
     if (rc == 0)
-        rc = cf_view_open(request->fs->store, resolved->dataset, resolved->version, &spec, out,
-                          &request->err);
+        rc =
+            cf_view_open(request->fs->store, resolved->dataset, version, &spec, out, &request->err);
     cf_buf_free(&names);
     if (rc < 0 || !column[0] || cf_schema_find(cf_view_schema(*out), column))
         return rc;

@@ -10,7 +10,9 @@
 typedef struct cf_resolved {
     char dataset[CF_NAME_MAX + 1]; /* empty at the root */
     char column[CF_NAME_MAX + 1];  /* empty above columns */
-    int64_t version;               /* 0 for the newest */
+    const char *version_name;      /* as it is spelled in the path, or NULL */
+    int64_t version;               /* wins over the name, unless it is 0 */
+    const char *key;               /* of a merge, likewise spelled, or NULL */
     cf_view_stage stages[CF_RESOLVED_STAGES];
     size_t stage_count;
     cf_view_stage_kind next; /* of a stage that is entered now */
@@ -18,7 +20,7 @@ typedef struct cf_resolved {
     const char *selection;   /* as it is spelled in the path, or NULL */
     size_t path_len, words_len;
     char path[CF_PATH_MAX + 1]; /* within a blob column */
-    char words[2 * PATH_MAX];   /* holds the stages and selections */
+    char words[2 * PATH_MAX];   /* holds what is spelled as in the path */
 } cf_resolved;
 
 /* Whether a name is that of a directory of stages, such as .where, and of which kind. */
@@ -34,7 +36,9 @@ int cf_resolved_enter(cf_request *request, cf_resolved *resolved, cf_node_kind k
 int cf_resolve_child(cf_request *request, const cf_node *parent, cf_node_kind kind,
                      const char *name, cf_resolved *out);
 
-/* Opens the place's view. If the place has a column, so has the view. */
+/* Its rows, with no columns. The spec points into `resolved`. */
+cf_view_spec cf_resolved_rows(const cf_resolved *resolved);
+/* Opens the path's view. If the path has a column, so has the view. */
 int cf_resolved_view(cf_request *request, const cf_resolved *resolved, cf_view **out);
 /* The columns that the view's directory shows. */
 const cf_schema *cf_resolved_schema(const cf_resolved *resolved, const cf_view *view);
@@ -43,6 +47,8 @@ int cf_resolved_head(cf_request *request, const char *dataset, cf_version *out);
 /* Every change that the mount makes begins here. `flags` is 0 or CF_TXN_DURABLE. */
 cf_change cf_request_change(cf_request *request, const char *dataset, unsigned flags);
 
+/* Whether the files that are written in a directory are tables. */
+bool cf_holds_tables(const cf_node *directory);
 /* Whether a file of the root has the name of a table, one of a foreign format too. */
 bool cf_is_table_name(const char *name);
 #endif

@@ -31,6 +31,7 @@ int cf_fs_new(cf_store *store, cf_fs **out, cf_error *err)
     pthread_rwlockattr_destroy(&fair);
     pthread_mutex_init(&fs->lock, NULL);
     pthread_cond_init(&fs->released, NULL);
+    pthread_cond_init(&fs->unlocked, NULL);
     if (cf_nodes_start(fs) == 0 && cf_hints_start(fs) == 0 && cf_callers_start(fs) == 0)
         return 0;
     cf_fs_free(fs);
@@ -48,6 +49,7 @@ void cf_fs_free(cf_fs *fs)
     cf_hints_end(fs);
     cf_nodes_end(fs);
     pthread_cond_destroy(&fs->released);
+    pthread_cond_destroy(&fs->unlocked);
     pthread_mutex_destroy(&fs->lock);
     pthread_rwlock_destroy(&fs->paths);
     free(fs);

@@ -37,11 +37,14 @@ typedef struct cf_fs {
     LIST_HEAD(, cf_node) nodes;
     LIST_HEAD(, cf_handle) handles;
     pthread_cond_t released; /* a handle has gone */
+    LIST_HEAD(, cf_held_lock) file_locks;
+    pthread_cond_t unlocked; /* one of those has gone */
     atomic_uint unsettled;   /* handles whose commit may be under way after their close */
     uint64_t serial;
     struct cf_hints *hints;
     void *actions, *bases; /* search trees of fs/compat */
     struct cf_callers *callers;
+    struct cf_kernel_cache *kernel_cache; /* NULL if the kernel may cache no names */
 } cf_fs;
 
 typedef struct cf_caller {
@@ -56,6 +59,7 @@ typedef struct cf_step {
     enum { CF_STEP_WRITE, CF_STEP_CREATE, CF_STEP_ATTRIBUTES, CF_STEP_RENAME, CF_STEP_REMOVE } kind;
     uint64_t key, to;
     bool replaces; /* `to` was in use */
+    bool walking;  /* the caller has the name's directory open */
 } cf_step;
 
 typedef struct cf_request {
