@@ -1,4 +1,4 @@
-"""What is stored, and what `restore` undoes, follow from what programs did and from nothing else."""
+"""What is stored, and what `restore` undoes, follow from what programs did alone."""
 
 import os
 import shutil
@@ -62,7 +62,7 @@ def test_the_changes_of_a_shell_or_a_script_are_undone_one_by_one(store, t):
 @pytest.mark.parametrize("rows", [2, 400_000])
 def test_a_new_column_keeps_its_spelling_whatever_comes_between(store, mnt, rows):
     store.load("t", "s\n" + "x\n" * rows)
-    text = "NA\n" + "".join(f"{n / 4:.15g}\n" if n % 1000 else "+1.5\n" for n in range(1, rows))
+    text = "NA\n" + "".join(f"{n / 4:.15g}\n" if n % 1000 else "1.50\n" for n in range(1, rows))
     (mnt / "t/new").write_text(text)
     assert (mnt / "t/new").read_text() != text
     store.sh("colfs index mnt/t; colfs compact mnt/t; echo y,7 >> mnt/t.csv")

@@ -123,7 +123,7 @@ def test_a_nested_mount_infers_lists_that_can_be_searched(store):
 
 
 def test_a_table_reads_and_writes_as_parquet(store, t):
-    assert pq.read_table(t / ".where/city=Oslo/.rows.parquet")["id"].to_pylist() == [1, 3]
+    assert pq.read_table(t / ".where/city.eq.Oslo/.rows.parquet")["id"].to_pylist() == [1, 3]
     store.sh("cp mnt/t.parquet mnt/u.parquet")
     assert store.scan("u") == TABLE
 
@@ -210,9 +210,9 @@ def test_a_range_is_locked_apart_from_the_rest(files):
 
 
 def test_workers_that_wait_for_a_lock_lose_no_update(store, mnt):
-    store.sh("""printf 'n\n0\n' > mnt/c.csv
-        add() { for i in 1 2 3 4 5; do flock mnt/c/n sh -c 'expr $(cat mnt/c/n) + 1 > mnt/c/n'; done; }
-        add & add & add; wait; flock mnt/c/n sh -c '! flock -w 0.05 mnt/c/n true'""")
+    store.sh("""printf 'n\n0\n' > mnt/c.csv; cd mnt/c
+        add() { for i in 1 2 3 4 5; do flock n sh -c 'expr $(cat n) + 1 > n'; done; }
+        add & add & add; wait; flock n sh -c '! flock -w 0.05 n true'""")
     assert lines(mnt / "c/n") == ["15"]
 
 
