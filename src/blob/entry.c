@@ -3,87 +3,14 @@
 #include <errno.h>
 #include <string.h>
 
-#include "codec/text/parse.h"
 #include "src/base/io.h"
-#include "src/format/report.h"
 
-/* A walk reads this much, then visits it with no query running. */
-#define WALK_BYTES (64U << 10)
+#define BATCH_RECORDS ((size_t)64 << 10)
 
 typedef struct entry_key {
     char bytes[CF_PATH_MAX + CF_NAME_MAX + 3];
     size_t len;
 } entry_key;
-
-static const char too_long[] = "is past the limit of 4096 bytes";
-static const char name_too_long[] = "has a name past the limit of 255 bytes";
-static const char not_utf8[] = "is not UTF-8";
-
-static const char *name_fault(const uint8_t *name, size_t len)
-{
-    if (len == 2 && name[0] == '.' && name[1] == '.')
-        return "escapes the column's directory";
-    if (len == 1 && name[0] == '.')
-        return "has a \".\" in it; write a/b, not ./a/b";
-    if (len == 0)
-        return "has a slash too many";
-    return len > CF_NAME_MAX ? name_too_long : NULL;
-}
-
-const char *cf_path_fault(cf_bytes path)
-{
-    const char *fault = NULL;
-
-    if (path.left == 0)
-        return "is empty";
-    if (path.left > CF_PATH_MAX)
-        return too_long;
-    if (cf_utf8_prefix(path.at, path.left) < path.left)
-        return not_utf8;
-    if (memchr(path.at, 0, path.left))
-        return "has a NUL byte";
-    if (path.at[0] == '/')
-        return "escapes the column's directory; paths are relative to it";
-    for (size_t start = 0, at = 0; !fault && at <= path.left; at++)
-        if (at == path.left || path.at[at] == '/') {
-            fault = name_fault(path.at + start, at - start);
-            start = at + 1;
-        }
-    return fault;
-}
-
-int cf_entry_check_path(const char *path, cf_error *err)
-{
-    size_t len = strlen(path);
-    const char *fault = cf_path_fault(cf_bytes_of(path, len));
-
-    if (!fault)
-        return 0;
-    int code = fault == too_long || fault == name_too_long ? -ENAMETOOLONG : -EINVAL;
-    return cf_fail(err, fault == not_utf8 ? -EILSEQ : code, "the path \"%s\" %s",
-                   cf_excerpt_of(path, len).text, fault);
-}
-
-bool cf_path_of_cell(const cf_vector *paths, uint32_t row, cf_path *out)
-{
-    size_t len;
-
-    if (paths->type.kind != CF_STRING || cf_vector_is_null(paths, row))
-        return false;
-    const uint8_t *bytes = cf_vector_at(paths, row, &len);
-    if (cf_path_fault(cf_bytes_of(bytes, len)))
-        return false;
-    memcpy(out->text, bytes, len);
-    out->text[len] = '\0';
-    return true;
-}
-
-size_t cf_path_parent_len(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? (size_t)(slash - path) : 0;
-}
 
 /* What does not fit is cut off, which leaves a key that is longer than any entry's. */
 static void key_join(entry_key *key, const char *head, size_t head_len, char joint,
@@ -151,16 +78,20 @@ typedef struct listing {
     cf_entry_fn visit;
     void *context;
     size_t prefix; /* of each path, to leave out */
+    bool stopped;
 } listing;
 
 static int list_item(void *context, const cf_item *item, cf_error *err)
 {
-    const listing *list = context;
+    listing *list = context;
     cf_entry entry;
     cf_path path;
 
     int rc = read_item(item, &path, &entry, err);
-    return rc < 0 ? rc : list->visit(list->context, path.text + list->prefix, &entry, err);
+    if (rc == 0)
+        rc = list->visit(list->context, path.text + list->prefix, &entry, err);
+    list->stopped = rc != 0;
+    return rc;
 }
 
 static int scan(cf_snapshot *snapshot, uint32_t column, const entry_key *from, const entry_key *to,
@@ -179,15 +110,42 @@ static int take_first(void *out, const char *name, const cf_entry *entry, cf_err
     return 1;
 }
 
+cf_item_finder cf_entry_finder(cf_snapshot *snapshot, uint32_t column)
+{
+    cf_items items = cf_snapshot_items(snapshot, CF_ITEM_ENTRY, column);
+
+    return cf_item_finder_of(&items);
+}
+
+int cf_entry_finder_find(cf_item_finder *finder, cf_bytes path, cf_entry *out, cf_error *err)
+{
+    char key[CF_PATH_MAX + 1];
+    cf_item item;
+
+    *out = (cf_entry){0};
+    if (path.left > CF_PATH_MAX || (path.left > 0 && path.at[0] == '/'))
+        return 0;
+    memcpy(key + 1, path.left ? path.at : (const uint8_t *)"", path.left);
+    char *slash = memrchr(key + 1, '/', path.left);
+    *(slash ? slash : key) = '\0';
+    int rc = cf_item_finder_find(finder, CF_KEY_BYTES(slash ? key + 1 : key, path.left + !slash),
+                                 &item, err);
+    if (rc <= 0)
+        return rc;
+    if (cf_entry_parse(item.value, out) < 0)
+        return cf_fail(err, -EIO, "the entry of \"%.*s\" is damaged", (int)path.left, path.at);
+    out->version = item.born;
+    return 1;
+}
+
 int cf_entry_find(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
                   cf_error *err)
 {
-    cf_items items = cf_snapshot_items(snapshot, CF_ITEM_ENTRY, column);
-    listing list = {take_first, out, 0};
-    entry_key key;
+    cf_item_finder finder = cf_entry_finder(snapshot, column);
+    int rc = cf_entry_finder_find(&finder, cf_bytes_of(path, strlen(path)), out, err);
 
-    *out = (cf_entry){0};
-    return cf_item_find(&items, key_of_path(&key, path), list_item, &list, err);
+    cf_item_finder_free(&finder);
+    return rc;
 }
 
 int cf_entry_find_file(cf_snapshot *snapshot, uint32_t column, const char *path, cf_entry *out,
@@ -208,7 +166,7 @@ static void range_of_names(const char *directory, const char *after, entry_key *
 int cf_entry_list(cf_snapshot *snapshot, uint32_t column, const char *directory, const char *after,
                   cf_entry_fn visit, void *context, cf_error *err)
 {
-    listing list = {visit, context, *directory ? strlen(directory) + 1 : 0};
+    listing list = {visit, context, *directory ? strlen(directory) + 1 : 0, false};
     entry_key from, to;
 
     range_of_names(directory, after, &from, &to);
@@ -237,58 +195,69 @@ int cf_entry_has_later_file(cf_snapshot *snapshot, uint32_t column, const char *
 
     key_of_path(&from, path);
     key_join(&to, "", 0, '\xff', "");
-    int rc = scan(snapshot, column, &from, &to, &(listing){stop_at_file, &found, 0}, err);
+    int rc = scan(snapshot, column, &from, &to, &(listing){stop_at_file, &found, 0, false}, err);
     return rc < 0 ? rc : found;
-}
-
-static int gather(void *context, const char *path, const cf_entry *entry, cf_error *err)
-{
-    cf_buf *held = context;
-
-    cf_buf_add(held, entry, sizeof *entry);
-    cf_buf_add(held, path, strlen(path) + 1);
-    return held->failed ? cf_check(err, -ENOMEM) : held->len >= WALK_BYTES;
-}
-
-/* Returns 1 if the visitor stopped it. */
-static int walk_range(cf_snapshot *snapshot, uint32_t column, entry_key *from, const entry_key *to,
-                      const listing *list, cf_error *err)
-{
-    cf_buf held = {0};
-    int rc;
-
-    do {
-        const char *path = "";
-        cf_buf_clear(&held);
-        rc = scan(snapshot, column, from, to, &(listing){gather, &held, 0}, err);
-        for (size_t at = 0; rc == 0 && at < held.len; at += sizeof(cf_entry) + strlen(path) + 1) {
-            cf_entry entry;
-            memcpy(&entry, held.data + at, sizeof entry);
-            path = (const char *)held.data + at + sizeof entry;
-            rc = list->visit(list->context, path, &entry, err);
-        }
-        key_of_path(from, path);
-        key_step_past(from);
-    } while (rc == 0 && held.len >= WALK_BYTES);
-    cf_buf_free(&held);
-    return rc;
 }
 
 int cf_entry_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
                   void *context, cf_error *err)
 {
-    listing list = {visit, context, 0};
+    listing list = {.visit = visit, .context = context};
     size_t len = strlen(directory);
     entry_key from, to;
 
     range_of_names(directory, NULL, &from, &to);
-    int rc = walk_range(snapshot, column, &from, &to, &list, err);
+    int rc = scan(snapshot, column, &from, &to, &list, err);
     /* No UTF-8 has the byte 0xff. */
     key_join(&from, directory, len, len ? '/' : '\1', "");
     key_join(&to, directory, len, len ? '/' + 1 : '\xff', "");
-    if (rc == 0)
-        rc = walk_range(snapshot, column, &from, &to, &list, err);
-    return rc < 0 ? rc : 0;
+    return rc < 0 || list.stopped ? rc : scan(snapshot, column, &from, &to, &list, err);
+}
+
+typedef struct diff {
+    cf_item_finder other;
+    cf_entry_diff_fn visit;
+    void *context;
+    bool is_after, stopped; /* the side that is walked */
+} diff;
+
+static int diff_entry(void *context, const char *path, const cf_entry *entry, cf_error *err)
+{
+    diff *d = context;
+    cf_entry other;
+    int rc = cf_entry_finder_find(&d->other, cf_bytes_of(path, strlen(path)), &other, err);
+    bool same =
+        entry->mode == other.mode && entry->mtime == other.mtime && entry->content == other.content;
+
+    if (rc < 0 || (rc == 1 && (same || d->is_after)))
+        return CF_MIN(rc, 0);
+    rc = d->is_after ? d->visit(d->context, path, NULL, entry, err)
+                     : d->visit(d->context, path, entry, rc ? &other : NULL, err);
+    d->stopped = rc != 0;
+    return rc;
+}
+
+int cf_entry_diff(cf_snapshot *before, uint32_t before_column, cf_snapshot *after,
+                  uint32_t after_column, cf_entry_diff_fn visit, void *context, cf_error *err)
+{
+    diff d = {cf_entry_finder(after, after_column), visit, .context = context};
+    int rc = cf_entry_walk(before, before_column, "", diff_entry, &d, err);
+
+    cf_item_finder_free(&d.other);
+    d.other = cf_entry_finder(before, before_column);
+    d.is_after = true;
+    if (rc == 0 && !d.stopped)
+        rc = cf_entry_walk(after, after_column, "", diff_entry, &d, err);
+    cf_item_finder_free(&d.other);
+    return rc;
+}
+
+static void encode(const cf_entry *entry, cf_buf *value)
+{
+    cf_buf_varint(value, entry->mode);
+    cf_buf_varint(value, (uint64_t)entry->mtime << 1 ^ -(uint64_t)(entry->mtime < 0));
+    cf_buf_varint(value, entry->size);
+    cf_buf_varint(value, entry->content);
 }
 
 int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, cf_entry *entry,
@@ -299,10 +268,7 @@ int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, cf_entry
     entry_key key;
 
     entry->version = items.version;
-    cf_buf_varint(&value, entry->mode);
-    cf_buf_varint(&value, (uint64_t)entry->mtime << 1 ^ -(uint64_t)(entry->mtime < 0));
-    cf_buf_varint(&value, entry->size);
-    cf_buf_varint(&value, entry->content);
+    encode(entry, &value);
     int rc = value.failed
                  ? cf_check(err, -ENOMEM)
                  : cf_item_put(&items, key_of_path(&key, path), value.data, value.len, err);
@@ -316,6 +282,59 @@ int cf_entry_end(cf_snapshot *draft, uint32_t column, const char *path, cf_error
     entry_key key;
 
     return cf_item_end(&items, key_of_path(&key, path), err);
+}
+
+/* A record that is held has the lengths of its key and value, which lie end to end. */
+static void hold(cf_entry_batch *batch, cf_key key, const cf_entry *entry, int64_t born,
+                 int64_t died)
+{
+    cf_item_record record = {cf_snapshot_version(batch->draft)->dataset, batch->column, key, born,
+                             .died = died};
+
+    cf_buf_add(&batch->bytes, key.bytes, key.len);
+    size_t start = batch->bytes.len;
+    encode(entry, &batch->bytes);
+    record.value.left = batch->bytes.len - start;
+    cf_buf_add(&batch->records, &record, sizeof record);
+}
+
+int cf_entry_batch_put(cf_entry_batch *batch, const char *path, const cf_entry *old,
+                       const cf_entry *entry, cf_error *err)
+{
+    int64_t version = cf_snapshot_version(batch->draft)->number;
+    entry_key room;
+    cf_key key = key_of_path(&room, path);
+
+    if (old)
+        hold(batch, key, old, old->version, version);
+    if (entry)
+        hold(batch, key, entry, version, 0);
+    return batch->records.len >= BATCH_RECORDS * sizeof(cf_item_record)
+               ? cf_entry_batch_write(batch, err)
+               : 0;
+}
+
+int cf_entry_batch_write(cf_entry_batch *batch, cf_error *err)
+{
+    cf_item_record *records = (cf_item_record *)batch->records.data;
+    size_t count = batch->records.len / sizeof *records;
+    const uint8_t *at = batch->bytes.data;
+
+    if (batch->records.failed || batch->bytes.failed)
+        return cf_check(err, -ENOMEM);
+    for (size_t i = 0; i < count; at += records[i++].value.left) {
+        records[i].key.bytes = at;
+        records[i].value.at = at += records[i].key.len;
+    }
+    batch->records.len = batch->bytes.len = 0;
+    return cf_item_enter(cf_store_manifest(cf_snapshot_store(batch->draft)), CF_ITEM_ENTRY, records,
+                         count, err);
+}
+
+void cf_entry_batch_free(cf_entry_batch *batch)
+{
+    cf_buf_free(&batch->records);
+    cf_buf_free(&batch->bytes);
 }
 
 int cf_entry_touch_parent(cf_snapshot *draft, uint32_t column, const char *path, cf_error *err)

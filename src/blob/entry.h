@@ -7,6 +7,7 @@
 #define CF_ENTRY_H
 #include <sys/stat.h>
 
+#include "src/manifest/blob/packed_item.h"
 #include "src/table/layout/snapshot.h"
 
 #define CF_PATH_MAX 4096
@@ -33,6 +34,22 @@ int cf_entry_list(cf_snapshot *snapshot, uint32_t column, const char *directory,
  * In a draft, the visitor may end its entry, and change what lies outside the directory. */
 int cf_entry_walk(cf_snapshot *snapshot, uint32_t column, const char *directory, cf_entry_fn visit,
                   void *context, cf_error *err);
+
+/* Finds many entries of a column that does not change meanwhile, far faster than one by one.
+ * Release it with cf_item_finder_free. */
+cf_item_finder cf_entry_finder(cf_snapshot *snapshot, uint32_t column);
+/* As cf_entry_find. Any bytes may be given, and those that are no path name nothing. */
+int cf_entry_finder_find(cf_item_finder *finder, cf_bytes path, cf_entry *out, cf_error *err);
+
+/* Is given NULL for the side that lacks the path. Returns as cf_entry_fn does. */
+typedef int (*cf_entry_diff_fn)(void *context, const char *path, const cf_entry *before,
+                                const cf_entry *after, cf_error *err);
+
+/* Visits the paths whose entries differ in mode, time or content id: first those that `before` has,
+ * then the new ones. Different content ids may still stand for equal bytes. */
+int cf_entry_diff(cf_snapshot *before, uint32_t before_column, cf_snapshot *after,
+                  uint32_t after_column, cf_entry_diff_fn visit, void *context, cf_error *err);
+
 /* Parses the value of a CF_ITEM_ENTRY, leaving `version` 0. Returns 0 or -EBADMSG. */
 int cf_entry_parse(cf_bytes value, cf_entry *out);
 
@@ -63,6 +80,20 @@ int cf_entry_has_later_file(cf_snapshot *snapshot, uint32_t column, const char *
 int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, cf_entry *entry,
                  cf_error *err);
 int cf_entry_end(cf_snapshot *draft, uint32_t column, const char *path, cf_error *err);
+
+/* Changes to many entries. Set `draft` and `column`, and zero the rest. */
+typedef struct cf_entry_batch {
+    cf_snapshot *draft;
+    uint32_t column;
+    cf_buf records, bytes;
+} cf_entry_batch;
+
+/* Ends `old` and begins `entry`; either may be NULL. It may write the changes so far. */
+int cf_entry_batch_put(cf_entry_batch *batch, const char *path, const cf_entry *old,
+                       const cf_entry *entry, cf_error *err);
+int cf_entry_batch_write(cf_entry_batch *batch, cf_error *err);
+void cf_entry_batch_free(cf_entry_batch *batch);
+
 /* Sets the time of the directory that holds `path`; -ENOENT or -ENOTDIR if there is none. */
 int cf_entry_touch_parent(cf_snapshot *draft, uint32_t column, const char *path, cf_error *err);
 #endif

@@ -1,5 +1,5 @@
-/* The changes to a blob column's files. Reading them is in entry.c, and their rows in set of file
- * rows.c. */
+/* The changes to a blob column's files. Reading them is in entry.c, and their rows in file_rows.c.
+ */
 #include "src/dataset/files.h"
 
 #include <errno.h>
@@ -49,7 +49,7 @@ static int begin_txn(step *c, unsigned flags)
     c->txn = c->change->txn;
     c->draft = cf_txn_snapshot(c->txn);
     c->file_rows = cf_file_rows_of(c->txn);
-    return 0;
+    return cf_paths_require(c->txn, c->err);
 }
 
 static int begin(step *c, const char *path, unsigned flags)
@@ -118,7 +118,6 @@ static int add_column(step *c, uint32_t mode)
 {
     cf_field field = {.type = {.kind = CF_BLOB}, .delta_depth = CF_DELTA_DEPTH};
     const cf_schema *schema = cf_txn_schema(c->txn);
-
     const char *name = c->name;
 
     if (strcmp(name, CF_PATH_COLUMN) == 0)
@@ -162,14 +161,12 @@ static int find_neighbour(cf_snapshot *snapshot, uint32_t column, cf_entry *out,
     return rc;
 }
 
-/* Compresses a file before the lock is taken, so that other writers need not wait for it. */
-static int prepare(const cf_change *change, const char *column, const cf_file_write *write,
-                   cf_content_prepared **out, cf_error *err)
+static int find_hints(const cf_change *change, const char *column, const char *path,
+                      cf_content_hints *out, cf_error *err)
 {
     cf_entry previous = {0}, neighbour = {0};
     cf_snapshot *snapshot = NULL;
     const cf_field *field = NULL;
-
     int rc = 0;
 
     if (change->txn)
@@ -179,38 +176,68 @@ static int prepare(const cf_change *change, const char *column, const cf_file_wr
     if (rc == 0)
         rc = find_column(snapshot, column, &field, err);
     if (rc == 0)
-        rc = cf_entry_find(snapshot, field->id, write->path, &previous, err);
+        rc = cf_entry_find(snapshot, field->id, path, &previous, err);
     if (rc == 0 && field->delta_depth > 0)
         rc = find_neighbour(snapshot, field->id, &neighbour, err);
-    if (rc >= 0) {
-        cf_content_hints hints = {previous.content, neighbour.content, field->delta_depth};
-        rc = cf_content_prepare(change->store, write->bytes, &hints, out, err);
-    }
+    if (rc >= 0)
+        *out = (cf_content_hints){previous.content, neighbour.content, field->delta_depth};
     cf_snapshot_close(snapshot);
-    return rc;
+    return CF_MIN(rc, 0);
 }
 
-static int put_file(step *c, const cf_file_write *write, cf_content_prepared *content,
-                    cf_entry *out)
+void cf_file_prepared_free(cf_file_prepared *prepared)
+{
+    cf_content_writer_free(prepared->writer);
+    prepared->writer = NULL;
+}
+
+static int compress(cf_store *store, cf_overlay *bytes, cf_file_prepared *out, cf_error *err)
+{
+    cf_file_prepared_free(out);
+    int rc = cf_content_writer_new(store, &out->writer, err);
+
+    if (rc == 0)
+        rc = cf_overlay_store(bytes, out->writer, &out->hints, &out->content, err);
+    return rc < 0 ? rc : cf_content_writer_finish(out->writer, err);
+}
+
+int cf_file_prepare(const cf_change *change, const char *column, const char *path,
+                    cf_overlay *bytes, cf_file_prepared *out, cf_error *err)
+{
+    int rc = cf_overlay_size(bytes) ? find_hints(change, column, path, &out->hints, err) : 0;
+
+    return rc < 0 ? rc : compress(change->store, bytes, out, err);
+}
+
+/* If vacuum took what the content leans on, it is made again, now that vacuum cannot run. */
+static int commit_content(const step *c, const cf_file_write *write)
+{
+    int rc = cf_content_writer_commit(write->prepared->writer, c->txn, c->err);
+
+    if (rc == 0 &&
+        (rc = compress(c->change->store, write->overlay, write->prepared, c->err)) == 0 &&
+        (rc = cf_content_writer_commit(write->prepared->writer, c->txn, c->err)) == 0)
+        return cf_fail(c->err, -EIO, "\"%s\" leans on content that is damaged", write->path);
+    return CF_MIN(rc, 0);
+}
+
+static int put_file(step *c, const cf_file_write *write, cf_entry *out)
 {
     cf_entry old,
         entry = {
             .mode = (S_ISLNK(write->mode) ? S_IFLNK : S_IFREG) | (write->mode & PERMISSIONS),
             .mtime = write->mtime,
-            .size = write->bytes ? cf_spool_size(write->bytes) : write->size,
-            .content = write->bytes ? CF_CONTENT_EMPTY : write->content,
+            .size = write->overlay ? cf_overlay_size(write->overlay) : write->size,
         };
 
     int rc = look(c, write->path, &old);
     if (rc == 0 && old.mode && (write->exclusive || S_ISDIR(old.mode)))
         return refuse(c, write->exclusive ? -EEXIST : -EISDIR, write->path);
-
-    if (rc == 0 && !old.mode)
-        rc = touch_parent(c, write->path);
-    if (rc == 0 && !old.mode)
+    if (rc == 0 && !old.mode && (rc = touch_parent(c, write->path)) == 0)
         rc = cf_file_rows_need_paths(&c->file_rows, c->err);
-    if (rc == 0 && content)
-        rc = cf_content_commit(content, c->txn, &entry.content, c->err);
+    if (rc == 0 && write->overlay)
+        rc = commit_content(c, write);
+    entry.content = write->overlay ? write->prepared->content : write->content;
     if (rc == 0)
         rc = put(c, write->path, &entry, out);
     if (rc == 0 && !old.mode)
@@ -222,17 +249,22 @@ int cf_change_put_file(cf_change *change, const char *column, const cf_file_writ
                        cf_entry *out, cf_error *err)
 {
     step c = {.change = change, .name = column, .err = err};
-    cf_content_prepared *content = NULL;
-    bool has_bytes = write->bytes && cf_spool_size(write->bytes) > 0;
+    cf_file_write whole = *write;
+    cf_file_prepared prepared = {0};
 
-    int rc = has_bytes ? prepare(change, column, write, &content, err) : 0;
+    int rc =
+        write->bytes ? cf_overlay_of_spool(change->store, write->bytes, &whole.overlay, err) : 0;
+    if (rc == 0 && whole.overlay && !whole.prepared)
+        rc = cf_file_prepare(change, column, write->path, whole.overlay, whole.prepared = &prepared,
+                             err);
     if (rc == 0)
         rc = begin(&c, write->path, 0);
     if (rc == 0)
-        rc = put_file(&c, write, content, out);
-    rc = finish(&c, rc, CF_OP_WRITE_FILE, write->path, NULL);
-    cf_content_prepared_free(content);
-    return rc;
+        rc = put_file(&c, &whole, out);
+    cf_file_prepared_free(&prepared);
+    if (write->bytes)
+        cf_overlay_free(whole.overlay);
+    return finish(&c, rc, CF_OP_WRITE_FILE, write->path, NULL);
 }
 
 int cf_change_mkdir(cf_change *change, const char *column, const char *path, uint32_t mode,

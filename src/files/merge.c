@@ -7,6 +7,7 @@
 
 #include "codec/text/cast.h"
 #include "src/files/file_rows.h"
+#include "src/files/paths.h"
 #include "src/format/report.h"
 #include "src/table/write/modify.h"
 
@@ -236,7 +237,9 @@ int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_
     merge m = {.file_rows = cf_file_rows_of(txn), .schema = rows->schema};
 
     m.sorter.store = cf_snapshot_store(m.file_rows.draft);
-    int rc = cf_file_rows_need_paths(&m.file_rows, err);
+    int rc = cf_paths_require(txn, err);
+    if (rc == 0)
+        rc = cf_file_rows_need_paths(&m.file_rows, err);
     m.end = cf_snapshot_version(m.file_rows.draft)->end;
     if (rc == 0)
         rc = collect(&m, rows, err);

@@ -2,10 +2,14 @@
 
 #include <errno.h>
 #include <string.h>
+#include <xxhash.h>
 
+#include "src/base/idset.h"
 #include "src/files/file_rows.h"
 #include "src/query/scan.h"
 #include "src/table/write/modify.h"
+
+#define BATCH_BYTES ((size_t)16 << 20)
 
 /* A pass over the draft's rows or files. */
 typedef struct pass {
@@ -17,6 +21,10 @@ typedef struct pass {
     cf_sorter surplus; /* rows that a copy has twice */
     uint64_t first;    /* the first of them */
     bool found;
+    /* While the index is built. */
+    cf_idset hashes;
+    cf_packed_batch batch;
+    cf_packed_reader index;
 } pass;
 
 /* Returns 0 to go on, 1 to stop, or -errno. */
@@ -81,18 +89,26 @@ static int index_path(pass *p, const cf_vector *paths, uint32_t row, uint64_t ad
     if (cf_vector_is_null(paths, row))
         return 0;
     path.at = cf_vector_at(paths, row, &path.left);
-    int rc = cf_path_fault(path) ? 0 : cf_path_index_add(p->file_rows.index, path, address, err);
-    return rc == 0 ? cf_file_rows_refuse(&p->file_rows, "line", p->line, path, err) : CF_MIN(rc, 0);
+    int is_new = cf_check(err, cf_idset_add(&p->hashes, XXH3_64bits(path.at, path.left)));
+    int rc = CF_MIN(is_new, 0);
+    if (is_new == 0 || p->batch.rows.len >= BATCH_BYTES)
+        rc = cf_packed_write(p->index.table, &p->batch, err);
+    if (rc == 0 && is_new == 0)
+        rc = cf_path_index_get(p->file_rows.index, path, &(uint64_t){0}, err);
+    if (rc == 1 || cf_path_fault(path))
+        return cf_file_rows_refuse(&p->file_rows, "line", p->line, path, err);
+    return rc < 0 || is_new < 0 ? CF_MIN(rc, is_new)
+                                : cf_path_index_stage(&p->batch, path, &address, err);
 }
 
 static int check_has_row(void *context, const char *path, const cf_entry *entry, cf_error *err)
 {
-    const pass *p = context;
+    pass *p = context;
     uint64_t row;
 
     if (S_ISDIR(entry->mode))
         return 0;
-    int rc = cf_path_index_get(p->file_rows.index, cf_bytes_of(path, strlen(path)), &row, err);
+    int rc = cf_path_index_find(&p->index, cf_bytes_of(path, strlen(path)), &row, err);
     if (rc != 0)
         return rc < 0 ? rc : 0;
     return cf_fail(err, -EINVAL,
@@ -110,9 +126,22 @@ static int rebuild(cf_txn *txn, cf_error *err)
         return rc;
     if (paths && paths->type.kind != CF_STRING)
         rc = cf_column_retype(txn, paths->id, (cf_type){.kind = CF_STRING}, err);
-    if (rc == 0 && paths)
-        rc = each_row(&p, CF_PATH_COLUMN, 0, index_path, err);
-    return rc < 0 ? rc : each_entry(&p, check_has_row, err);
+    p.index.table = cf_path_index_table(p.file_rows.index);
+    if (rc == 0 && paths && (rc = each_row(&p, CF_PATH_COLUMN, 0, index_path, err)) == 0)
+        rc = cf_packed_write(p.index.table, &p.batch, err);
+    cf_idset_free(&p.hashes);
+    cf_packed_batch_free(&p.batch);
+    if (rc == 0)
+        rc = each_entry(&p, check_has_row, err);
+    cf_packed_reader_free(&p.index);
+    return rc;
+}
+
+int cf_paths_require(cf_txn *txn, cf_error *err)
+{
+    int rc = cf_path_index_is_invalid(cf_file_rows_of(txn).index, err);
+
+    return rc == 1 ? rebuild(txn, err) : rc;
 }
 
 static uint32_t column_to_index(cf_txn *txn)
@@ -314,15 +343,31 @@ int cf_paths_settle(cf_txn *txn, cf_error *err)
     return paths && paths->leaving ? drop_paths(&p, err) : 0;
 }
 
+/* With the last blob column goes a `path` that names nothing, if the table has other columns. */
+static int drop_idle_paths(pass *p, cf_error *err)
+{
+    const cf_schema *schema = cf_txn_schema(p->file_rows.txn);
+    const cf_field *paths = cf_path_field(p->file_rows.draft);
+
+    if (!paths || cf_schema_has_blobs(schema) || has_only_paths_and_files(schema))
+        return 0;
+    int rc = each_row(p, CF_PATH_COLUMN, 0, stop_at_value, err);
+    return rc < 0 || p->found ? rc : cf_column_remove(p->file_rows.txn, paths->id, err);
+}
+
 static int drop_blob_column(pass *p, cf_error *err)
 {
     cf_txn *txn = p->file_rows.txn;
     uint32_t id = p->column->id;
 
-    int rc = cf_entry_walk(p->file_rows.draft, id, "", release_row, p, err);
+    int rc = cf_paths_require(txn, err);
+    if (rc == 0)
+        rc = cf_entry_walk(p->file_rows.draft, id, "", release_row, p, err);
     if (rc == 0)
         rc = cf_column_remove(txn, id, err);
-    return rc < 0 ? rc : cf_paths_settle(txn, err);
+    if (rc == 0)
+        rc = cf_paths_settle(txn, err);
+    return rc < 0 ? rc : drop_idle_paths(p, err);
 }
 
 int cf_paths_drop_column(cf_txn *txn, uint32_t id, cf_error *err)

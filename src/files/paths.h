@@ -13,6 +13,8 @@ void cf_paths_begin(cf_txn *txn);
  * then becomes a string column if it is not. Refuses (-EINVAL) a repeated path, one that escapes,
  * and a file that no row names. */
 int cf_paths_refresh(cf_txn *txn, cf_error *err);
+/* Before the index is used: builds it if a copy of the dataset came without one. */
+int cf_paths_require(cf_txn *txn, cf_error *err);
 /* Before `lines` values are written to a column, new or not: adds or removes rows where a copy of
  * a dataset needs it, whose files, paths and labels arrive in any order. Where no rule applies,
  * it leaves the rows for cf_column_set_values to refuse the count. `nulls` are to follow the

@@ -1,307 +1,312 @@
 #include "src/manifest/content.h"
 
 #include <errno.h>
+#include <string.h>
+#include <xxhash.h>
 
-#include "src/base/idset.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 
-#define ITEMS(table)                                                                               \
-    "CREATE TABLE IF NOT EXISTS " table                                                            \
-    "(dataset INTEGER, col INTEGER, key, born INTEGER, died INTEGER, hash INTEGER, value BLOB, "   \
-    "PRIMARY KEY(dataset, col, key, born)) WITHOUT ROWID;"
-const char cf_content_tables[] = ITEMS("tail") ITEMS(
-    "entry") "CREATE TABLE piece(id INTEGER PRIMARY KEY AUTOINCREMENT, size INTEGER, hash INTEGER,"
-             " base INTEGER, depth INTEGER, length INTEGER, start INTEGER, bundle INTEGER);"
-             "CREATE TABLE bundle(id INTEGER PRIMARY KEY, file INTEGER, offset INTEGER, stored "
-             "INTEGER,"
-             " size INTEGER);"
-             "CREATE TABLE loose(piece INTEGER PRIMARY KEY, weight INTEGER, bytes BLOB);"
-             "CREATE TABLE recipe(id INTEGER PRIMARY KEY AUTOINCREMENT, hash INTEGER, pieces BLOB);"
-             "CREATE TABLE hint(key INTEGER PRIMARY KEY, target INTEGER);";
+/* No run of piece ids is longer. */
+#define RUN_MAX (UINT64_C(1) << 48)
+#define HINT_BITS 40
 
-#define SELECT_PIECES                                                                              \
-    "SELECT p.id, p.size, hash, base, depth, length, start, bundle, file, offset, stored, b.size"  \
-    " FROM piece p LEFT JOIN bundle b ON b.id = bundle"
+const char cf_content_tables[] =
+    "CREATE TABLE tail(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB, serial INTEGER,"
+    " hash INTEGER, value BLOB, PRIMARY KEY(kind, dataset, col, key, serial)) WITHOUT ROWID;"
+    "CREATE TABLE page(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB, serial INTEGER,"
+    " hash INTEGER, bytes BLOB, PRIMARY KEY(kind, dataset, col, key, serial));"
+    "CREATE TABLE loose(piece INTEGER PRIMARY KEY, weight INTEGER, bytes BLOB);";
 
-static uint64_t number(cf_query *q, int column)
+cf_packed cf_content_table(cf_manifest *manifest, cf_packed_kind kind)
 {
-    return (uint64_t)sqlite3_column_int64(q->stmt, column);
+    return (cf_packed){.manifest = manifest, .kind = kind};
 }
 
-static cf_query start_with(cf_manifest *manifest, cf_error *err, const char *sql,
-                           const uint64_t *numbers, size_t count)
+uint64_t cf_piece_run_start(uint64_t random)
 {
-    cf_query q = cf_query_start(manifest, err, sql);
-
-    for (size_t i = 0; i < count; i++)
-        cf_query_int(&q, (int64_t)numbers[i]);
-    return q;
+    return 1 + random % (CF_CONTENT_ID_MAX - RUN_MAX);
 }
 
-static int run_insert(cf_query *q, uint64_t *id)
+/* The base and the length are stored so that they are 0, or at least short, for most pieces. */
+static cf_piece piece_of(const cf_packed_record *record)
 {
-    cf_query_row(q);
-    if (q->rc == 0)
-        *id = (uint64_t)sqlite3_last_insert_rowid(sqlite3_db_handle(q->stmt));
-    return cf_query_end(q);
+    const uint64_t *n = record->numbers, id = record->at.serial;
+
+    return (cf_piece){.id = id,
+                      .size = n[0],
+                      .hash = n[1],
+                      .base = n[2] ? n[2] ^ id : 0,
+                      .depth = n[3],
+                      .planes = n[4],
+                      .length = n[0] - n[5],
+                      .start = n[6],
+                      .bundle = {n[7], n[8], n[9], n[10]}};
 }
 
-static void copy_column(cf_query *q, int column, cf_buf *out)
+int cf_piece_add(cf_packed_batch *batch, const cf_piece *piece, cf_error *err)
 {
-    cf_bytes bytes = cf_query_bytes(q, column);
+    const cf_bundle *bundle = &piece->bundle;
+    cf_packed_record record = {
+        .at.serial = piece->id,
+        .numbers = {piece->size, piece->hash, piece->base ? piece->base ^ piece->id : 0,
+                    piece->depth, piece->planes, piece->size - piece->length, piece->start,
+                    bundle->file, bundle->offset, bundle->stored, bundle->size}};
 
-    cf_buf_clear(out);
-    cf_query_heed(q, cf_check(q->err, cf_buf_add(out, bytes.at, bytes.left)));
+    return cf_packed_batch_add(batch, &record, err);
 }
 
-static cf_piece piece_of(cf_query *q)
+static int get(cf_packed_reader *reader, uint64_t id, cf_packed_record *out, cf_error *err)
 {
-    cf_bundle bundle = {number(q, 7), number(q, 8), number(q, 9), number(q, 10), number(q, 11)};
-
-    return (cf_piece){number(q, 0), number(q, 1), number(q, 2), number(q, 3),
-                      number(q, 4), number(q, 5), number(q, 6), bundle};
+    return id > CF_CONTENT_ID_MAX ? 0
+                                  : cf_packed_get(reader, (cf_packed_at){.serial = id}, out, err);
 }
 
-static int visit_pieces(cf_query q, cf_piece_fn visit, void *context)
+int cf_piece_find(cf_packed_reader *pieces, uint64_t id, cf_piece *out, cf_error *err)
 {
-    while (cf_query_row(&q)) {
-        cf_piece piece = piece_of(&q);
-        cf_query_heed(&q, visit(context, &piece, q.err));
-    }
-    return cf_query_end(&q);
+    cf_packed_record record;
+    int rc = get(pieces, id, &record, err);
+
+    if (rc == 1)
+        *out = piece_of(&record);
+    return rc;
 }
 
-int cf_piece_find(cf_manifest *manifest, uint64_t id, cf_piece *out, cf_error *err)
+typedef struct piece_scan {
+    cf_piece_fn visit;
+    void *context;
+} piece_scan;
+
+static int visit_piece(void *context, const cf_packed_record *record, cf_error *err)
 {
-    cf_query q = start_with(manifest, err, SELECT_PIECES " WHERE p.id = ?", &id, 1);
-    bool found = cf_query_row(&q);
+    const piece_scan *scan = context;
+    cf_piece piece = piece_of(record);
 
-    if (found)
-        *out = piece_of(&q);
-    return cf_query_found(&q, found);
-}
-
-int cf_piece_insert(cf_manifest *manifest, cf_piece *piece, cf_error *err)
-{
-    const uint64_t row[] = {piece->size,   piece->hash,  piece->base,     piece->depth,
-                            piece->length, piece->start, piece->bundle.id};
-    cf_query q = start_with(manifest, err, "INSERT INTO piece VALUES(NULL, ?, ?, ?, ?, ?, ?, ?)",
-                            row, CF_COUNT(row));
-
-    return run_insert(&q, &piece->id);
-}
-
-int cf_piece_move(cf_manifest *manifest, const cf_piece *piece, cf_error *err)
-{
-    const uint64_t row[] = {piece->start, piece->bundle.id, piece->id};
-    cf_query q = start_with(manifest, err, "UPDATE piece SET start = ?, bundle = ? WHERE id = ?",
-                            row, CF_COUNT(row));
-
-    return cf_query_run(&q);
+    return scan->visit(scan->context, &piece, err);
 }
 
 int cf_piece_scan(cf_manifest *manifest, cf_piece_fn visit, void *context, cf_error *err)
 {
-    return visit_pieces(cf_query_start(manifest, err, SELECT_PIECES " ORDER BY p.id"), visit,
-                        context);
+    int rc = cf_packed_scan(cf_content_table(manifest, CF_PACKED_PIECE), (cf_packed_at){0}, NULL,
+                            visit_piece, &(piece_scan){visit, context}, err);
+
+    return CF_MIN(rc, 0);
 }
 
-int cf_bundle_insert(cf_manifest *manifest, cf_bundle *bundle, cf_error *err)
+static cf_query start_loose(cf_manifest *manifest, uint64_t piece, cf_error *err, const char *sql)
 {
-    const uint64_t row[] = {bundle->file, bundle->offset, bundle->stored, bundle->size};
-    cf_query q = start_with(manifest, err, "INSERT INTO bundle VALUES(NULL, ?, ?, ?, ?)", row,
-                            CF_COUNT(row));
+    cf_query query = cf_query_start(manifest, err, sql);
 
-    return run_insert(&q, &bundle->id);
-}
-
-int cf_bundle_remove_unused(cf_manifest *manifest, cf_error *err)
-{
-    cf_query q = cf_query_start(manifest, err,
-                                "DELETE FROM bundle WHERE id NOT IN (SELECT bundle FROM piece)");
-
-    return cf_query_run(&q);
-}
-
-int cf_bundle_scan_packs(cf_manifest *manifest, cf_pack_fn visit, void *context, cf_error *err)
-{
-    cf_query q = cf_query_start(manifest, err,
-                                "SELECT file, sum(stored * live / size) FROM bundle JOIN"
-                                " (SELECT bundle, sum(length) AS live FROM piece GROUP BY bundle)"
-                                " ON id = bundle GROUP BY file");
-
-    while (cf_query_row(&q))
-        cf_query_heed(&q, visit(context, number(&q, 0), number(&q, 1), err));
-    return cf_query_end(&q);
+    cf_query_int(&query, (int64_t)piece);
+    return query;
 }
 
 int cf_loose_find(cf_manifest *manifest, uint64_t piece, cf_buf *out, cf_error *err)
 {
-    cf_query q = start_with(manifest, err, "SELECT bytes FROM loose WHERE piece = ?", &piece, 1);
-    bool found = cf_query_row(&q);
+    cf_query query = start_loose(manifest, piece, err, "SELECT bytes FROM loose WHERE piece = ?");
+    bool found = cf_query_row(&query);
 
-    if (found)
-        copy_column(&q, 0, out);
-    return cf_query_found(&q, found);
+    cf_buf_clear(out);
+    if (found) {
+        cf_bytes bytes = cf_query_bytes(&query, 0);
+        cf_query_heed(&query, cf_check(err, cf_buf_add(out, bytes.at, bytes.left)));
+    }
+    return cf_query_found(&query, found);
 }
 
-/* Each row carries the running total, so that an insertion reads one row and not all. */
 int cf_loose_insert(cf_manifest *manifest, uint64_t piece, cf_bytes stored, uint64_t weight,
-                    uint64_t *total, cf_error *err)
+                    cf_error *err)
 {
-    cf_query q =
-        cf_query_start(manifest, err, "SELECT weight FROM loose ORDER BY piece DESC LIMIT 1");
-    const uint64_t row[] = {piece, weight + (cf_query_row(&q) ? number(&q, 0) : 0)};
-    int rc = cf_query_end(&q);
+    cf_query query = start_loose(manifest, piece, err, "REPLACE INTO loose VALUES(?, ?, ?)");
 
-    if (rc < 0)
-        return rc;
-    *total = row[1];
-    q = start_with(manifest, err, "INSERT INTO loose VALUES(?, ?, ?)", row, CF_COUNT(row));
-    cf_query_blob(&q, stored.at, stored.left);
-    return cf_query_run(&q);
+    cf_query_int(&query, (int64_t)weight);
+    cf_query_blob(&query, stored.at, stored.left);
+    return cf_query_run(&query);
 }
 
-int cf_loose_scan(cf_manifest *manifest, cf_piece_fn visit, void *context, cf_error *err)
+int cf_loose_list(cf_manifest *manifest, cf_buf *ids, uint64_t *weight, cf_error *err)
 {
-    static const char sql[] = SELECT_PIECES " WHERE p.id IN (SELECT piece FROM loose)";
+    cf_query query =
+        cf_query_start(manifest, err, "SELECT piece, weight FROM loose ORDER BY piece");
 
-    return visit_pieces(cf_query_start(manifest, err, sql), visit, context);
-}
-
-int cf_loose_release(cf_manifest *manifest, cf_error *err)
-{
-    cf_query q = cf_query_start(
-        manifest, err,
-        "DELETE FROM loose WHERE (SELECT bundle FROM piece WHERE id = loose.piece) != 0");
-    int rc = cf_query_run(&q);
-
-    if (rc < 0)
-        return rc;
-    q = cf_query_start(manifest, err, "UPDATE loose SET weight = 0");
-    return cf_query_run(&q);
-}
-
-int cf_recipe_find(cf_manifest *manifest, uint64_t id, uint64_t *hash, cf_buf *pieces,
-                   cf_error *err)
-{
-    const char *sql = pieces ? "SELECT hash, pieces FROM recipe WHERE id = ?"
-                             : "SELECT hash FROM recipe WHERE id = ?";
-    cf_query q = start_with(manifest, err, sql, &id, 1);
-    bool found = cf_query_row(&q);
-
-    if (found)
-        *hash = number(&q, 0);
-    if (found && pieces)
-        copy_column(&q, 1, pieces);
-    return cf_query_found(&q, found);
-}
-
-int cf_recipe_insert(cf_manifest *manifest, uint64_t hash, cf_bytes pieces, uint64_t *id,
-                     cf_error *err)
-{
-    cf_query q = start_with(manifest, err, "INSERT INTO recipe VALUES(NULL, ?, ?)", &hash, 1);
-
-    cf_query_blob(&q, pieces.at, pieces.left);
-    return run_insert(&q, id);
-}
-
-/* The low 40 bits of the hash, then the kind: a key that SQLite stores in six bytes. */
-static uint64_t hint_key(cf_hint_kind kind, uint64_t hash)
-{
-    return (hash & ((UINT64_C(1) << 40) - 1)) << 2 | kind;
-}
-
-int cf_hint_find(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64_t *target,
-                 cf_error *err)
-{
-    uint64_t key = hint_key(kind, hash);
-    cf_query q = start_with(manifest, err, "SELECT target FROM hint WHERE key = ?", &key, 1);
-    bool found = cf_query_row(&q);
-
-    if (found)
-        *target = number(&q, 0);
-    return cf_query_found(&q, found);
-}
-
-int cf_hint_put(cf_manifest *manifest, cf_hint_kind kind, uint64_t hash, uint64_t target,
-                cf_error *err)
-{
-    const uint64_t row[] = {hint_key(kind, hash), target};
-    cf_query q = start_with(manifest, err, "REPLACE INTO hint VALUES(?, ?)", row, CF_COUNT(row));
-
-    return cf_query_run(&q);
-}
-
-static int delete_absent(cf_manifest *manifest, const char *select, const char *delete,
-                         const cf_idset *live, int64_t *limit, cf_error *err)
-{
-    cf_query q = cf_query_start(manifest, err, select);
-    cf_buf dead = {0};
-
-    while (*limit > 0 && cf_query_row(&q)) {
-        uint64_t id = number(&q, 0);
-        if (cf_idset_has(live, id))
-            continue;
-        cf_query_heed(&q, cf_check(err, cf_buf_varint(&dead, id)));
-        --*limit;
+    for (*weight = 0; cf_query_row(&query);) {
+        uint64_t id = (uint64_t)sqlite3_column_int64(query.stmt, 0);
+        *weight += (uint64_t)sqlite3_column_int64(query.stmt, 1);
+        if (ids)
+            cf_query_heed(&query, cf_check(err, cf_buf_add(ids, &id, sizeof id)));
     }
-    int rc = cf_query_end(&q);
-    for (cf_bytes ids = cf_bytes_of(dead.data, dead.len); rc == 0 && ids.left > 0;) {
-        uint64_t id = cf_bytes_varint(&ids);
-        q = start_with(manifest, err, delete, &id, 1);
-        rc = cf_query_run(&q);
-    }
-    cf_buf_free(&dead);
+    return cf_query_end(&query);
+}
+
+int cf_loose_remove(cf_manifest *manifest, uint64_t piece, cf_error *err)
+{
+    cf_query query = start_loose(manifest, piece, err, "DELETE FROM loose WHERE piece = ?");
+
+    return cf_query_run(&query);
+}
+
+int cf_loose_forgive(cf_manifest *manifest, cf_error *err)
+{
+    return cf_query_do(manifest, err, "UPDATE loose SET weight = 0");
+}
+
+void cf_recipe_append(cf_buf *stored, uint64_t *before, uint64_t content, uint64_t size)
+{
+    uint64_t step = content - *before;
+
+    cf_buf_varint(stored, content ? 1 + (step << 1 ^ -(step >> 63)) : 0);
+    cf_buf_varint(stored, size);
+    *before = content ? content : *before;
+}
+
+bool cf_recipe_next(cf_bytes *stored, uint64_t *before, uint64_t *content, uint64_t *size)
+{
+    if (stored->left == 0)
+        return false;
+    uint64_t code = cf_bytes_varint(stored), step = code - 1;
+    *content = code ? (*before += step >> 1 ^ -(step & 1)) : 0;
+    *size = cf_bytes_bounded(stored, INT64_MAX);
+    stored->failed |= *size == 0 || (code && *content < 2);
+    return !stored->failed;
+}
+
+uint64_t cf_recipe_id(cf_bytes stored)
+{
+    return CF_MAX(XXH3_64bits(stored.at, stored.left) & CF_CONTENT_ID_MAX, 1);
+}
+
+int cf_recipe_find(cf_manifest *manifest, uint64_t id, cf_buf *out, cf_error *err)
+{
+    cf_packed_reader reader = {.table = cf_content_table(manifest, CF_PACKED_RECIPE)};
+    cf_packed_record record;
+    int rc = get(&reader, id, &record, err);
+
+    cf_buf_clear(out);
+    if (rc == 1 && cf_recipe_id(record.bytes) != id)
+        rc = 0;
+    if (rc == 1 && cf_buf_add(out, record.bytes.at, record.bytes.left) < 0)
+        rc = cf_check(err, -ENOMEM);
+    cf_packed_reader_free(&reader);
     return rc;
+}
+
+int cf_recipe_insert(cf_manifest *manifest, cf_bytes stored, cf_error *err)
+{
+    cf_packed_record record = {.at.serial = cf_recipe_id(stored), .bytes = stored};
+    cf_buf known = {0};
+    int rc = cf_recipe_find(manifest, record.at.serial, &known, err);
+
+    if (rc == 0)
+        rc = cf_packed_put(cf_content_table(manifest, CF_PACKED_RECIPE), &record, err);
+    else if (rc == 1 && (known.len != stored.left || memcmp(known.data, stored.at, known.len) != 0))
+        rc = cf_fail(err, -EIO, "two different files have recipes with one hash");
+    cf_buf_free(&known);
+    return CF_MIN(rc, 0);
+}
+
+uint64_t cf_hint_key(cf_hint_kind kind, uint64_t hash)
+{
+    return (hash & ((UINT64_C(1) << HINT_BITS) - 1)) * 2 + kind + 1;
+}
+
+int cf_hint_find(cf_packed_reader *hints, uint64_t key, uint64_t *piece, cf_error *err)
+{
+    cf_packed_record record;
+    int rc = get(hints, key, &record, err);
+
+    if (rc == 1)
+        *piece = record.numbers[0];
+    return rc;
+}
+
+int cf_hint_add(cf_packed_batch *batch, uint64_t key, uint64_t piece, cf_error *err)
+{
+    return cf_packed_batch_add(batch, &(cf_packed_record){.at.serial = key, .numbers = {piece}},
+                               err);
+}
+
+typedef struct sweep {
+    cf_manifest *manifest;
+    const cf_idset *live;
+    int64_t *limit;
+    cf_buf loose; /* the ids of those that went and had no bundle */
+} sweep;
+
+static int remove_unless(sweep *s, cf_packed_record *record, uint64_t id)
+{
+    record->removed = *s->limit > 0 && !cf_idset_has(s->live, id);
+    *s->limit -= record->removed;
+    return record->removed;
+}
+
+static int sweep_recipe(void *s, cf_packed_record *record, cf_error *err)
+{
+    (void)err;
+    return remove_unless(s, record, record->at.serial);
+}
+
+static int sweep_piece(void *context, cf_packed_record *record, cf_error *err)
+{
+    sweep *s = context;
+    uint64_t id = record->at.serial;
+
+    if (remove_unless(s, record, id) && piece_of(record).bundle.file == 0 &&
+        cf_buf_add(&s->loose, &id, sizeof id) < 0)
+        return cf_check(err, -ENOMEM);
+    return record->removed;
+}
+
+static int sweep_hint(void *s, cf_packed_record *record, cf_error *err)
+{
+    (void)err;
+    return remove_unless(s, record, record->numbers[0]);
+}
+
+static int sweep_table(sweep *s, cf_packed_kind kind, cf_packed_edit_fn edit, cf_error *err)
+{
+    return cf_packed_rewrite(cf_content_table(s->manifest, kind), (cf_packed_at){0}, NULL, edit, s,
+                             err);
 }
 
 int cf_content_sweep(cf_manifest *manifest, const cf_idset *pieces, const cf_idset *recipes,
                      int64_t limit, cf_error *err)
 {
-    int rc = delete_absent(manifest, "SELECT id FROM recipe", "DELETE FROM recipe WHERE id = ?",
-                           recipes, &limit, err);
+    sweep s = {.manifest = manifest, .live = recipes, .limit = &limit};
+    int rc = sweep_table(&s, CF_PACKED_RECIPE, sweep_recipe, err);
 
+    s.live = pieces;
     if (rc == 0)
-        rc = delete_absent(manifest, "SELECT id FROM piece ORDER BY id DESC",
-                           "DELETE FROM piece WHERE id = ?", pieces, &limit, err);
+        rc = sweep_table(&s, CF_PACKED_PIECE, sweep_piece, err);
+    for (size_t i = 0; rc == 0 && i < s.loose.len / sizeof(uint64_t); i++)
+        rc = cf_loose_remove(manifest, ((const uint64_t *)s.loose.data)[i], err);
+    cf_buf_free(&s.loose);
     return rc < 0 ? rc : limit == 0;
 }
 
-int cf_content_migrate(cf_manifest *manifest, cf_error *err)
+static int note_piece(void *ids, const cf_piece *piece, cf_error *err)
 {
-#define COPY(table) ("INSERT OR IGNORE INTO main." table " SELECT * FROM old." table)
-    static const char *const steps[] = {COPY("tail"),   COPY("entry"),  COPY("paths"),
-                                        COPY("piece"),  COPY("bundle"), COPY("loose"),
-                                        COPY("recipe"), COPY("hint")};
-    int rc = 0;
+    return cf_idset_add(ids, piece->id) < 0 ? cf_check(err, -ENOMEM) : 0;
+}
 
-    for (size_t i = 0; rc == 0 && i < CF_COUNT(steps); i++)
-        rc = cf_query_do(manifest, err, steps[i]);
-    return rc;
+static int clear_if_orphan(void *context, cf_packed paths, cf_error *err)
+{
+    cf_query query = cf_query_start(paths.manifest, err, "SELECT 1 FROM dataset WHERE id = ?");
+
+    (void)context;
+    cf_query_int(&query, paths.dataset);
+    int rc = cf_query_found(&query, cf_query_row(&query));
+    return rc == 0 ? cf_packed_clear(paths, err) : CF_MIN(rc, 0);
 }
 
 int cf_content_remove_orphans(cf_manifest *manifest, int64_t *limit, cf_error *err)
 {
-    static const char *const sql[] = {
-        ("DELETE FROM loose WHERE piece IN"
-         " (SELECT piece FROM loose WHERE piece NOT IN (SELECT id FROM piece) LIMIT ?)"),
-        ("DELETE FROM bundle WHERE id IN"
-         " (SELECT id FROM bundle WHERE id NOT IN (SELECT bundle FROM piece) LIMIT ?)"),
-        ("DELETE FROM hint WHERE key IN (SELECT key FROM hint WHERE iif(key & 3 = 2,"
-         " target NOT IN (SELECT id FROM recipe), target NOT IN (SELECT id FROM piece)) LIMIT ?)"),
-        ("DELETE FROM paths WHERE (dataset, path) IN (SELECT dataset, path FROM paths"
-         " WHERE dataset NOT IN (SELECT id FROM dataset) LIMIT ?)")};
-    int rc = 0;
+    cf_idset pieces = {0};
+    sweep s = {.manifest = manifest, .live = &pieces};
+    int rc = cf_piece_scan(manifest, note_piece, &pieces, err);
 
-    for (size_t i = 0; rc == 0 && *limit > 0 && i < CF_COUNT(sql); i++) {
-        cf_query query = cf_query_start(manifest, err, sql[i]);
-        cf_query_int(&query, *limit);
-        cf_query_row(&query);
-        if (query.rc == 0)
-            *limit -= sqlite3_changes(sqlite3_db_handle(query.stmt));
-        rc = cf_query_end(&query);
-    }
-    return rc;
+    s.limit = limit;
+    if (rc == 0)
+        rc = sweep_table(&s, CF_PACKED_HINT, sweep_hint, err);
+    cf_idset_free(&pieces);
+    return rc < 0 ? rc : cf_packed_tables(manifest, CF_PACKED_PATH, 0, clear_if_orphan, NULL, err);
 }

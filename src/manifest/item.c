@@ -45,8 +45,7 @@
     {                                                                                              \
         [CF_ITEM_FRAGMENT] = X("fragment"), [CF_ITEM_CHUNK] = X("chunk"),                          \
         [CF_ITEM_DELETION] = X("deletion"), [CF_ITEM_SUM] = X("sum"),                              \
-        [CF_ITEM_SEGMENT] = X("segment"), [CF_ITEM_PROPERTY] = X("property"),                      \
-        [CF_ITEM_TAIL] = X("tail"), [CF_ITEM_ENTRY] = X("entry")                                   \
+        [CF_ITEM_SEGMENT] = X("segment"), [CF_ITEM_PROPERTY] = X("property")                       \
     }
 
 typedef const char *const statements[CF_ITEM_KINDS];

@@ -36,10 +36,10 @@ static uint64_t fingerprint_of(claim c)
     return XXH3_64bits(&c, sizeof c) | 1;
 }
 
-static int check_claim(cf_verifier *v, claim c, cf_error *err)
+static int check_claim(cf_verifier *v, cf_pieces *pieces, claim c, cf_error *err)
 {
     uint64_t size = 0;
-    int rc = cf_content_check(v->store, c.content, &v->sound_pieces, &size, err);
+    int rc = cf_content_check(pieces, c.content, &v->sound_pieces, &size, err);
 
     if (rc == 0 && size != c.size)
         return cf_fail(err, -EIO, "it holds %" PRIu64 " bytes and not %" PRIu64, size, c.size);
@@ -84,6 +84,7 @@ static int by_content(const void *left, const void *right)
 int cf_verify_content(cf_verifier *verifier, cf_error *err)
 {
     cf_manifest *manifest = cf_store_manifest(verifier->store);
+    cf_pieces pieces = cf_pieces_of(verifier->store, CF_EPOCH_OF_READERS);
     survey s = {.verifier = verifier};
     int rc = cf_past_scan(manifest, CF_ITEM_ENTRY, note_claim, &s, err);
     claim *claims = (claim *)s.claims.data;
@@ -93,12 +94,13 @@ int cf_verify_content(cf_verifier *verifier, cf_error *err)
     if (count > 0)
         qsort(claims, count, sizeof *claims, by_content);
     for (size_t i = 0; rc >= 0 && i < count; i++) {
-        rc = check_claim(verifier, claims[i], err);
+        rc = check_claim(verifier, &pieces, claims[i], err);
         if (rc == -EIO)
             rc = cf_check(err, cf_idset_add(&verifier->bad_content, fingerprint_of(claims[i])));
     }
     if (rc >= 0 && verifier->bad_content.count > 0)
         rc = cf_past_scan(manifest, CF_ITEM_ENTRY, note_hurt, verifier, err);
+    cf_pieces_free(&pieces);
     cf_idset_free(&s.known);
     cf_buf_free(&s.claims);
     return rc;
@@ -123,7 +125,11 @@ static int check_hurt(walk *w, const char *path, const cf_entry *entry, cf_error
     cf_buf_printf(&w->fingerprint, "%" PRId64 " %" PRIu32 " %" PRIu64 " %s",
                   cf_snapshot_version(w->snapshot)->dataset, w->field->id, entry->content, path);
     int rc = cf_verifier_is_new(w->verifier, &w->fingerprint, err);
-    return rc == 1 ? check_claim(w->verifier, (claim){entry->content, entry->size}, err) : rc;
+    cf_pieces pieces = cf_pieces_of(w->verifier->store, CF_EPOCH_OF_READERS);
+    if (rc == 1)
+        rc = check_claim(w->verifier, &pieces, (claim){entry->content, entry->size}, err);
+    cf_pieces_free(&pieces);
+    return rc;
 }
 
 static int check_entry(void *context, const char *path, const cf_entry *entry, cf_error *err)

@@ -1,8 +1,8 @@
 /* Packed tables: ordered records that cost a few bytes each, for what a store has millions of.
  *
- * A record starts as a row of `recent`, and is merged into a compressed page of about a thousand
- * once its page has enough such rows. A recent row hides the page's record of the same position.
- * Where a record lies never shows. docs/format-packed.md gives the bytes.
+ * A record starts as a recent row, in the table `tail`, and is merged into a compressed page of
+ * about a thousand once its page has enough such rows. A recent row hides the page's record of the
+ * same position. Where a record lies never shows. docs/format-packed.md gives the bytes.
  *
  * Any thread may read, and what writes needs the manifest's transaction. No query is running while
  * a caller's code does, so a visitor may write. Lookups return 1, 0 if there is none, or -errno. */
@@ -101,6 +101,4 @@ int cf_packed_rewrite(cf_packed table, cf_packed_at from, const cf_packed_at *to
 int cf_packed_clear(cf_packed table, cf_error *err);
 /* Merges the recent rows of every table into their pages, but for a handful to a page. */
 int cf_packed_settle(cf_manifest *manifest, cf_error *err);
-
-extern const char cf_packed_sql_tables[];
 #endif

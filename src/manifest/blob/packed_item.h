@@ -7,7 +7,7 @@
 
 static inline bool cf_item_is_packed(cf_item_kind kind)
 {
-    return (kind == CF_ITEM_TAIL || kind == CF_ITEM_ENTRY) && false;
+    return kind == CF_ITEM_TAIL || kind == CF_ITEM_ENTRY;
 }
 
 /* Looks up many packed items of a version that does not change meanwhile. */

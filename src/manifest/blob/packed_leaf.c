@@ -7,13 +7,6 @@
 
 #define CACHE_BYTES (24U << 20)
 
-const char cf_packed_sql_tables[] =
-    "CREATE TABLE IF NOT EXISTS recent(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB,"
-    " serial INTEGER, hash INTEGER, value BLOB, PRIMARY KEY(kind, dataset, col, key, serial))"
-    " WITHOUT ROWID;"
-    "CREATE TABLE IF NOT EXISTS page(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB,"
-    " serial INTEGER, hash INTEGER, bytes BLOB, PRIMARY KEY(kind, dataset, col, key, serial));";
-
 const cf_packed_at cf_packed_first = {.key = {(const uint8_t *)"", 0, false}};
 /* Keys are UTF-8 or eight bytes long. */
 const cf_packed_at cf_packed_end = {
@@ -255,10 +248,9 @@ static int load(cf_packed table, cf_packed_at at, const cf_packed_at *to, cf_pac
     if (rc == 0)
         rc = load_page(table.manifest, leaf, err);
     if (rc == 0) {
-        cf_query rows =
-            cf_packed_query(table, to ? at : leaf->low, err,
-                            "SELECT key, serial, hash, value FROM recent" CF_PACKED_IN_RANGE
-                            " ORDER BY key, serial");
+        cf_query rows = cf_packed_query(
+            table, to ? at : leaf->low, err,
+            "SELECT key, serial, hash, value FROM tail" CF_PACKED_IN_RANGE " ORDER BY key, serial");
         cf_packed_bind(&rows, to && cf_packed_compare(*to, leaf->high) < 0 ? *to : leaf->high);
         rc = load_rows(&rows, &leaf->recent);
     }
@@ -283,7 +275,7 @@ int cf_packed_leaf_load_floor(cf_packed table, cf_packed_at at, cf_packed_leaf *
     if (query.rc < 0)
         return cf_query_end(&query);
     cf_query row = cf_packed_query(table, at, err,
-                                   "SELECT key, serial, hash, value FROM recent" CF_PACKED_OF_TABLE
+                                   "SELECT key, serial, hash, value FROM tail" CF_PACKED_OF_TABLE
                                    " AND key = ?4 AND serial <= ?5 ORDER BY serial DESC LIMIT 1");
     int rc = load_rows(&row, &leaf->recent);
     bool exact = rc == 0 && leaf->recent.starts.len > 0 &&

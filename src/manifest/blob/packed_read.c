@@ -7,7 +7,7 @@
 
 /* Reading a whole leaf costs about as much as so many single lookups. */
 #define SINGLE_LOOKUPS 12
-#define KEPT_BYTES ((size_t)64 << 20)
+#define KEPT_BYTES ((size_t)96 << 20)
 
 static cf_packed_leaf *leaves_of(const cf_packed_reader *reader)
 {
@@ -150,7 +150,7 @@ int cf_packed_tables(cf_manifest *manifest, cf_packed_kind kind, int64_t dataset
 
     for (;; column++) {
         cf_query query = cf_query_start(
-            manifest, err, NEXT_TABLE("recent") " UNION ALL " NEXT_TABLE("page") " ORDER BY 1, 2");
+            manifest, err, NEXT_TABLE("tail") " UNION ALL " NEXT_TABLE("page") " ORDER BY 1, 2");
         cf_query_int(&query, kind);
         cf_query_int(&query, table.dataset);
         cf_query_int(&query, column);

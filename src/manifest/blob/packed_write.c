@@ -76,7 +76,7 @@ static int hold(merger *m, const cf_packed_record *record, cf_error *err)
 static int delete_range(cf_packed table, cf_packed_at from, cf_packed_at to, cf_error *err)
 {
     static const char *const sql[] = {"DELETE FROM page" CF_PACKED_IN_RANGE,
-                                      "DELETE FROM recent" CF_PACKED_IN_RANGE};
+                                      "DELETE FROM tail" CF_PACKED_IN_RANGE};
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < CF_COUNT(sql); i++) {
@@ -117,8 +117,8 @@ static int merge_if_due(merger *m, cf_packed_at at, int64_t least, cf_error *err
 
     if (rc < 0)
         return rc;
-    cf_query query = cf_packed_query(
-        m->table, m->leaf.low, err, "SELECT 1 FROM recent" CF_PACKED_IN_RANGE " LIMIT 1 OFFSET ?8");
+    cf_query query = cf_packed_query(m->table, m->leaf.low, err,
+                                     "SELECT 1 FROM tail" CF_PACKED_IN_RANGE " LIMIT 1 OFFSET ?8");
     cf_packed_bind(&query, m->leaf.high);
     cf_query_int(&query, least - 1);
     rc = cf_query_found(&query, cf_query_row(&query));
@@ -134,8 +134,8 @@ static int put_row(merger *m, const cf_packed_record *record, cf_error *err)
     if (m->page.failed)
         return cf_check(err, -ENOMEM);
     cf_bytes value = m->page.len ? cf_bytes_of(m->page.data, m->page.len) : cf_bytes_of("", 0);
-    cf_query query = cf_packed_query(m->table, record->at, err,
-                                     "REPLACE INTO recent VALUES(?, ?, ?, ?, ?, ?, ?)");
+    cf_query query =
+        cf_packed_query(m->table, record->at, err, "REPLACE INTO tail VALUES(?, ?, ?, ?, ?, ?, ?)");
     cf_query_int(&query, cf_packed_value_hash(value));
     cf_query_blob(&query, value.at, value.left);
     int rc = cf_query_run(&query);
@@ -261,7 +261,7 @@ static int next_recent(merger *m, cf_packed_at *at, cf_buf *key, cf_error *err)
 {
     cf_query query = cf_packed_query(
         m->table, *at, err,
-        "SELECT kind, dataset, col, key, serial FROM recent WHERE (kind, dataset, col, key, serial)"
+        "SELECT kind, dataset, col, key, serial FROM tail WHERE (kind, dataset, col, key, serial)"
         " >= (?, ?, ?, ?, ?) ORDER BY kind, dataset, col, key, serial LIMIT 1");
     bool found = cf_query_row(&query);
 

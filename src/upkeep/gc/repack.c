@@ -1,10 +1,9 @@
 #include "src/upkeep/gc/repack.h"
 
 #include <errno.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "src/blob/piece.h"
-#include "src/upkeep/gc/sweep.h"
 
 #define SMALL_PACK ((uint64_t)4 << 20)
 /* Payload bytes in one new pack: fewer where the disk has no room for it beside the old ones. */
@@ -23,6 +22,11 @@ typedef struct repacker {
     uint64_t removed;
 } repacker;
 
+typedef struct bundle_use {
+    cf_bundle bundle;
+    uint64_t live; /* of its bytes before compression */
+} bundle_use;
+
 static size_t id_count(const cf_buf *ids)
 {
     return ids->len / sizeof(uint64_t);
@@ -33,16 +37,63 @@ static uint64_t *ids_of(const cf_buf *ids)
     return (uint64_t *)ids->data;
 }
 
-static int judge_pack(void *context, uint64_t file, uint64_t live, cf_error *err)
+static int judge_pack(repacker *r, uint64_t file, uint64_t live)
 {
-    repacker *r = context;
-    uint64_t size = cf_data_file_size(r->store, file), dead = size - CF_MIN(live, size);
+    int64_t found = cf_datafile_size(r->store, file);
+    uint64_t size = (uint64_t)CF_MAX(found, 0), dead = size - CF_MIN(live, size);
 
     if (dead > 0 && (r->thorough || size < SMALL_PACK || dead > size / DEAD_SHARE))
-        return cf_check(err, cf_buf_add(&r->wasteful, &file, sizeof file));
-    if (r->thorough && size > 0 && size < SMALL_PACK)
-        return cf_check(err, cf_buf_add(&r->small, &file, sizeof file));
+        return cf_buf_add(&r->wasteful, &file, sizeof file);
+    return r->thorough && size > 0 && size < SMALL_PACK ? cf_buf_add(&r->small, &file, sizeof file)
+                                                        : 0;
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const cf_bundle *a = left, *b = right;
+
+    return a->file != b->file ? (a->file > b->file) - (a->file < b->file)
+                              : (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int note_use(void *context, const cf_piece *piece, cf_error *err)
+{
+    cf_buf *uses = context;
+    bundle_use use = {piece->bundle, piece->length};
+    bundle_use *last = uses->len ? (bundle_use *)(uses->data + uses->len) - 1 : NULL;
+
+    if (last && compare_uses(last, &use) == 0)
+        last->live += use.live;
+    else if (use.bundle.file && use.bundle.size)
+        return cf_check(err, cf_buf_add(uses, &use, sizeof use));
     return 0;
+}
+
+/* Judges each pack by the share of its bundles that pieces still lie in. */
+static int judge_packs(repacker *r, cf_error *err)
+{
+    cf_buf list = {0};
+    int rc = cf_piece_scan(cf_store_manifest(r->store), note_use, &list, err);
+    bundle_use *uses = (bundle_use *)list.data;
+    size_t count = list.len / sizeof *uses;
+    uint64_t live = 0;
+
+    if (count > 0)
+        qsort(uses, count, sizeof *uses, compare_uses);
+    for (size_t i = 0; rc == 0 && i < count; i++) {
+        const cf_bundle *bundle = &uses[i].bundle;
+        if (i + 1 < count && compare_uses(&uses[i], &uses[i + 1]) == 0) {
+            uses[i + 1].live += uses[i].live;
+            continue;
+        }
+        live += bundle->stored * uses[i].live / bundle->size;
+        if (i + 1 == count || uses[i + 1].bundle.file != bundle->file) {
+            rc = cf_check(err, judge_pack(r, bundle->file, live));
+            live = 0;
+        }
+    }
+    cf_buf_free(&list);
+    return rc;
 }
 
 static int note_piece(void *context, const cf_piece *piece, cf_error *err)
@@ -56,7 +107,7 @@ static int note_piece(void *context, const cf_piece *piece, cf_error *err)
 
 static int choose(repacker *r, cf_error *err)
 {
-    int rc = cf_bundle_scan_packs(cf_store_manifest(r->store), judge_pack, r, err);
+    int rc = judge_packs(r, err);
 
     if (rc == 0 && r->small.len > 0 && id_count(&r->small) + id_count(&r->wasteful) > 1)
         rc = cf_check(err, cf_buf_add(&r->wasteful, r->small.data, r->small.len));
@@ -68,38 +119,36 @@ static int choose(repacker *r, cf_error *err)
 }
 
 /* A damaged payload keeps its old file, which a backup can replace. */
-static int copy_if_sound(repacker *r, cf_mover *mover, const cf_piece *piece, cf_error *err)
+static int copy_if_sound(repacker *r, cf_pieces *pieces, cf_packer *packer, const cf_piece *piece,
+                         cf_error *err)
 {
-    int rc = cf_payload_read(r->store, piece, CF_EPOCH_OF_READERS, &mover->payload, err);
+    cf_bytes payload;
+    int rc = cf_piece_read(pieces, piece, r->decoded.data, err);
 
-    cf_buf_clear(&r->decoded);
     if (rc == 0)
-        rc = cf_check(err, cf_buf_add(&r->decoded, mover->payload.data, mover->payload.len));
-    if (rc == 0)
-        rc = cf_piece_decode(r->store, piece, CF_EPOCH_OF_READERS, &r->decoded, err);
-    return rc == -EIO ? 0 : rc < 0 ? rc : cf_mover_add(mover, piece, err);
+        rc = cf_payload_read(pieces, piece, &payload, err);
+    return rc == -EIO ? 0 : rc < 0 ? rc : cf_packer_add(packer, piece, payload, err);
 }
 
 /* Copies pieces from *next on, until the new pack has taken `limit` bytes. */
-static int copy(repacker *r, cf_mover *mover, size_t *next, uint64_t limit, cf_error *err)
+static int copy(repacker *r, cf_packer *packer, size_t *next, uint64_t limit, cf_error *err)
 {
-    int rc = 0;
+    cf_pieces pieces = cf_pieces_of(r->store, CF_EPOCH_OF_READERS);
+    int rc = cf_check(err, cf_buf_reserve(&r->decoded, CF_CDC_MAX));
 
-    for (; rc >= 0 && *next < id_count(&r->pieces) && mover->packer.bytes < limit; ++*next) {
+    for (; rc >= 0 && *next < id_count(&r->pieces) && packer->bytes < limit; ++*next) {
         cf_piece piece;
-        rc = cf_piece_find(cf_store_manifest(r->store), ids_of(&r->pieces)[*next], &piece, err);
-        if (rc == 1 && cf_idset_has(&r->chosen, piece.bundle.file))
-            rc = copy_if_sound(r, mover, &piece, err);
+        rc = cf_pieces_find(&pieces, ids_of(&r->pieces)[*next], &piece, err);
+        if (rc == 1 && cf_idset_has(&r->chosen, piece.bundle.file) && cf_piece_is_sound(&piece))
+            rc = copy_if_sound(r, &pieces, packer, &piece, err);
     }
-    if (rc >= 0)
-        rc = cf_packer_flush(&mover->packer, err);
-    return rc == 0 && mover->packer.file ? cf_datafile_sync(mover->packer.file, err) : rc;
+    cf_pieces_free(&pieces);
+    return rc < 0 ? rc : cf_packer_flush(packer, err);
 }
 
-static int note_pack(void *used, uint64_t file, uint64_t live, cf_error *err)
+static int note_pack(void *used, const cf_piece *piece, cf_error *err)
 {
-    (void)live;
-    return cf_idset_add(used, file) < 0 ? cf_check(err, -ENOMEM) : 0;
+    return cf_idset_add(used, piece->bundle.file) < 0 ? cf_check(err, -ENOMEM) : 0;
 }
 
 /* No new piece joins an old pack, and a reader that misses a file looks its piece up again. */
@@ -107,17 +156,17 @@ static int remove_emptied(repacker *r, cf_error *err)
 {
     char name[CF_DATAFILE_NAME_MAX];
     cf_idset used = {0};
-    int rc = cf_bundle_scan_packs(cf_store_manifest(r->store), note_pack, &used, err);
+    int rc = cf_piece_scan(cf_store_manifest(r->store), note_pack, &used, err);
 
     for (size_t i = 0; rc == 0 && i < id_count(&r->wasteful); i++) {
         uint64_t *file = &ids_of(&r->wasteful)[i];
         if (*file == 0 || cf_idset_has(&used, *file))
             continue;
-        cf_datafile_name(*file, name);
-        if (unlinkat(cf_store_folder(r->store, CF_FOLDER_DATA), name, 0) == 0)
-            r->removed++;
-        else if (errno != ENOENT)
-            rc = cf_fail_errno(err, "cannot remove data/%s", name);
+        int gone = cf_datafile_remove(r->store, CF_FOLDER_DATA, *file);
+        r->removed += gone == 0;
+        if (gone < 0 && gone != -ENOENT)
+            rc = cf_fail_in(err, cf_check(err, gone), "cannot remove data/%s",
+                            cf_datafile_name(*file, name));
         *file = 0;
     }
     cf_idset_free(&used);
@@ -125,18 +174,14 @@ static int remove_emptied(repacker *r, cf_error *err)
 }
 
 /* `named` tells whether a commit may name the new pack: one that failed may still be on disk. */
-static int record(repacker *r, cf_mover *mover, bool *named, cf_error *err)
+static int record(repacker *r, cf_packer *packer, bool *named, cf_error *err)
 {
     cf_manifest *manifest = cf_store_manifest(r->store);
     int rc = cf_manifest_begin(manifest, err);
 
     if (rc < 0)
         return rc;
-    rc = cf_packer_record(&mover->packer, err);
-    if (rc == 0)
-        rc = cf_mover_record(mover, err);
-    if (rc == 0)
-        rc = cf_bundle_remove_unused(manifest, err);
+    rc = cf_packer_record(packer, true, err);
     if (rc < 0) {
         cf_manifest_rollback(manifest);
         return rc;
@@ -150,10 +195,10 @@ static int record(repacker *r, cf_mover *mover, bool *named, cf_error *err)
 
 static int move_batch(repacker *r, size_t *next, uint64_t limit, cf_error *err)
 {
-    cf_mover mover = {.packer = {.store = r->store, .level = CF_SQUEEZE_TIGHT}};
+    cf_packer packer = {.store = r->store, .level = CF_SQUEEZE_TIGHT};
     bool named = false;
     size_t end = *next;
-    int rc = copy(r, &mover, &end, limit, err);
+    int rc = copy(r, &packer, &end, limit, err);
     int lock = rc < 0 ? rc : cf_store_lock(r->store, err);
 
     rc = CF_MIN(lock, 0);
@@ -161,8 +206,8 @@ static int move_batch(repacker *r, size_t *next, uint64_t limit, cf_error *err)
     if (rc == 0 && limit < BATCH_MAX)
         rc = cf_manifest_checkpoint(cf_store_manifest(r->store), err);
     if (rc == 0)
-        rc = record(r, &mover, &named, err);
-    cf_mover_free(&mover, named);
+        rc = record(r, &packer, &named, err);
+    cf_packer_free(&packer, named);
     cf_store_unlock(lock);
     if (rc == 0)
         *next = end;

@@ -3,11 +3,14 @@
 #include <stdlib.h>
 
 #include "src/blob/piece.h"
+#include "src/blob/recipe.h"
 
 struct cf_tally {
     cf_store *store;
+    cf_pieces stored;
     cf_idset pieces, recipes, packs;
     uint64_t bytes;
+    bool keeps_all;
 };
 
 typedef struct rest {
@@ -21,6 +24,7 @@ int cf_tally_new(cf_store *store, cf_tally **out, cf_error *err)
     if (!*out)
         return cf_check(err, -ENOMEM);
     (*out)->store = store;
+    (*out)->stored = cf_pieces_of(store, CF_EPOCH_OF_READERS);
     return 0;
 }
 
@@ -39,7 +43,7 @@ static int add_chain(cf_tally *tally, uint64_t id, cf_error *err)
     int rc;
 
     while ((rc = cf_check(err, cf_idset_add(&tally->pieces, id))) == 1 &&
-           (rc = cf_piece_find(cf_store_manifest(tally->store), id, &piece, err)) == 1) {
+           (rc = cf_pieces_find(&tally->stored, id, &piece, err)) == 1) {
         tally->bytes += room_of(&piece);
         id = piece.base;
         if (cf_idset_add(&tally->packs, piece.bundle.file) < 0)
@@ -48,22 +52,46 @@ static int add_chain(cf_tally *tally, uint64_t id, cf_error *err)
     return rc;
 }
 
+static int add_recipe(void *context, uint64_t id, cf_bytes stored, cf_error *err)
+{
+    cf_tally *tally = context;
+
+    (void)stored;
+    return cf_check(err, cf_idset_add(&tally->recipes, id));
+}
+
 int cf_tally_add(cf_tally *tally, uint64_t id, cf_error *err)
 {
-    cf_cached *held = NULL;
+    cf_buf list = {0};
 
     if (!CF_CONTENT_IS_RECIPE(id))
         return add_chain(tally, CF_CONTENT_ROW(id), err);
-    int rc = cf_check(err, cf_idset_add(&tally->recipes, CF_CONTENT_ROW(id)));
-    if (rc == 1)
-        rc = cf_recipe_load(tally->store, CF_CONTENT_ROW(id), &held, err);
-    if (!held)
-        return rc;
-    const cf_recipe *recipe = cf_cached_object(held);
-    for (size_t i = 0; rc == 0 && i < recipe->count; i++)
-        rc = add_chain(tally, recipe->parts[i].piece, err);
-    cf_cached_release(held);
+    if (cf_idset_has(&tally->recipes, CF_CONTENT_ROW(id)))
+        return 0;
+    int rc = cf_recipe_walk(cf_store_manifest(tally->store), CF_CONTENT_ROW(id), add_recipe, tally,
+                            &list, err);
+    for (size_t i = 0; rc == 0 && i < list.len / sizeof(cf_part); i++)
+        rc = add_chain(tally, ((const cf_part *)list.data)[i].piece, err);
+    cf_buf_free(&list);
     return rc;
+}
+
+static int add_piece(void *tally, const cf_piece *piece, cf_error *err)
+{
+    return add_chain(tally, piece->id, err);
+}
+
+int cf_tally_add_unfinished(cf_tally *tally, cf_error *err)
+{
+    if (cf_store_is_read_only(tally->store))
+        return 0;
+    int claim = cf_store_claim(tally->store, -1, CF_CONTENT_GUARD, 0, 0, err);
+
+    cf_store_unlock(claim);
+    tally->keeps_all = claim == -EBUSY;
+    if (!tally->keeps_all)
+        return CF_MIN(claim, 0);
+    return cf_piece_scan(cf_store_manifest(tally->store), add_piece, tally, err);
 }
 
 uint64_t cf_tally_bytes(const cf_tally *tally)
@@ -78,6 +106,8 @@ const cf_idset *cf_tally_packs(const cf_tally *tally)
 
 int cf_tally_sweep(const cf_tally *tally, int64_t limit, cf_error *err)
 {
+    if (tally->keeps_all)
+        return 0;
     return cf_content_sweep(cf_store_manifest(tally->store), &tally->pieces, &tally->recipes, limit,
                             err);
 }
@@ -88,7 +118,7 @@ static int add_if_uncounted(void *context, const cf_piece *piece, cf_error *err)
 
     (void)err;
     if (!cf_idset_has(&sum->tally->pieces, piece->id) &&
-        (piece->bundle.id == 0 || cf_idset_has(&sum->tally->packs, piece->bundle.file)))
+        (piece->bundle.file == 0 || cf_idset_has(&sum->tally->packs, piece->bundle.file)))
         sum->bytes += room_of(piece);
     return 0;
 }
@@ -106,6 +136,7 @@ void cf_tally_free(cf_tally *tally)
 {
     if (!tally)
         return;
+    cf_pieces_free(&tally->stored);
     cf_idset_free(&tally->pieces);
     cf_idset_free(&tally->recipes);
     cf_idset_free(&tally->packs);
