@@ -343,13 +343,15 @@ int cf_paths_settle(cf_txn *txn, cf_error *err)
     return paths && paths->leaving ? drop_paths(&p, err) : 0;
 }
 
-/* With the last blob column goes a `path` that names nothing, if the table has other columns. */
-static int drop_idle_paths(pass *p, cf_error *err)
+/* With the last blob column goes a `path` that only it had brought. That one names nothing, and if
+ * there are no rows to show this, it was added right before the column. */
+static int drop_idle_paths(pass *p, uint32_t column, cf_error *err)
 {
-    const cf_schema *schema = cf_txn_schema(p->file_rows.txn);
+    const cf_version *version = cf_snapshot_version(p->file_rows.draft);
     const cf_field *paths = cf_path_field(p->file_rows.draft);
 
-    if (!paths || cf_schema_has_blobs(schema) || has_only_paths_and_files(schema))
+    if (!paths || cf_schema_has_blobs(cf_txn_schema(p->file_rows.txn)) ||
+        (version->rows == 0 && (version->end > 0 || paths->id + 1 != column)))
         return 0;
     int rc = each_row(p, CF_PATH_COLUMN, 0, stop_at_value, err);
     return rc < 0 || p->found ? rc : cf_column_remove(p->file_rows.txn, paths->id, err);
@@ -367,7 +369,7 @@ static int drop_blob_column(pass *p, cf_error *err)
         rc = cf_column_remove(txn, id, err);
     if (rc == 0)
         rc = cf_paths_settle(txn, err);
-    return rc < 0 ? rc : drop_idle_paths(p, err);
+    return rc < 0 ? rc : drop_idle_paths(p, id, err);
 }
 
 int cf_paths_drop_column(cf_txn *txn, uint32_t id, cf_error *err)

@@ -36,8 +36,10 @@ static void set_up(void)
     atexit(clean_up);
     for (size_t i = 0; i < FILES; i++)
         pieces[i].id = CF_CONTENT_ROW(blobs_put(s, "file", &files[i]).content);
+    cf_pieces stored = cf_pieces_of(s->store, CF_EPOCH_OF_READERS);
     for (size_t i = 0; i < FILES; i++)
-        assert_ok(cf_piece_get(s->store, pieces[i].id, &pieces[i], &err));
+        assert_ok(cf_piece_get(&stored, pieces[i].id, 0, &pieces[i], &err));
+    cf_pieces_free(&stored);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -50,11 +52,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     size_t number = cf_bytes_byte(&input) % FILES;
     cf_piece piece = pieces[number];
     uint64_t *fields[] = {&piece.length,        &piece.start,       &piece.bundle.offset,
-                          &piece.bundle.stored, &piece.bundle.size, &piece.bundle.id,
-                          &piece.base,          &piece.depth};
+                          &piece.bundle.stored, &piece.bundle.size, &piece.bundle.file,
+                          &piece.base,          &piece.depth,       &piece.planes};
     for (size_t i = 0; i < CF_COUNT(fields); i++)
         *fields[i] ^= cf_bytes_varint(&input);
-    int rc = cf_piece_load(uncached.store, &piece, CF_EPOCH_OF_READERS, &held, &(cf_error){0});
+    cf_pieces stored = cf_pieces_of(uncached.store, CF_EPOCH_OF_READERS);
+    int rc = cf_piece_load(&stored, &piece, &held, &(cf_error){0});
+    cf_pieces_free(&stored);
     if (held ? memcmp(cf_cached_object(held), files[number].data, piece.size) != 0 : rc != -EIO)
         abort();
     cf_cached_release(held);

@@ -1,21 +1,22 @@
-/* Parses a stored recipe, and checks that each of its parts is found at both of its ends. */
+/* Parses a stored recipe, and checks that writing its parts again gives the same parts. */
 #include <stdlib.h>
 
-#include "src/blob/piece.h"
+#include "src/manifest/content.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    cf_recipe *recipe = NULL;
-    uint64_t start = 0;
+    uint64_t read = 0, written = 0, again = 0, part[2], same[2];
+    cf_bytes in = cf_bytes_of(data, size);
+    cf_buf stored = {0};
 
-    if (cf_recipe_parse(cf_bytes_of(data, size), &recipe) < 0)
-        return 0;
-    for (size_t i = 0; i < recipe->count; start = recipe->parts[i++].end)
-        if (cf_recipe_seek(recipe, start) != i ||
-            cf_recipe_seek(recipe, recipe->parts[i].end - 1) != i)
+    while (cf_recipe_next(&in, &read, &part[0], &part[1]) && part[0] <= INT64_MAX) {
+        cf_buf_clear(&stored);
+        cf_recipe_append(&stored, &written, part[0], part[1]);
+        cf_bytes back = cf_bytes_of(stored.data, stored.len);
+        if (!cf_recipe_next(&back, &again, &same[0], &same[1]) || same[0] != part[0] ||
+            same[1] != part[1] || back.left > 0)
             abort();
-    if (cf_recipe_seek(recipe, start) != recipe->count)
-        abort();
-    free(recipe);
+    }
+    cf_buf_free(&stored);
     return 0;
 }

@@ -14,7 +14,9 @@ static cf_piece piece_of(const blob_store *s, cf_entry entry)
     cf_piece piece;
 
     assert_false(CF_CONTENT_IS_RECIPE(entry.content));
-    assert_ok(cf_piece_get(s->store, CF_CONTENT_ROW(entry.content), &piece, &err));
+    cf_pieces pieces = cf_pieces_of(s->store, CF_EPOCH_OF_READERS);
+    assert_ok(cf_piece_get(&pieces, CF_CONTENT_ROW(entry.content), 0, &piece, &err));
+    cf_pieces_free(&pieces);
     return piece;
 }
 
@@ -175,16 +177,17 @@ static void put_small_files(blob_store *s, cf_buf *files, cf_entry *entries)
 
 static void small_files_share_packs_and_survive_repacking(void **state)
 {
-    cf_buf files[SMALL_FILES], payload = {0};
+    cf_buf files[SMALL_FILES];
+    cf_bytes payload;
     cf_entry entries[SMALL_FILES];
     blob_store *s = *state;
     uint64_t packs = 0;
 
     put_small_files(s, files, entries);
     cf_piece early = piece_of(s, entries[0]);
-    assert_int_not_equal(early.bundle.id, 0);
-    assert_int_equal(piece_of(s, entries[30]).bundle.id, early.bundle.id);
-    assert_int_equal(piece_of(s, entries[SMALL_FILES - 1]).bundle.id, 0);
+    assert_int_not_equal(early.bundle.file, 0);
+    assert_int_equal(piece_of(s, entries[30]).bundle.file, early.bundle.file);
+    assert_int_equal(piece_of(s, entries[SMALL_FILES - 1]).bundle.file, 0);
     assert_ok(cf_repack(s->store, true, &packs, &err));
     assert_in_range(packs, 2, 4);
     assert_int_not_equal(piece_of(s, entries[0]).bundle.file, early.bundle.file);
@@ -193,38 +196,39 @@ static void small_files_share_packs_and_survive_repacking(void **state)
     assert_int_equal(packs, 0);
     blobs_reopen(s);
     /* A reader that looked the piece up before it moved follows it. */
-    assert_ok(cf_payload_read(s->store, &early, CF_EPOCH_OF_READERS, &payload, &err));
-    assert_memory_equal(payload.data, files[0].data, files[0].len);
+    cf_pieces pieces = cf_pieces_of(s->store, CF_EPOCH_OF_READERS);
+    assert_ok(cf_payload_read(&pieces, &early, &payload, &err));
+    assert_memory_equal(payload.at, files[0].data, files[0].len);
     for (unsigned i = 0; i < SMALL_FILES; i++) {
         assert_int_equal(blobs_compare(s, entries[i].content, &files[i]), 0);
         cf_buf_free(&files[i]);
     }
-    cf_buf_free(&payload);
+    cf_pieces_free(&pieces);
 }
 
 static void a_draft_outlives_the_vacuum_of_its_base(void **state)
 {
     cf_buf file = sample_noise(1, 2 * CF_CDC_MAX);
-    cf_content_hints hints = {.depth = CF_DELTA_DEPTH};
-    cf_content_prepared *draft = NULL;
     blob_store *s = *state;
-    cf_txn *txn = NULL;
-    uint64_t content = 0;
+    cf_change change = cf_change_begin(s->store, BLOBS_DATASET, 0);
+    cf_file_prepared draft = {0};
+    cf_file_write write = {.path = "new", .mode = S_IFREG | 0644, .prepared = &draft};
+    cf_entry entry;
 
     blobs_put(s, "file", &file);
     revise(&file, 1);
     cf_spool *spool = blobs_spool(s, &file);
-    assert_ok(cf_content_prepare(s->store, spool, &hints, &draft, &err));
+    assert_ok(cf_overlay_of_spool(s->store, spool, &write.overlay, &err));
+    assert_ok(cf_file_prepare(&change, BLOBS_COLUMN, write.path, write.overlay, &draft, &err));
     blobs_unlink(s, "file");
     assert_int_equal(blobs_vacuum(s, 1).files, 1);
-    assert_ok(cf_txn_begin(s->store, BLOBS_DATASET, 0, &txn, &err));
-    assert_ok(cf_content_commit(draft, txn, &content, &err));
-    assert_ok(cf_txn_commit(txn, CF_OP_WRITE_FILE, NULL, &err));
-    cf_txn_end(txn);
-    cf_content_prepared_free(draft);
+    assert_ok(cf_change_commit(
+        &change, cf_change_put_file(&change, BLOBS_COLUMN, &write, &entry, &err), &err));
+    cf_file_prepared_free(&draft);
+    cf_overlay_free(write.overlay);
     cf_spool_free(spool);
     blobs_reopen(s);
-    assert_int_equal(blobs_compare(s, content, &file), 0);
+    assert_int_equal(blobs_compare(s, entry.content, &file), 0);
     cf_buf_free(&file);
 }
 
