@@ -73,17 +73,17 @@ static void judge_values(const header *h, cf_likeness likeness)
 static bool is_unit(cf_cell cell)
 {
     static const char *const words[] = {
-        "s",  "ms",   "sec",  "min",    "h",  "days", "years", "utc",     "m",    "mm",
-        "cm", "km",   "ft",   "meters", "g",  "kg",   "mg",    "l",       "ml",   "k",
-        "c",  "degc", "degf", "deg",    "pa", "hpa",  "kpa",   "bar",     "dbar", "v",
-        "mv", "w",    "kw",   "kwh",    "hz", "ppm",  "psu",   "percent", "usd",  "eur"};
+        "s",    "ms",  "sec",    "min", "h",       "days", "years", "utc", "m",  "mm", "cm",
+        "km",   "ft",  "meters", "g",   "kg",      "mg",   "l",     "ml",  "k",  "c",  "degc",
+        "degf", "deg", "pa",     "hpa", "kpa",     "bar",  "dbar",  "v",   "mv", "w",  "kw",
+        "kwh",  "hz",  "ppm",    "psu", "percent", "usd",  "eur",   "€",   "£"};
 
     for (size_t i = 0; i < CF_COUNT(words); i++)
         if (strlen(words[i]) == cell.len && strncasecmp(words[i], cell.text, cell.len) == 0)
             return true;
     if (cell.len == 3 && strncasecmp(cell.text, "n/a", 3) == 0)
         return false;
-    return cf_is_any_of(cell.text[0], "([%") || cf_cell_count(cell, '/') ||
+    return cf_is_any_of(cell.text[0], "([%$") || cf_cell_count(cell, '/') ||
            memmem(cell.text, cell.len, "°", strlen("°")) ||
            (cell.len > 3 && !strncasecmp(cell.text, "deg", 3));
 }

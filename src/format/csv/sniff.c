@@ -130,8 +130,8 @@ static bool holds(const cf_sample *sample, char first, char second)
     return text->len && memmem(text->data, text->len, pair, second ? 2 : 1);
 }
 
-/* Whether most cells start with a space, and some with a quote after it. */
-static bool is_padded(const cf_sample *sample)
+/* Whether most cells start with a space, and if asked, some with a quote after it. */
+static bool is_padded(const cf_sample *sample, bool with_quotes)
 {
     const cf_grid *grid = &sample->grid;
     size_t cells = 0, padded = 0;
@@ -144,7 +144,7 @@ static bool is_padded(const cf_sample *sample)
             quotes |= !bare.quoted && bare.len && bare.text[0] == grid->syntax.quote;
         }
     }
-    return quotes && 2 * padded >= cells;
+    return (quotes || !with_quotes) && padded && 2 * padded >= cells;
 }
 
 /* Takes the dialect if it makes no fault, and mends something or is known to be `likelier`. */
@@ -171,7 +171,7 @@ static int try_delimiter(const cf_sniff *sniff, char delimiter, cf_sample *out, 
     int rc = take_sample(sniff, dialect, out, err);
     if (rc < 0 || quote == CF_NO_MARK || sniff->options->quote || out->over_limit)
         return rc;
-    bool padded = holds(out, ' ', quote) && is_padded(out);
+    bool padded = holds(out, ' ', quote) && is_padded(out, true);
     dialect.trim = true;
     if (padded || (out->failure.code && holds(out, quote, ' ')))
         rc = try_variant(sniff, dialect, padded, out, err);
@@ -307,6 +307,15 @@ int cf_sniff_dialect(cf_sniff *sniff, cf_sample *out, cf_error *err)
     return rc == 0 && out->over_limit ? cf_fail(err, -EINVAL, "%s", out->failure.message) : rc;
 }
 
+/* Whether there is one column, whose name has another format's delimiter. */
+static bool is_csv(const cf_sample *sample)
+{
+    if (sample->layout.profile.width != 1 || sample->layout.headless)
+        return false;
+    cf_cell name = cf_grid_bare(&sample->grid, sample->layout.first, 0);
+    return cf_cell_count(name, ',') || cf_cell_count(name, ';') || cf_cell_count(name, '|');
+}
+
 void cf_sniff_report(const cf_sniff *sniff, const cf_sample *sample, cf_buf *report)
 {
     const cf_dialect *found = &sample->dialect, *usual = &sniff->usual;
@@ -320,6 +329,12 @@ void cf_sniff_report(const cf_sniff *sniff, const cf_sample *sample, cf_buf *rep
                       found->gap ? "spaces" : name);
     if (sniff->splittable)
         cf_buf_printf(report, "read one column, which --delimiter spaces would split\n");
+    if (sniff->options->format == CF_SOURCE_TSV && is_csv(sample))
+        cf_buf_printf(report,
+                      "found no tabs, so read one column, which --format csv would split\n");
+    if (!found->trim && sniff->header &&
+        sample->layout.profile.typed < sample->layout.profile.width && is_padded(sample, false))
+        cf_buf_printf(report, "kept the spaces before strings (--trim drops them)\n");
     if (found->trim != usual->trim)
         cf_buf_printf(report, "dropped the spaces around cells (--quote '\"' keeps them)\n");
     if (found->backslash != usual->backslash)

@@ -24,6 +24,22 @@ static bool is_kept(const cf_census *census, cf_cell cell)
     return false;
 }
 
+static bool is_amount(cf_cell cell)
+{
+    static const char *const signs[] = {"$", "€", "£", "¥", "%"};
+    cf_guess guess;
+
+    for (size_t i = 0; i < CF_COUNT(signs); i++) {
+        size_t len = strlen(signs[i]);
+        bool before = cell.len > len && memcmp(cell.text, signs[i], len) == 0;
+        if (before || (cell.len > len && memcmp(cell.text + cell.len - len, signs[i], len) == 0)) {
+            cf_guess_of(cell.text + (before ? len : 0), cell.len - len, true, &guess);
+            return guess.traits & CF_IS_NUMBER;
+        }
+    }
+    return false;
+}
+
 static int count_cell(cf_census *census, cf_conversion *from, size_t column, uint32_t row,
                       cf_cell cell)
 {
@@ -37,6 +53,7 @@ static int count_cell(cf_census *census, cf_conversion *from, size_t column, uin
     if (!(guess.traits & CF_IS_TEXT))
         return 0;
     int rc = -EINVAL;
+    census->amounts |= census->texts == 0 && is_amount(cell);
     if (census->texts++ == 0 && !(cell.quoted && from->grid.syntax.escapes == CF_VERBATIM)) {
         from->compact.len = 0;
         rc = cf_json_compact(&from->parser, cf_bytes_of(cell.text, cell.len), &from->compact);

@@ -19,6 +19,7 @@ typedef struct cf_census {
     cf_mark marks[CF_CENSUS_MARKS];
     uint8_t count;
     bool closed;    /* there are more texts than that, or no values, so counting has stopped */
+    bool amounts;   /* its first text is a number with a currency sign or a % */
     bool json;      /* its first text is an array or an object */
     bool lookalike; /* of a column of floats: marks[0] may be a code or a label */
 } cf_census;

@@ -171,6 +171,8 @@ static void note_string(const cf_columns *columns, size_t at, notes *out)
     else if (census->json)
         why = columns->alone ? "it is JSON (mount --nested reads lists and structs)"
                              : "it is JSON (--nested reads lists and structs)";
+    else if (!why && census->amounts && !census->values)
+        why = "its numbers have a currency sign or a %";
     else if (!why && !census->values && (columns->each[at].plan.traits & CF_IS_GROUPED))
         why = "its groups of digits may not be numbers";
     if (why)
