@@ -170,6 +170,9 @@ static int note(cf_change *change, const cf_import *import, cf_op op, size_t col
         cf_buf_printf(&detail, "%s %s", i ? "," : " of", schema_of(import)->fields[i].name);
     if (name)
         cf_buf_printf(&detail, " from %s", strrchr(name, '/') ? strrchr(name, '/') + 1 : name);
+    else if (import->spec.files)
+        cf_buf_printf(&detail, " from %zu file%s", import->spec.files->count,
+                      cf_plural(import->spec.files->count));
     for (size_t i = 0; i < import->spec.key_count; i++)
         cf_buf_printf(&detail, "%s%s", i ? "," : " by ", import->spec.key[i]);
     if (import->spec.key_count)
@@ -184,14 +187,21 @@ static int note(cf_change *change, const cf_import *import, cf_op op, size_t col
     return rc < 0 ? rc : cf_change_note_report(change, cf_buf_text(&import->report), err);
 }
 
-static bool is_typed(const cf_import *import)
+static bool is_typed_file(const char *name, cf_source_format format)
 {
-    const cf_source_options *options = &import->spec.options;
-    cf_source_name named = {.format = options->format};
+    cf_source_name named = {.format = format};
 
-    if (named.format == CF_SOURCE_AUTO && options->name)
-        cf_source_classify(options->name, &named);
-    return !import->spec.input || (cf_format_of(named.format) && cf_format_of(named.format)->typed);
+    if (format == CF_SOURCE_AUTO && name)
+        cf_source_classify(name, &named);
+    return cf_format_of(named.format) && cf_format_of(named.format)->typed;
+}
+
+static bool is_typed(const cf_import_spec *spec)
+{
+    for (size_t i = 0; spec->files && i < spec->files->count; i++)
+        if (!is_typed_file(spec->files->files[i].path, spec->options.format))
+            return false;
+    return !spec->input || is_typed_file(spec->options.name, spec->options.format);
 }
 
 static cf_op op_of(const cf_change *change, const cf_import *import)
@@ -222,7 +232,7 @@ int cf_change_import(cf_change *change, cf_import *import, cf_error *err)
     const cf_import_spec *spec = &import->spec;
     bool creates = !spec->strict && spec->mode != CF_WRITE_COLUMNS;
     int rc = cf_change_lock(
-        change, (creates ? CF_TXN_CREATE : 0) | (is_typed(import) ? CF_TXN_TYPED : 0), err);
+        change, (creates ? CF_TXN_CREATE : 0) | (is_typed(spec) ? CF_TXN_TYPED : 0), err);
 
     if (rc == 0 && spec->mode == CF_WRITE_CREATE && !cf_txn_is_new(change->txn))
         rc = cf_import_refuse_existing(import->dataset, err);

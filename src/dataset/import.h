@@ -5,6 +5,7 @@
 #define CF_DATASET_IMPORT_H
 #include "src/base/spool.h"
 #include "src/dataset/change.h"
+#include "src/format/many/listing.h"
 #include "src/format/source.h"
 #include "src/query/view.h"
 #include "src/table/write/stage.h"
@@ -23,6 +24,7 @@ typedef struct cf_import_spec {
     cf_write_mode mode;
     /* The rows come from one of these. */
     cf_spool *input; /* a file, which may still be arriving */
+    const cf_file_listing *files;
     cf_reader *batches;
     cf_stage *staged; /* by workers; only for the first three modes */
 

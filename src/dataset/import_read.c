@@ -8,6 +8,7 @@
 #include "src/blob/entry.h"
 #include "src/dataset/import_state.h"
 #include "src/dataset/properties.h"
+#include "src/format/many/many.h"
 
 int cf_import_refuse_existing(const char *dataset, cf_error *err)
 {
@@ -52,6 +53,8 @@ static int open_source(cf_import *import, cf_reader **rows, cf_error *err)
     int rc = cf_check(err, cf_source_options_restore(
                                options, cf_bytes_of(import->settings.data, import->settings.len),
                                &import->settings_memory));
+    if (rc == 0 && import->spec.files)
+        return cf_many_open(import->spec.files, options, &import->report, rows, err);
     return rc < 0 ? rc : cf_source_open(import->spec.input, options, &import->report, rows, err);
 }
 

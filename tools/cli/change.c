@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "src/remote/remote.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -32,6 +33,8 @@ int cf_call_begin(cf_call *call)
 int cf_call_commit(cf_call *call, int rc)
 {
     rc = cf_change_commit(&call->change, rc, &call->err);
+    if (rc == 0)
+        rc = cf_remote_publish(call->store, NULL, &call->err);
     cf_progress_stop();
     for (const char *at = cf_buf_text(&call->notes); rc >= 0 && *at;) {
         size_t len = strcspn(at, "\n");

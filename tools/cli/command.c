@@ -1,5 +1,6 @@
 #include "tools/cli/command.h"
 #include "src/dataset/versions.h"
+#include "src/locate/open.h"
 #include "src/query/view.h"
 
 #include <errno.h>
@@ -241,14 +242,8 @@ int cf_call_age(cf_call *call, const char *option, uint64_t *nanoseconds)
 
 int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags)
 {
-    int rc = locate(call->operands.at[0], &call->location, &call->err);
-
-    if (rc < 0)
-        return rc;
-    if (call->location.read_only && !(flags & CF_STORE_READ_ONLY))
-        return cf_fail(&call->err, -EROFS, "%s: the mount is read-only; its store is %s",
-                       call->operands.at[0], call->location.store);
-    return cf_store_open(call->location.store, flags, CF_STORE_CACHE, &call->store, &call->err);
+    return cf_location_open(call->operands.at[0], locate, flags, CF_STORE_CACHE, &call->location,
+                            &call->store, &call->err);
 }
 
 int cf_call_version(cf_call *call, const char *word, int64_t *out)

@@ -82,16 +82,13 @@ typedef int (*cf_locate_fn)(const char *path, cf_location *out, cf_error *err);
 /* Opens the store that the first operand names or lies in, with CF_STORE_ flags. */
 int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags);
 
-/* The options of every command that makes a version. */
-#define CF_CHANGE_OPTIONS                                                                          \
-    {"message", "TEXT", .letter = 'm', .help = "a note on the version, for colfs log"},            \
-    {                                                                                              \
-        "if-version", "N", .help = "refuse unless N is the newest version"                         \
-    }
-#define CF_DRY_RUN_OPTION                                                                          \
-    {                                                                                              \
-        "dry-run", .help = "print the counts, and change nothing"                                  \
-    }
+/* clang-format off */
+/* The options of every command that makes a version.  */
+#define CF_CHANGE_OPTIONS \
+    {"message", "TEXT", .letter = 'm', .help = "a note on the version, for colfs log"}, \
+    {"if-version", "N", .help = "refuse unless N is the newest version"}
+#define CF_DRY_RUN_OPTION {"dry-run", .help = "print the counts, and change nothing"}
+/* clang-format on */
 /* Begins call->change, on the dataset of an open call that has CF_CHANGE_OPTIONS. */
 int cf_call_begin(cf_call *call);
 /* Ends it as cf_change_commit does, and passes its notes on to the user. */

@@ -7,6 +7,7 @@
 #include "src/dataset/column.h"
 #include "src/dataset/dataset.h"
 #include "src/dataset/rows.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/view_options.h"
@@ -46,7 +47,7 @@ const cf_command cf_delete_command = {
     "Delete the rows that match every predicate",
     "Their files go with them. This is a new version, which colfs restore undoes.",
     run_delete,
-    {CF_WHERE_OPTIONS, CF_DRY_RUN_OPTION, CF_CHANGE_OPTIONS},
+    {CF_WHERE_OPTIONS, CF_DRY_RUN_OPTION, CF_CHANGE_OPTIONS, CF_CACHE_OPTIONS},
 };
 
 /* A column's name ends at the first = that gives one which the dataset has. */
@@ -114,7 +115,8 @@ const cf_command cf_update_command = {
     {CF_WHERE_OPTIONS,
      {"set", "COLUMN=VALUE", .repeats = true, .help = "the new value; \\N is null"},
      CF_DRY_RUN_OPTION,
-     CF_CHANGE_OPTIONS},
+     CF_CHANGE_OPTIONS,
+     CF_CACHE_OPTIONS},
 };
 
 static int run_alter(cf_call *call)
@@ -151,6 +153,7 @@ const cf_command cf_alter_command = {
         {"type", "TYPE", .help = "such as int32, decimal(9,2), date or string"},
         {"delta-depth", "N", .help = "the longest chain of deltas (default 4; 0 for none)"},
         CF_CHANGE_OPTIONS,
+        CF_CACHE_OPTIONS,
     },
 };
 
@@ -188,7 +191,9 @@ const cf_command cf_restore_command = {
     "VERSION is a number, a tag or @TIME. Without it, undoes the last action whole, such as one\n"
     "rsync or rm -r.",
     run_restore,
-    {{"columns", "A,B", .help = "only these, if the rows are still the same"}, CF_CHANGE_OPTIONS},
+    {{"columns", "A,B", .help = "only these, if the rows are still the same"},
+     CF_CHANGE_OPTIONS,
+     CF_CACHE_OPTIONS},
 };
 
 static int run_index(cf_call *call)
@@ -213,5 +218,6 @@ const cf_command cf_index_command = {
     "Every write keeps them right; this leaves one segment for each column.",
     run_index,
     {{"rows-per-zone", "N", .help = "smaller zones skip more finely (default 8192)"},
-     CF_CHANGE_OPTIONS},
+     CF_CHANGE_OPTIONS,
+     CF_CACHE_OPTIONS},
 };

@@ -8,15 +8,19 @@
 
 #include "src/base/io.h"
 #include "src/dataset/import.h"
+#include "src/remote/remote.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/source_options.h"
 #include "tools/cli/terminal.h"
 
-/* The keys and the replaced rows that a spec points to. */
+/* A spec, and what it points to. */
 typedef struct request {
     cf_import_spec spec;
     cf_view_spec replaced;
-    cf_buf key;
+    cf_buf key, columns;
+    cf_file_listing files;
+    int fd; /* of a file that comes alone, or -1 */
 } request;
 
 static int read_request(cf_call *call, request *req)
@@ -28,8 +32,11 @@ static int read_request(cf_call *call, request *req)
 
     if (rc == 0)
         rc = cf_call_number(call, "fragment-rows", 1, INT64_MAX, &spec->fragment_rows);
-    if (rc < 0 || (rc = cf_call_names(call, "key", &req->key)) < 0)
+    if (rc < 0 || (rc = cf_call_names(call, "key", &req->key)) < 0 ||
+        (rc = cf_call_names(call, "columns", &req->columns)) < 0)
         return rc;
+    spec->options.columns = (const char *const *)req->columns.data;
+    spec->options.column_count = req->columns.len / sizeof *spec->options.columns;
     spec->key = (const char *const *)req->key.data;
     spec->key_count = req->key.len / sizeof *spec->key;
     spec->mode = spec->key_count ? CF_WRITE_MERGE : appends ? CF_WRITE_APPEND : CF_WRITE_REPLACE;
@@ -47,29 +54,31 @@ static int read_request(cf_call *call, request *req)
     return 0;
 }
 
-static int open_input(cf_call *call, cf_source_options *source, int *fd)
+static int open_input(cf_call *call, request *req)
 {
     const char *file = call->operands.at[1], *slash = strrchr(file, '/');
     bool named = strcmp(file, "-") != 0;
     struct stat status;
 
-    *fd = named ? open(file, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-    if (*fd < 0 || fstat(*fd, &status) < 0)
+    if (call->operands.count > 2 || req->columns.len ||
+        (named && stat(file, &status) == 0 && S_ISDIR(status.st_mode))) {
+        req->spec.files = &req->files;
+        return cf_file_listing_make(call->operands.at + 1, call->operands.count - 1, &req->files,
+                                    &call->err);
+    }
+    req->fd = named ? open(file, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    if (req->fd < 0)
         return cf_fail_errno(&call->err, "cannot read %s", file);
-    if (S_ISDIR(status.st_mode))
-        return cf_fail(&call->err, -EISDIR,
-                       "%s is a directory; to store its files, mount the store and cp -r it into a "
-                       "dataset",
-                       file);
     if (named)
-        source->name = slash ? slash + 1 : file;
+        req->spec.options.name = slash ? slash + 1 : file;
     return 0;
 }
 
 static int import_from(cf_call *call, cf_import_spec *spec, int fd)
 {
-    int rc =
-        cf_spool_from_fd(cf_store_folder(call->store, CF_FOLDER_TMP), fd, &spec->input, &call->err);
+    int rc = spec->files ? 0
+                         : cf_spool_from_fd(cf_store_folder(call->store, CF_FOLDER_TMP), fd,
+                                            &spec->input, &call->err);
 
     if (rc < 0)
         return rc;
@@ -98,8 +107,9 @@ static bool has_store(const char *path)
 static int open_store(cf_call *call, const cf_import_spec *spec)
 {
     bool creates = !spec->strict && !spec->update_only;
-    int rc = cf_locate_dataset(call->operands.at[0], &call->location, &call->err);
-    bool is_new = rc == 0 && !has_store(call->location.store);
+    bool local = !cf_is_address(call->operands.at[0]);
+    int rc = local ? cf_locate_dataset(call->operands.at[0], &call->location, &call->err) : 0;
+    bool is_new = rc == 0 && local && !has_store(call->location.store);
 
     if (is_new && cf_call_text(call, "dry-run"))
         return cf_fail(&call->err, -ENOENT, "there is no store %s, and a dry run makes none",
@@ -113,15 +123,16 @@ static int open_store(cf_call *call, const cf_import_spec *spec)
 
 static int run_import(cf_call *call)
 {
-    request req = {0};
-    int fd = -1;
+    request req = {.fd = -1};
 
     int rc = read_request(call, &req);
     if (rc == 0)
-        rc = open_input(call, &req.spec.options, &fd);
+        rc = open_input(call, &req);
     if (rc == 0 && (rc = open_store(call, &req.spec)) == 0)
-        rc = import_from(call, &req.spec, fd);
-    cf_io_close(fd);
+        rc = import_from(call, &req.spec, req.fd);
+    cf_io_close(req.fd);
+    cf_file_listing_free(&req.files);
+    cf_buf_free(&req.columns);
     cf_source_options_free(&req.spec.options);
     cf_buf_free(&req.key);
     return rc;
@@ -129,11 +140,12 @@ static int run_import(cf_call *call)
 
 const cf_command cf_import_command = {
     "import",
-    "DATASET FILE|-",
+    "DATASET FILE...",
     2,
-    2,
-    "Write a table file to a dataset",
+    SIZE_MAX,
+    "Write table files to a dataset",
     "Replaces its rows as a new version, or merges on `path` if it has a blob column.\n"
+    "A FILE may be - for standard input, or a directory, whose KEY=VALUE folders become columns.\n"
     "Makes the store if it is missing. Whatever is guessed goes to standard error.",
     run_import,
     {
@@ -142,9 +154,11 @@ const cf_command cf_import_command = {
         {"update-only", .help = "with --key, refuse a key that is not stored"},
         {"replace", "PRED", .repeats = true, .help = "delete the rows that match, then append"},
         {"strict", .help = "refuse a missing dataset, other columns, or a change of type"},
+        {"columns", "A,B", .help = "only these columns, in this order"},
         CF_DRY_RUN_OPTION,
         CF_SOURCE_OPTIONS,
         {"fragment-rows", "N", .help = "rows in a fragment (default 1048576)"},
         CF_CHANGE_OPTIONS,
+        CF_CACHE_OPTIONS,
     },
 };

@@ -8,6 +8,7 @@
 #include "codec/core/simd.h"
 #include "src/base/cancel.h"
 #include "src/base/io.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -33,6 +34,7 @@ static void describe_all(cf_buf *out)
             cf_buf_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     cf_buf_printf(out,
                   "\nA DATASET is STORE/NAME or MNT/NAME, and a mount point serves as a STORE.\n"
+                  "So does a place in a bucket, s3://BUCKET/PREFIX.\n"
                   "See colfs COMMAND --help, colfs --version, and .help in a mount.\n");
 }
 
@@ -97,7 +99,7 @@ static int dispatch(cf_call *call, char **words, size_t count)
     if (rc < 0)
         return rc;
     if (!help && !call->help)
-        return call->command->run(call);
+        return cf_call_run(call);
     describe(call->command, &call->out);
     return 0;
 }

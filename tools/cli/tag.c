@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "src/dataset/versions.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 
 static int print_tag(void *out, const char *name, int64_t version, cf_error *err)
@@ -44,5 +45,6 @@ const cf_command cf_tag_command = {
     {
         {"delete", .help = "remove the tag"},
         {"force", .help = "move a tag that names another version"},
+        CF_CACHE_OPTIONS,
     },
 };
