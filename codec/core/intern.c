@@ -98,6 +98,32 @@ bool cf_metadata_find(const cf_metadata *metadata, const char *key, cf_bytes *va
     return false;
 }
 
+size_t cf_metadata_count(const cf_metadata *metadata)
+{
+    size_t texts = 0;
+
+    for (cf_bytes in = cf_metadata_pairs(metadata); in.left; texts++)
+        cf_bytes_sized(&in);
+    return texts / 2;
+}
+
+const cf_metadata *cf_metadata_without_extension(const cf_metadata *metadata)
+{
+    static const char prefix[] = "ARROW:extension:";
+    cf_buf kept = {0};
+
+    for (cf_bytes in = cf_metadata_pairs(metadata); in.left;) {
+        const uint8_t *pair = in.at;
+        cf_bytes key = cf_bytes_sized(&in);
+        cf_bytes_sized(&in);
+        if (key.left < strlen(prefix) || memcmp(key.at, prefix, strlen(prefix)) != 0)
+            cf_buf_add(&kept, pair, (size_t)(in.at - pair));
+    }
+    cf_metadata_make(kept.data, kept.failed ? 0 : kept.len, &metadata);
+    cf_buf_free(&kept);
+    return metadata;
+}
+
 void cf_metadata_encode(const cf_metadata *metadata, cf_buf *out)
 {
     cf_bytes pairs = cf_metadata_pairs(metadata);

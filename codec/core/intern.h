@@ -18,6 +18,9 @@ int cf_metadata_make(const void *pairs, size_t len, const cf_metadata **out);
 /* The same bytes, to be read with cf_bytes_sized. These accept NULL. */
 cf_bytes cf_metadata_pairs(const cf_metadata *metadata);
 bool cf_metadata_find(const cf_metadata *metadata, const char *key, cf_bytes *value);
+size_t cf_metadata_count(const cf_metadata *metadata);
+/* For values that no longer have the type of their Arrow extension. NULL without memory. */
+const cf_metadata *cf_metadata_without_extension(const cf_metadata *metadata);
 void cf_metadata_encode(const cf_metadata *metadata, cf_buf *out);
 /* Leaves a failure in `in`. */
 const cf_metadata *cf_metadata_decode(cf_bytes *in);

@@ -7,7 +7,4 @@
 void cf_nested_measure(const cf_vector *values, cf_text_size *out);
 int cf_nested_format(const cf_vector *values, const cf_text_run *run, cf_buf *out);
 int cf_nested_parse(const char *text, size_t len, cf_vector *out);
-
-/* The most that a null of a type takes in the Arrow buffers of its children. */
-uint64_t cf_null_child_bits(cf_type type);
 #endif

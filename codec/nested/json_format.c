@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "codec/core/half.h"
+#include "codec/nested/arrow_size.h"
 #include "codec/nested/cell.h"
 #include "codec/nested/json.h"
 #include "codec/text/text_parts.h"
@@ -13,7 +14,6 @@ typedef struct sink {
     cf_buf *out; /* NULL to measure */
     uint64_t len, quotes, backslashes;
     bool commas;
-    uint64_t bits; /* the most that the items take in Arrow's buffers */
     uint64_t leaves, leaf_bytes, gaps;
 } sink;
 
@@ -98,38 +98,12 @@ static void put_fixed(sink *to, cf_type type, const uint8_t *values, const uint8
     to->gaps += run.nulls;
 }
 
-/* What a row takes in a node's own buffers: a bit of validity, and a value or an offset. */
-static uint64_t own_bits(cf_type type)
-{
-    size_t width = cf_type_width(type);
-
-    if (type.kind == CF_STRUCT || type.kind == CF_FIXED_LIST || type.kind == CF_NULL)
-        return 1;
-    return 1 + (type.kind == CF_BOOL ? 1 : width ? 8 * width : 32);
-}
-
-uint64_t cf_null_child_bits(cf_type type)
-{
-    cf_u128 bits = 0;
-
-    if (type.kind != CF_STRUCT && type.kind != CF_FIXED_LIST)
-        return 0;
-    for (uint32_t i = 0; i < type.nested->count; i++) {
-        cf_type child = type.nested->children[i].type;
-        bits += own_bits(child) + cf_null_child_bits(child);
-    }
-    /* No batch could hold as much as this, and sums of it stay far from overflow. */
-    return (uint64_t)CF_MIN(bits * (type.kind == CF_STRUCT ? 1 : type.nested->size), 1ULL << 35);
-}
-
 static void put_cell(sink *to, cf_type type, const uint8_t *bytes, size_t len, bool as_pair);
 
 static void put_item(sink *to, cf_type type, const uint8_t *item, size_t len, bool as_pair)
 {
-    to->bits += own_bits(type);
     if (!item) {
         put(to, "null", NULL_BYTES);
-        to->bits += cf_null_child_bits(type);
         to->gaps++;
     } else if (type.nested) {
         put_cell(to, type, item, len, as_pair);
@@ -137,7 +111,6 @@ static void put_item(sink *to, cf_type type, const uint8_t *item, size_t len, bo
         put_fixed(to, type, item, NULL, 1);
     } else {
         (type.kind == CF_BINARY ? put_binary : put_string)(to, item, len);
-        to->bits += 8 * len;
         to->leaves++;
         to->leaf_bytes += len;
     }
@@ -152,7 +125,6 @@ static void put_run(sink *to, cf_type type, const cf_cell *cell)
                   cell->validity ? cell->validity + first / 8 : NULL,
                   CF_MIN(cell->count - first, RUN_ITEMS));
     }
-    to->bits += cell->count * own_bits(type);
 }
 
 /* A map's entry is a struct, but is written as a pair. */
@@ -188,12 +160,12 @@ static void put_row(sink *to, const cf_vector *values, uint32_t row)
 
 void cf_nested_measure(const cf_vector *values, cf_text_size *out)
 {
+    out->bytes = cf_nested_bytes(values, 0, values->count);
     for (uint32_t row = 0; row < values->count; row++) {
         sink size = {0};
         if (cf_vector_is_null(values, row))
             continue;
         put_row(&size, values, row);
-        out->bytes += (size.bits + 7) / 8;
         out->leaf_values += size.leaves;
         out->leaf_bytes += size.leaf_bytes;
         out->leaf_gaps += size.gaps;

@@ -110,23 +110,32 @@ static int add_value(cf_shredded *node, const uint8_t *bytes, size_t len, cf_shr
     return rc < 0 ? rc : cf_shredded_push(node, is_struct ? 1 : cell.index, false);
 }
 
-int cf_shred_range(const cf_vector *values, uint32_t first, uint32_t count, cf_shred_layout layout,
-                   cf_shredded *out)
+int cf_shred_more(const cf_vector *values, uint32_t first, uint32_t count, cf_shred_layout layout,
+                  cf_shredded *out)
 {
     size_t width = cf_cell_width(values->type), len;
-    int rc = cf_shredded_reset(out, values->type);
+    int rc = 0;
 
-    if (rc == 0 && !values->type.nested)
+    if (!values->type.nested)
         return cf_vector_append(&out->vector, values, first, count);
-    if (rc == 0 && width && count) {
+    if (width && count) {
         len = (size_t)(values->offsets[first + count] - values->offsets[first]);
-        rc = cf_vector_reserve(&out->children->vector, len / width, 0);
+        rc =
+            cf_vector_reserve(&out->children->vector, out->children->vector.count + len / width, 0);
     }
     for (uint32_t row = first; rc == 0 && row < first + count; row++) {
         const uint8_t *bytes = cf_vector_at(values, row, &len);
         rc = add_value(out, cf_vector_is_null(values, row) ? NULL : bytes, len, layout);
     }
     return rc;
+}
+
+int cf_shred_range(const cf_vector *values, uint32_t first, uint32_t count, cf_shred_layout layout,
+                   cf_shredded *out)
+{
+    int rc = cf_shredded_reset(out, values->type);
+
+    return rc < 0 ? rc : cf_shred_more(values, first, count, layout, out);
 }
 
 int cf_shred(const cf_vector *values, cf_shred_layout layout, cf_shredded *out)

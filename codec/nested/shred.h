@@ -32,6 +32,9 @@ typedef enum cf_shred_layout {
 int cf_shred(const cf_vector *values, cf_shred_layout layout, cf_shredded *out);
 int cf_shred_range(const cf_vector *values, uint32_t first, uint32_t count, cf_shred_layout layout,
                    cf_shredded *out);
+/* The same, after the rows that `out` has. */
+int cf_shred_more(const cf_vector *values, uint32_t first, uint32_t count, cf_shred_layout layout,
+                  cf_shredded *out);
 /* Adds the rows of a nested node to `out`, which has its type. Returns -ERANGE if a required child
  * is null, and -EINVAL if a row owns the wrong number of rows, or rows that are not there. */
 int cf_assemble(cf_shredded *node, cf_vector *out);

@@ -193,7 +193,11 @@ static int merge_child(cf_child *child, const cf_child *incoming, size_t step)
     child->required &= incoming && incoming->required;
     if (incoming && cf_type_is_valueless(child->type))
         child->zone = incoming->zone;
-    return incoming ? merge(child->type, incoming->type, step, &child->type) : 0;
+    cf_type old = child->type;
+    int rc = incoming ? merge(old, incoming->type, step, &child->type) : 0;
+    if (!cf_type_equal(old, child->type))
+        child->metadata = cf_metadata_without_extension(child->metadata);
+    return rc;
 }
 
 /* Remakes `have` around other members. */

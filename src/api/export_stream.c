@@ -5,25 +5,28 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "codec/nested/cell.h"
+#include "codec/nested/shred.h"
 #include "src/api/export.h"
 #include "src/format/arrow/type.h"
 
 #define FREE_SLOTS 8
 
-typedef struct lent_column {
+/* An array, and the room for its children. Zeroed, it has none yet. */
+typedef struct lent_array {
     struct ArrowArray array;
     const void *buffers[3];
-    cf_buf wide_offsets;
-} lent_column;
+    struct lent_array *children;
+    size_t count;
+    cf_buf wide_offsets;  /* of a blob column */
+    cf_shredded shredded; /* of a nested column */
+} lent_array;
 
 typedef struct loan {
     struct free_list *free_list;
-    atomic_size_t holders; /* the struct array, and each child, which a consumer may move out */
+    atomic_size_t holders; /* every array, since a consumer may move a child out */
     cf_batch batch;
-    const void *no_validity;
-    struct ArrowArray **children;
-    size_t count;
-    lent_column columns[];
+    lent_array record;
 } loan;
 
 typedef struct free_list {
@@ -40,26 +43,20 @@ typedef struct stream {
     cf_error err;
 } stream;
 
-static void free_loan(loan *loan)
+static void free_lent(lent_array *lent)
 {
-    for (size_t i = 0; i < loan->count; i++)
-        cf_buf_free(&loan->columns[i].wide_offsets);
-    cf_batch_free(&loan->batch);
-    free(loan);
+    for (size_t i = 0; i < lent->count; i++)
+        free_lent(&lent->children[i]);
+    free(lent->children);
+    cf_buf_free(&lent->wide_offsets);
+    cf_shredded_free(&lent->shredded);
 }
 
-static loan *new_loan(free_list *free_list, size_t count)
+static void free_loan(loan *loan)
 {
-    loan *made = calloc(1, sizeof *made + count * (sizeof(lent_column) + sizeof(void *)));
-
-    if (!made)
-        return NULL;
-    made->free_list = free_list;
-    made->count = count;
-    made->children = (struct ArrowArray **)(made->columns + count);
-    for (size_t i = 0; i < count; i++)
-        made->children[i] = &made->columns[i].array;
-    return made;
+    free_lent(&loan->record);
+    cf_batch_free(&loan->batch);
+    free(loan);
 }
 
 static loan *take_spare(free_list *free_list)
@@ -71,7 +68,7 @@ static loan *take_spare(free_list *free_list)
     return spare;
 }
 
-static void shelve(loan *spare)
+static void put_spare(loan *spare)
 {
     free_list *free_list = spare->free_list;
 
@@ -88,7 +85,7 @@ static void close_free_list(free_list *free_list)
         free_loan(spare);
 }
 
-static void leave_shelf(free_list *free_list)
+static void leave_free_list(free_list *free_list)
 {
     if (atomic_fetch_sub(&free_list->holders, 1) > 1)
         return;
@@ -107,28 +104,72 @@ static void release_array(struct ArrowArray *array)
     array->release = NULL;
     if (atomic_fetch_sub(&loan->holders, 1) > 1)
         return;
-    shelve(loan);
-    leave_shelf(free_list);
+    put_spare(loan);
+    leave_free_list(free_list);
 }
 
-static int lend_column(loan *loan, cf_vector *vector, lent_column *out)
+/* Describes a vector's own buffers, and makes room for `count` children. */
+static int lend_array(loan *loan, cf_vector *vector, size_t count, lent_array *out)
 {
-    bool has_offsets = cf_type_width(vector->type) == 0;
-
+    if (count && !out->children &&
+        !(out->children = calloc(count, sizeof(lent_array) + sizeof(void *))))
+        return -ENOMEM;
+    struct ArrowArray **links = count ? (struct ArrowArray **)(out->children + count) : NULL;
+    out->count = count;
+    for (size_t i = 0; i < count; i++)
+        links[i] = &out->children[i].array;
     out->buffers[0] = vector->nulls ? vector->validity : NULL;
-    out->buffers[1] = has_offsets ? vector->offsets : vector->values;
+    out->buffers[1] = cf_type_width(vector->type) ? vector->values : vector->offsets;
     out->buffers[2] = vector->values;
-    out->array =
-        (struct ArrowArray){.length = vector->count,
-                            .null_count = vector->nulls,
-                            .n_buffers = vector->type.kind == CF_NULL ? 0 : 2 + has_offsets,
-                            .buffers = out->buffers,
-                            .release = release_array,
-                            .private_data = loan};
+    out->array = (struct ArrowArray){
+        .length = vector->count,
+        .null_count = vector->nulls,
+        .n_buffers = (int64_t)cf_arrow_buffer_count(cf_arrow_layout_of(vector->type)),
+        .n_children = (int64_t)count,
+        .buffers = out->buffers,
+        .children = links,
+        .release = release_array,
+        .private_data = loan};
     if (vector->type.kind == CF_BOOL)
         cf_arrow_pack_bools(vector->values, vector->count, vector->values);
-    if (vector->type.kind != CF_BLOB)
-        return 0;
+    loan->holders++;
+    return 0;
+}
+
+static int lend_node(loan *loan, cf_shredded *node, lent_array *out)
+{
+    const cf_nested *nested = node->vector.type.nested;
+    int rc = lend_array(loan, &node->vector, nested ? nested->count : 0, out);
+
+    for (size_t i = 0; rc == 0 && i < out->count; i++)
+        rc = lend_node(loan, &node->children[i], &out->children[i]);
+    return rc;
+}
+
+/* Fixed lists of a fixed width with no null at any level lie just as Arrow wants their items. */
+static int lend_nested(loan *loan, cf_vector *vector, lent_array *out)
+{
+    size_t width = cf_cell_width(vector->type),
+           items = (size_t)vector->count * vector->type.nested->size;
+    int rc;
+
+    if (vector->type.kind == CF_FIXED_LIST && width && !vector->nulls &&
+        cf_vector_bytes(vector) == items * width) {
+        cf_vector flat = {cf_type_item(vector->type), (uint32_t)items, .values = vector->values};
+        rc = lend_array(loan, vector, 1, out);
+        return rc < 0 ? rc : lend_array(loan, &flat, 0, out->children);
+    }
+    rc = cf_shred(vector, CF_SHRED_ARROW, &out->shredded);
+    return rc < 0 ? rc : lend_node(loan, &out->shredded, out);
+}
+
+static int lend_column(loan *loan, cf_vector *vector, lent_array *out)
+{
+    int rc =
+        vector->type.nested ? lend_nested(loan, vector, out) : lend_array(loan, vector, 0, out);
+
+    if (rc < 0 || vector->type.kind != CF_BLOB)
+        return rc;
     size_t offsets = (size_t)vector->count + 1;
     if (cf_buf_reserve(&out->wide_offsets, offsets * sizeof(int64_t)) < 0)
         return -ENOMEM;
@@ -139,18 +180,15 @@ static int lend_column(loan *loan, cf_vector *vector, lent_column *out)
 
 static int lend(loan *loan, struct ArrowArray *out, cf_error *err)
 {
-    for (size_t i = 0; i < loan->count; i++)
-        if (lend_column(loan, &loan->batch.columns[i], &loan->columns[i]) < 0)
-            return cf_check(err, -ENOMEM);
-    loan->holders = loan->count + 1;
+    cf_vector rows = {.type.kind = CF_STRUCT, .count = loan->batch.rows};
+    int rc = lend_array(loan, &rows, loan->batch.count, &loan->record);
+
+    for (size_t i = 0; rc == 0 && i < loan->batch.count; i++)
+        rc = lend_column(loan, &loan->batch.columns[i], &loan->record.children[i]);
+    if (rc < 0)
+        return cf_check(err, rc);
     loan->free_list->holders++;
-    *out = (struct ArrowArray){.length = loan->batch.rows,
-                               .n_buffers = 1,
-                               .n_children = (int64_t)loan->count,
-                               .buffers = &loan->no_validity,
-                               .children = loan->children,
-                               .release = release_array,
-                               .private_data = loan};
+    *out = loan->record.array;
     return CF_READ_BATCH;
 }
 
@@ -158,8 +196,9 @@ static int lend_next(stream *stream, struct ArrowArray *out)
 {
     loan *loan = take_spare(stream->free_list);
 
-    if (!loan && !(loan = new_loan(stream->free_list, stream->reader->schema->count)))
+    if (!loan && !(loan = calloc(1, sizeof *loan)))
         return cf_check(&stream->err, -ENOMEM);
+    loan->free_list = stream->free_list;
     int rc = stream->reader->next(stream->reader, &loan->batch, &stream->err);
     if (rc == CF_READ_BATCH)
         rc = lend(loan, out, &stream->err);
@@ -201,7 +240,7 @@ static void release_stream(struct ArrowArrayStream *self)
     cf_reader_close(stream->reader);
     stream->owner.close(stream->owner.handle);
     close_free_list(stream->free_list);
-    leave_shelf(stream->free_list);
+    leave_free_list(stream->free_list);
     free(stream);
     self->release = NULL;
 }

@@ -10,18 +10,11 @@
 
 #define UNKNOWN_SIZE ((uint64_t)INT64_MAX)
 
-typedef struct column {
-    cf_buf data; /* of cf_arrow_buffer */
-    cf_arrow_type dictionary_type;
-    cf_vector dictionary;
-} column;
-
 typedef struct ingest {
     cf_reader reader;
     struct ArrowArrayStream *stream;
     struct ArrowArray array; /* the record batch being read */
     cf_arrow_record record;
-    column *columns;
     bool ended;
 } ingest;
 
@@ -69,19 +62,52 @@ static int read_names(const struct ArrowSchema *schema, cf_schema *out, cf_buf *
     return rc;
 }
 
-static int read_type(ingest *ingest, size_t at, const struct ArrowSchema *schema, cf_error *err)
+static int32_t take_int32(const char **at)
 {
-    cf_field *field = &ingest->record.schema.fields[at];
-    cf_arrow_array *array = &ingest->record.arrays[at];
-    column *column = &ingest->columns[at];
+    int32_t value;
 
-    if (!schema->dictionary)
-        return cf_arrow_type_parse(schema->format, &array->type, field, err);
-    if (schema->dictionary->dictionary)
+    memcpy(&value, *at, sizeof value);
+    *at += sizeof value;
+    return value;
+}
+
+/* A count of pairs, and then each key and value after its length. */
+static int read_metadata(const char *at, const cf_metadata **out, cf_error *err)
+{
+    cf_buf pairs = {0};
+    int rc = 0;
+
+    for (int64_t left = at ? 2 * (int64_t)take_int32(&at) : 0; rc == 0 && left > 0; left--) {
+        int32_t len = take_int32(&at);
+        rc = len < 0 ? cf_arrow_damaged(err, "metadata has a negative length")
+                     : cf_check(err, cf_buf_sized(&pairs, at, (size_t)len));
+        at += CF_MAX(len, 0);
+    }
+    if (rc == 0)
+        rc = cf_check(err, cf_metadata_make(pairs.data, pairs.len, out));
+    cf_buf_free(&pairs);
+    return rc;
+}
+
+static int read_type(const struct ArrowSchema *schema, unsigned depth, cf_arrow_array *array,
+                     cf_error *err)
+{
+    const struct ArrowSchema *own = schema->dictionary ? schema->dictionary : schema;
+    const char *name = schema->name ? schema->name : "";
+    cf_arrow_array *values = NULL;
+
+    if (schema->dictionary && own->dictionary)
         return cf_fail(err, -EINVAL, "a dictionary of dictionaries cannot be stored; decode it");
-    array->dictionary = &column->dictionary;
-    int rc = cf_arrow_type_parse(schema->dictionary->format, &column->dictionary_type, field, err);
-    return rc < 0 ? rc : cf_arrow_index_parse(schema->format, &array->type, err);
+    if (depth > 2 * CF_TYPE_DEPTH_MAX)
+        return cf_arrow_too_deep(err);
+    array->field.required = !(schema->flags & ARROW_FLAG_NULLABLE);
+    int rc = cf_arrow_array_begin(array, cf_bytes_of(name, strlen(name)), own != schema,
+                                  (uint64_t)CF_MAX(own->n_children, 0), &values, err);
+    for (int64_t i = 0; rc == 0 && i < own->n_children; i++)
+        rc = read_type(own->children[i], depth + 1, &values->children[i], err);
+    if (rc == 0)
+        rc = read_metadata(schema->metadata, &array->field.metadata, err);
+    return rc < 0 ? rc : cf_arrow_array_settle(array, own->format, schema->format, err);
 }
 
 static int read_schema(ingest *ingest, const struct ArrowSchema *schema, cf_buf *report,
@@ -92,14 +118,15 @@ static int read_schema(ingest *ingest, const struct ArrowSchema *schema, cf_buf 
     int rc = cf_arrow_record_init(&ingest->record, (uint64_t)schema->n_children, err);
     if (rc < 0)
         return rc;
-    ingest->columns = calloc((size_t)schema->n_children, sizeof *ingest->columns);
-    if (!ingest->columns)
-        return cf_check(err, -ENOMEM);
     rc = read_names(schema, &ingest->record.schema, report, err);
-    for (size_t i = 0; rc == 0 && i < ingest->record.schema.count; i++)
-        rc = cf_fail_in(err, read_type(ingest, i, schema->children[i], err), "column %s",
-                        ingest->record.schema.fields[i].name);
-    return rc;
+    for (size_t i = 0; rc == 0 && i < ingest->record.schema.count; i++) {
+        cf_field *field = &ingest->record.schema.fields[i];
+        cf_arrow_array *array = &ingest->record.arrays[i];
+        if ((rc = read_type(schema->children[i], 0, array, err)) < 0)
+            return cf_fail_in(err, rc, "column %s", field->name);
+        cf_arrow_array_field(array, field);
+    }
+    return rc < 0 ? rc : read_metadata(schema->metadata, &ingest->record.schema.metadata, err);
 }
 
 static cf_arrow_buffer buffer_of(const void *memory, uint64_t size)
@@ -107,23 +134,24 @@ static cf_arrow_buffer buffer_of(const void *memory, uint64_t size)
     return (cf_arrow_buffer){.memory = memory, .size = memory ? size : 0};
 }
 
-/* Points `array`, whose type is set, at the buffers of `from`. `data` keeps the list of them. */
-static int point_at(const struct ArrowArray *from, cf_buf *data, cf_arrow_array *array,
-                    cf_error *err)
+static int point_at_buffers(const struct ArrowArray *from, cf_arrow_array *array, cf_error *err)
 {
-    cf_arrow_layout layout = array->type.layout;
-    bool views = layout == CF_ARROW_VIEWS;
-    int64_t least = views || layout == CF_ARROW_OFFSETS ? 3 : 2;
+    bool views = array->type.layout == CF_ARROW_VIEWS;
+    int64_t least = (int64_t)cf_arrow_buffer_count(array->type.layout) + views;
+    cf_buf *data = &array->data_list;
 
     if (from->length < 0 || from->offset < 0)
         return cf_arrow_damaged(err, "an array has a negative length or offset");
-    if (layout == CF_ARROW_NULLS)
+    array->offset = (uint64_t)from->offset;
+    array->length = (uint64_t)from->length;
+    if (least == 0)
         return 0;
     if (views ? from->n_buffers < least : from->n_buffers != least)
         return cf_arrow_damaged(err, "an array does not have the buffers of its type");
-    array->offset = (uint64_t)from->offset;
     array->has_nulls = from->null_count > 0 || (from->null_count < 0 && from->buffers[0]);
     array->validity = buffer_of(from->buffers[0], UNKNOWN_SIZE);
+    if (least == 1)
+        return 0;
     array->values = buffer_of(from->buffers[1], UNKNOWN_SIZE);
     array->data_count = (size_t)from->n_buffers - 2 - views;
     cf_buf_clear(data);
@@ -143,25 +171,31 @@ static int point_at(const struct ArrowArray *from, cf_buf *data, cf_arrow_array 
 static bool same_array(const struct ArrowArray *a, const struct ArrowArray *b)
 {
     bool same = a->length == b->length && a->offset == b->offset && a->n_buffers == b->n_buffers &&
-                a->null_count == b->null_count;
+                a->null_count == b->null_count && a->n_children == 0;
 
     for (int64_t i = 0; same && i < a->n_buffers; i++)
         same = a->buffers[i] == b->buffers[i];
     return same;
 }
 
-static int read_dictionary(ingest *ingest, size_t at, const struct ArrowArray *from, cf_error *err)
+/* Points an array at `from`. `before` is its like in the last record batch, or NULL. */
+static int point_at(ingest *ingest, const struct ArrowArray *from, const struct ArrowArray *before,
+                    cf_arrow_array *array, cf_error *err)
 {
-    column *column = &ingest->columns[at];
-    cf_arrow_array values = {.type = column->dictionary_type};
+    cf_arrow_dictionary *dictionary = array->dictionary;
 
-    if (ingest->array.release && same_array(from, ingest->array.children[at]->dictionary))
-        return 0;
-    column->dictionary.count = 0;
-    int rc = point_at(from, &column->data, &values, err);
-    return rc < 0 ? rc
-                  : cf_arrow_dictionary_add(&column->dictionary, &values, (uint64_t)from->length,
-                                            &ingest->record.scratch, err);
+    if (!dictionary != !from->dictionary)
+        return cf_arrow_damaged(err, "an array and its schema disagree about a dictionary");
+    if (from->n_children != (int64_t)array->child_count)
+        return cf_arrow_damaged(err, "an array does not have the children of its type");
+    int rc = point_at_buffers(from, array, err);
+    if (rc == 0 && dictionary && !(before && same_array(from->dictionary, before->dictionary)) &&
+        (rc = point_at(ingest, from->dictionary, NULL, &dictionary->values, err)) == 0)
+        rc = cf_arrow_dictionary_add(dictionary, true, &ingest->record.scratch, err);
+    for (size_t i = 0; rc == 0 && i < array->child_count; i++)
+        rc = point_at(ingest, from->children[i], before ? before->children[i] : NULL,
+                      &array->children[i], err);
+    return rc;
 }
 
 static int read_column(ingest *ingest, size_t at, const struct ArrowArray *batch, cf_error *err)
@@ -171,11 +205,8 @@ static int read_column(ingest *ingest, size_t at, const struct ArrowArray *batch
 
     if (from->length < batch->length || from->length - batch->length < batch->offset)
         return cf_arrow_damaged(err, "a column is shorter than its record batch");
-    if (!array->dictionary != !from->dictionary)
-        return cf_arrow_damaged(err, "an array and its schema disagree about a dictionary");
-    int rc = from->dictionary ? read_dictionary(ingest, at, from->dictionary, err) : 0;
-    if (rc == 0)
-        rc = point_at(from, &ingest->columns[at].data, array, err);
+    int rc = point_at(ingest, from, ingest->array.release ? ingest->array.children[at] : NULL,
+                      array, err);
     array->offset += (uint64_t)batch->offset;
     return rc;
 }
@@ -238,11 +269,6 @@ static void close_reader(cf_reader *reader)
     ingest *ingest = (struct ingest *)reader;
 
     replace_array(ingest, (struct ArrowArray){0});
-    for (size_t i = 0; i < ingest->record.schema.count; i++) {
-        cf_buf_free(&ingest->columns[i].data);
-        cf_vector_free(&ingest->columns[i].dictionary);
-    }
-    free(ingest->columns);
     cf_arrow_record_free(&ingest->record);
     free(ingest);
 }

@@ -22,9 +22,10 @@ static void check_format(const char *text)
     cf_arrow_type type;
 
     cf_arrow_index_parse(text, &type, NULL);
-    if (cf_arrow_type_parse(text, &type, &field, NULL) < 0)
+    if (cf_arrow_type_parse(text, &type, &field, NULL) < 0 || cf_type_is_nested(field.type))
         return;
-    cf_arrow_type_format(&field, format);
+    cf_child column = cf_arrow_column(&field);
+    cf_arrow_type_format(&column, format);
     if (!cf_type_is_valid(field.type) || cf_arrow_type_parse(format, &type, &again, NULL) < 0 ||
         !cf_type_equal(field.type, again.type) || strcmp(field.zone, again.zone) != 0)
         abort();

@@ -134,12 +134,17 @@ size_t cf_flat_add_list(cf_flat_builder *builder, size_t link, size_t count, siz
     return length_at + 4;
 }
 
+void cf_flat_add_bytes(cf_flat_builder *builder, size_t link, cf_bytes text)
+{
+    size_t at = cf_flat_add_list(builder, link, text.left + 1, 1);
+
+    /* A NUL follows, but is not counted. */
+    cf_flat_store(builder, at - 4, (int64_t)text.left, 4);
+    if (!builder->out->failed)
+        memcpy(builder->out->data + at, text.at, text.left);
+}
+
 void cf_flat_add_string(cf_flat_builder *builder, size_t link, const char *text)
 {
-    size_t len = strlen(text), at = cf_flat_add_list(builder, link, len + 1, 1);
-
-    /* The NUL is stored but not counted. */
-    cf_flat_store(builder, at - 4, (int64_t)len, 4);
-    if (!builder->out->failed)
-        memcpy(builder->out->data + at, text, len + 1);
+    cf_flat_add_bytes(builder, link, cf_bytes_of(text, strlen(text)));
 }

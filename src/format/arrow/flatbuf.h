@@ -50,6 +50,7 @@ size_t cf_flat_add_table(cf_flat_builder *builder, size_t link, const int64_t *f
 /* Adds zeroed elements, and returns the position of the first. */
 size_t cf_flat_add_list(cf_flat_builder *builder, size_t link, size_t count, size_t width);
 void cf_flat_add_string(cf_flat_builder *builder, size_t link, const char *text);
+void cf_flat_add_bytes(cf_flat_builder *builder, size_t link, cf_bytes text);
 void cf_flat_store(cf_flat_builder *builder, size_t at, int64_t value, size_t width);
 
 static inline size_t cf_flat_field(size_t table, unsigned field)

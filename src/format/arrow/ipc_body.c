@@ -1,6 +1,7 @@
 #include "src/format/arrow/ipc_body.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <zstd_errors.h>
 
@@ -110,6 +111,12 @@ static int unpack_buffer(cf_arrow_body *body, int64_t codec, cf_arrow_buffer *bu
         rc = open_spill(body, &to, err);
     if (rc == 0 && size > 0)
         rc = unpack(body, codec, buffer, (uint64_t)size, &to, err);
+    if (to.spool && (rc == -ENOSPC || rc == -EDQUOT || rc == -EFBIG))
+        rc = cf_fail_in(
+            err, rc,
+            "a compressed record batch needs %" PRIu64
+            " MB or more beside the store to unpack; write smaller batches, or none compressed",
+            (to.offset + (uint64_t)size) / 1000000);
     *buffer = to;
     return rc;
 }
@@ -143,6 +150,29 @@ static int hold(cf_arrow_body *body, cf_arrow_buffer *whole, cf_error *err)
     return rc;
 }
 
+/* Arrow 0.17 named the codec among the message's keys and values. Returns whether this one does. */
+static bool find_early_codec(cf_flat *flat, int64_t *codec)
+{
+    static const char wanted[] = "ARROW:experimental_compression";
+    cf_flat_vector pairs = cf_flat_list(flat, cf_flat_root(flat), CF_IPC_MESSAGE_METADATA, 4);
+
+    for (size_t i = 0; i < pairs.count; i++) {
+        size_t pair = cf_flat_table_at(flat, pairs, i);
+        cf_flat_vector key = cf_flat_list(flat, pair, CF_IPC_PAIR_KEY, 1);
+        cf_flat_vector name = cf_flat_list(flat, pair, CF_IPC_PAIR_VALUE, 1);
+        if (key.count != strlen(wanted) || memcmp(key.at, wanted, key.count) != 0)
+            continue;
+        if (name.count >= 3 && strncasecmp((const char *)name.at, "lz4", 3) == 0)
+            *codec = CF_IPC_LZ4;
+        else
+            *codec = name.count == 4 && strncasecmp((const char *)name.at, "zstd", 4) == 0
+                         ? CF_IPC_ZSTD
+                         : -1;
+        return true;
+    }
+    return false;
+}
+
 int cf_arrow_body_load(cf_arrow_body *body, cf_flat *flat, size_t batch, cf_arrow_buffer whole,
                        cf_error *err)
 {
@@ -150,6 +180,7 @@ int cf_arrow_body_load(cf_arrow_body *body, cf_flat *flat, size_t batch, cf_arro
     size_t compression = cf_flat_table(flat, batch, CF_IPC_BATCH_COMPRESSION);
     int64_t codec = cf_flat_int(flat, compression, 0, 1, CF_IPC_LZ4);
     int64_t method = cf_flat_int(flat, compression, 1, 1, 0);
+    bool compressed = compression || find_early_codec(flat, &codec);
 
     if (flat->failed)
         return cf_arrow_damaged(err, "a record batch has unreadable metadata");
@@ -169,7 +200,7 @@ int cf_arrow_body_load(cf_arrow_body *body, cf_flat *flat, size_t batch, cf_arro
         body->buffers[i] =
             (cf_arrow_buffer){whole.memory, whole.spool, whole.offset + offset, size};
     }
-    return compression ? unpack_all(body, codec, method, err) : 0;
+    return compressed ? unpack_all(body, codec, method, err) : 0;
 }
 
 void cf_arrow_body_free(cf_arrow_body *body)

@@ -5,17 +5,15 @@
 #include <string.h>
 
 #include "src/format/arrow/ipc_body.h"
-#include "src/format/arrow/ipc_field.h"
 #include "src/format/arrow/ipc_format.h"
 #include "src/format/arrow/ipc_message.h"
-#include "src/format/arrow/record.h"
-#include "src/format/names.h"
+#include "src/format/arrow/ipc_schema.h"
 
-typedef struct column {
-    cf_arrow_field field;
-    cf_vector dictionary; /* in the first column with its id */
-    bool dictionary_seen;
-} column;
+/* The first dictionary with some id, and its column. */
+typedef struct known_dictionary {
+    cf_arrow_dictionary *dictionary;
+    size_t column;
+} known_dictionary;
 
 typedef struct ipc_reader {
     cf_reader reader;
@@ -23,7 +21,7 @@ typedef struct ipc_reader {
     cf_arrow_messages messages;
     cf_arrow_body body;
     cf_arrow_record record;
-    column *columns;
+    cf_buf dictionaries; /* of known_dictionary */
     bool ended;
 } ipc_reader;
 
@@ -41,82 +39,43 @@ bool cf_arrow_sniff(const uint8_t *head, size_t len)
                                            cf_flat_load(head, 4) == CF_IPC_CONTINUATION);
 }
 
-static column *find_dictionary(const ipc_reader *ipc, int64_t id)
+static const known_dictionary *find_dictionary(const ipc_reader *ipc, int64_t id)
 {
-    for (size_t i = 0; i < ipc->record.schema.count; i++)
-        if (ipc->columns[i].field.encoded && ipc->columns[i].field.id == id)
-            return &ipc->columns[i];
+    const known_dictionary *known = (const known_dictionary *)ipc->dictionaries.data;
+
+    for (size_t i = 0; i < ipc->dictionaries.len / sizeof *known; i++)
+        if (known[i].dictionary->id == id)
+            return &known[i];
     return NULL;
 }
 
-/* A dictionary starts empty, since rows that are all null may come before it. */
-static int link_dictionary(ipc_reader *ipc, size_t index, cf_error *err)
+static int link_dictionaries(ipc_reader *ipc, size_t column, cf_arrow_array *array, cf_error *err)
 {
-    const cf_arrow_field *field = &ipc->columns[index].field;
-    column *owner = find_dictionary(ipc, field->id);
-    cf_arrow_array none = {.type = field->values};
-
-    if (!cf_type_equal(owner->field.values.type, field->values.type))
-        return cf_arrow_damaged(err, "columns of different types share a dictionary");
-    ipc->record.arrays[index].dictionary = &owner->dictionary;
-    return cf_arrow_dictionary_add(&owner->dictionary, &none, 0, &ipc->record.scratch, err);
-}
-
-static int read_column(ipc_reader *ipc, cf_flat *flat, size_t table, size_t index, cf_error *err)
-{
-    cf_field *field = &ipc->record.schema.fields[index];
-    cf_arrow_field *read = &ipc->columns[index].field;
-    char name[CF_TYPE_NAME_MAX];
-    int rc = cf_arrow_field_read(flat, table, read, field, err);
-
-    if (rc == 0 && read->encoded)
-        rc = link_dictionary(ipc, index, err);
-    if (rc < 0)
-        return cf_fail_in(err, rc, "column %s", field->name);
-    ipc->record.arrays[index].type = read->encoded ? read->indices : read->values;
-    if (cf_type_is_number(field->type) && read->values.width != cf_type_width(field->type))
-        rc = cf_buf_printf(ipc->report, "column %s: %u-bit values are stored as %s\n", field->name,
-                           8 * read->values.width, cf_type_name(field->type, name));
-    return cf_check(err, rc);
-}
-
-static int read_names(ipc_reader *ipc, cf_flat *flat, cf_flat_vector fields, cf_error *err)
-{
-    cf_names names = {0};
+    cf_arrow_dictionary *own = array->dictionary;
+    const known_dictionary *first = own ? find_dictionary(ipc, own->id) : NULL;
     int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < fields.count; i++) {
-        cf_flat_vector name =
-            cf_flat_list(flat, cf_flat_table_at(flat, fields, i), CF_IPC_FIELD_NAME, 1);
-        /* Fields may share one long string, which is too long well before this. */
-        rc = cf_check(err, cf_names_add(&names, name.at, CF_MIN(name.count, 16 * CF_NAME_MAX)));
-    }
-    if (rc == 0 && flat->failed)
-        rc = cf_arrow_damaged(err, "the schema is unreadable");
-    if (rc == 0)
-        rc = cf_names_clean(&names, &ipc->record.schema, ipc->report, err);
-    cf_names_free(&names);
+    if (first && !cf_type_equal(first->dictionary->entries.type, own->entries.type))
+        return cf_arrow_damaged(err, "columns of different types share a dictionary");
+    if (first)
+        own->shared = first->dictionary;
+    else if (own)
+        rc = cf_check(err, cf_buf_add(&ipc->dictionaries, &(known_dictionary){own, column},
+                                      sizeof(known_dictionary)));
+    array = own ? &own->values : array;
+    for (size_t i = 0; rc == 0 && i < array->child_count; i++)
+        rc = link_dictionaries(ipc, column, &array->children[i], err);
     return rc;
 }
 
 static int read_schema(ipc_reader *ipc, cf_arrow_message *message, cf_error *err)
 {
-    cf_flat *flat = &message->flat;
-    cf_flat_vector fields = cf_flat_list(flat, message->header, CF_IPC_SCHEMA_FIELDS, 4);
+    cf_arrow_record *record = &ipc->record;
+    int rc = cf_ipc_schema_read(&message->flat, message->header, record, ipc->report, err);
 
-    if (cf_flat_int(flat, message->header, CF_IPC_SCHEMA_ENDIANNESS, 2, 0) != 0)
-        return cf_fail(err, -EINVAL, "big-endian Arrow data is not supported; save it again here");
-    if (flat->failed)
-        return cf_arrow_damaged(err, "the schema is unreadable");
-    int rc = cf_arrow_record_init(&ipc->record, fields.count, err);
-    if (rc < 0)
-        return rc;
-    ipc->columns = calloc(fields.count, sizeof *ipc->columns);
-    if (!ipc->columns)
-        return cf_check(err, -ENOMEM);
-    rc = read_names(ipc, flat, fields, err);
-    for (size_t i = 0; rc == 0 && i < fields.count; i++)
-        rc = read_column(ipc, flat, cf_flat_table_at(flat, fields, i), i, err);
+    for (size_t i = 0; rc == 0 && i < record->columns; i++)
+        rc = cf_fail_in(err, link_dictionaries(ipc, i, &record->arrays[i], err), "column %s",
+                        record->schema.fields[i].name);
     return rc;
 }
 
@@ -131,7 +90,7 @@ static int load_parts(ipc_reader *ipc, cf_arrow_message *message, size_t batch, 
     int rc = cf_arrow_body_load(&ipc->body, &message->flat, batch, message->body, err);
     out->buffers = ipc->body.buffers;
     out->buffer_count = ipc->body.count;
-    cf_arrow_scratch_forget(&ipc->record.scratch);
+    cf_arrow_windows_forget(&ipc->record.scratch.windows);
     return rc;
 }
 
@@ -141,52 +100,65 @@ static int64_t take_number(cf_flat_vector *list)
     return cf_flat_load(list->at - 8, 8);
 }
 
-/* Points an array, whose type is set, at the next column's buffers. */
+/* Points an array and its children at the next buffers. */
 static int take_array(parts *parts, cf_arrow_array *array, cf_error *err)
 {
     cf_arrow_layout layout = array->type.layout;
+    size_t count = cf_arrow_buffer_count(layout);
+    int rc = 0;
 
     if (parts->nodes.count-- == 0 || (layout == CF_ARROW_VIEWS && parts->variadic.count-- == 0))
         return cf_arrow_damaged(err, "a record batch has fewer columns than the schema");
-    if (take_number(&parts->nodes) != parts->rows)
-        return cf_arrow_damaged(err, "a column and its record batch differ in length");
-    array->has_nulls = take_number(&parts->nodes) != 0;
-    if (layout == CF_ARROW_NULLS)
-        return 0;
-    array->data_count = layout == CF_ARROW_VIEWS ? (size_t)take_number(&parts->variadic)
-                                                 : layout == CF_ARROW_OFFSETS;
-    if (parts->buffer_count < 2 || array->data_count > parts->buffer_count - 2)
+    array->length = (uint64_t)take_number(&parts->nodes);
+    array->has_nulls = take_number(&parts->nodes) != 0 && count;
+    size_t views = layout == CF_ARROW_VIEWS ? (size_t)take_number(&parts->variadic) : 0;
+    if (array->length > INT64_MAX)
+        return cf_arrow_damaged(err, "an array has a negative length");
+    if (parts->buffer_count < count || views > parts->buffer_count - count)
         return cf_arrow_damaged(err, "a record batch has too few buffers");
-    array->validity = parts->buffers[0];
-    array->values = parts->buffers[1];
-    array->data = parts->buffers + 2;
-    parts->buffers += 2 + array->data_count;
-    parts->buffer_count -= 2 + array->data_count;
-    return 0;
+    if (count > 0)
+        array->validity = parts->buffers[0];
+    if (count > 1) {
+        array->values = parts->buffers[1];
+        array->data = parts->buffers + 2;
+        array->data_count = count - 2 + views;
+    }
+    parts->buffers += count + views;
+    parts->buffer_count -= count + views;
+    cf_arrow_windows_forget(array->windows);
+    for (size_t i = 0; rc == 0 && i < array->child_count; i++)
+        rc = take_array(parts, &array->children[i], err);
+    return rc;
+}
+
+static int take_column(parts *parts, cf_arrow_array *array, cf_error *err)
+{
+    int rc = take_array(parts, array, err);
+
+    if (rc == 0 && array->length != (uint64_t)parts->rows)
+        return cf_arrow_damaged(err, "a column and its record batch differ in length");
+    return rc;
 }
 
 static int read_dictionary(ipc_reader *ipc, cf_arrow_message *message, cf_error *err)
 {
     cf_flat *flat = &message->flat;
-    column *owner =
+    const known_dictionary *known =
         find_dictionary(ipc, cf_flat_int(flat, message->header, CF_IPC_DICTIONARY_ID, 8, 0));
     bool delta = cf_flat_int(flat, message->header, CF_IPC_DICTIONARY_DELTA, 1, 0) != 0;
     parts parts;
 
-    if (!owner)
+    if (!known)
         return cf_arrow_damaged(err, "a dictionary belongs to no column");
-    if (!delta && owner->dictionary_seen && ipc->messages.is_file)
+    cf_arrow_dictionary *dictionary = known->dictionary;
+    if (!delta && dictionary->seen && ipc->messages.is_file)
         return cf_arrow_damaged(err, "a file replaces a dictionary, which only a stream may do");
-    owner->dictionary_seen = true;
-    if (!delta)
-        owner->dictionary.count = 0;
-    cf_arrow_array values = {.type = owner->field.values};
+    dictionary->seen = true;
     int rc = load_parts(ipc, message, cf_flat_table(flat, message->header, CF_IPC_DICTIONARY_DATA),
                         &parts, err);
-    if (rc == 0 && (rc = take_array(&parts, &values, err)) == 0)
-        rc = cf_arrow_dictionary_add(&owner->dictionary, &values, (uint64_t)parts.rows,
-                                     &ipc->record.scratch, err);
-    return cf_fail_in(err, rc, "column %s", ipc->record.schema.fields[owner - ipc->columns].name);
+    if (rc == 0 && (rc = take_column(&parts, &dictionary->values, err)) == 0)
+        rc = cf_arrow_dictionary_add(dictionary, !delta, &ipc->record.scratch, err);
+    return cf_fail_in(err, rc, "column %s", ipc->record.schema.fields[known->column].name);
 }
 
 static int read_batch(ipc_reader *ipc, cf_arrow_message *message, cf_error *err)
@@ -195,7 +167,7 @@ static int read_batch(ipc_reader *ipc, cf_arrow_message *message, cf_error *err)
     int rc = load_parts(ipc, message, message->header, &parts, err);
 
     for (size_t i = 0; rc == 0 && i < ipc->record.schema.count; i++)
-        rc = take_array(&parts, &ipc->record.arrays[i], err);
+        rc = take_column(&parts, &ipc->record.arrays[i], err);
     if (rc < 0)
         return rc;
     if (parts.nodes.count)
@@ -234,9 +206,7 @@ static void close_reader(cf_reader *reader)
 {
     ipc_reader *ipc = (ipc_reader *)reader;
 
-    for (size_t i = 0; i < ipc->record.schema.count; i++)
-        cf_vector_free(&ipc->columns[i].dictionary);
-    free(ipc->columns);
+    cf_buf_free(&ipc->dictionaries);
     cf_arrow_record_free(&ipc->record);
     cf_arrow_body_free(&ipc->body);
     cf_arrow_messages_free(&ipc->messages);

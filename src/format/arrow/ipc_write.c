@@ -3,32 +3,40 @@
 #include <errno.h>
 #include <string.h>
 
-#include "src/format/arrow/flatbuf.h"
+#include "codec/nested/arrow_size.h"
 #include "src/format/arrow/ipc_format.h"
-#include "src/format/arrow/type.h"
+#include "src/format/arrow/ipc_schema.h"
 
 #define PREFIX_BYTES 8
 /* The format asks for 8, but readers that map the file use 128-bit decimals where they lie. */
 #define ALIGNMENT 16
+/* The most that the buffers of a child take beyond the bits of its rows: padding, and a last
+ * offset. */
+#define CHILD_SLACK (4 * ALIGNMENT)
 
 static uint64_t padded(uint64_t bytes)
 {
     return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
-static size_t buffer_count(cf_type type)
+typedef struct part_count {
+    size_t nodes, buffers;
+} part_count;
+
+static void count_parts(cf_type type, part_count *count)
 {
-    if (type.kind == CF_NULL)
-        return 0;
-    return cf_type_width(type) ? 2 : 3;
+    count->nodes++;
+    count->buffers += cf_arrow_buffer_count(cf_arrow_layout_of(type));
+    for (uint32_t i = 0; type.nested && i < type.nested->count; i++)
+        count_parts(type.nested->children[i].type, count);
 }
 
-static size_t all_buffers(const cf_schema *schema)
+static part_count all_parts(const cf_schema *schema)
 {
-    size_t count = 0;
+    part_count count = {0};
 
     for (size_t i = 0; i < schema->count; i++)
-        count += buffer_count(schema->fields[i].type);
+        count_parts(schema->fields[i].type, &count);
     return count;
 }
 
@@ -43,7 +51,7 @@ static size_t buffer_lengths(cf_type type, uint64_t rows, const cf_text_size *si
     else
         out[1] = width ? rows * width : (rows + 1) * (type.kind == CF_BLOB ? 8 : 4);
     out[2] = size->bytes;
-    return buffer_count(type);
+    return cf_arrow_buffer_count(cf_arrow_layout_of(type));
 }
 
 static size_t vector_lengths(cf_type type, const cf_vector *vector, uint64_t out[3])
@@ -60,80 +68,22 @@ uint64_t cf_arrow_column_size(cf_type type, uint64_t rows, const cf_text_size *s
 
     for (size_t i = 0; i < count; i++)
         total += padded(lengths[i]);
-    return total;
+    if (!type.nested)
+        return total;
+    /* Only a bound on its children is stored, so a nested column is padded to that. */
+    part_count parts = {0};
+    count_parts(type, &parts);
+    uint64_t fillers = (rows - size->values) * ((cf_null_child_bits(type) + 7) / 8);
+    return total + padded(size->bytes + fillers) + (parts.nodes - 1) * CHILD_SLACK;
 }
 
 uint64_t cf_arrow_batch_overhead(const cf_schema *schema)
 {
+    part_count parts = all_parts(schema);
+
     return padded(PREFIX_BYTES + CF_FLAT_ROOT_BYTES + CF_FLAT_TABLE_BYTES(4) +
-                  CF_FLAT_TABLE_BYTES(3) + CF_FLAT_LIST_BYTES(schema->count * CF_IPC_PAIR_BYTES) +
-                  CF_FLAT_LIST_BYTES(all_buffers(schema) * CF_IPC_PAIR_BYTES));
-}
-
-/* A member of the Type union: its tag, and the fields of its table. */
-typedef struct ipc_type {
-    int64_t tag;
-    size_t count;
-    int64_t fields[3];
-} ipc_type;
-
-static ipc_type describe(cf_type type)
-{
-    int64_t bits = 8 * (int64_t)cf_type_width(type), unit = type.scale / 3;
-
-    if (cf_type_is_integer(type))
-        return (ipc_type){CF_IPC_INT, 2, {bits, !cf_type_is_unsigned(type)}};
-    if (cf_type_is_float(type))
-        return (ipc_type){CF_IPC_FLOAT, 1, {bits / 32}};
-    switch (type.kind) {
-    case CF_NULL:
-        return (ipc_type){.tag = CF_IPC_NULL};
-    case CF_BOOL:
-        return (ipc_type){.tag = CF_IPC_BOOL};
-    case CF_DECIMAL:
-        return (ipc_type){CF_IPC_DECIMAL, 3, {type.precision, type.scale, bits}};
-    case CF_DATE:
-        return (ipc_type){CF_IPC_DATE, 1, {unit}};
-    case CF_TIME:
-        return (ipc_type){CF_IPC_TIME, 2, {unit, bits}};
-    case CF_TIMESTAMP:
-        return (ipc_type){CF_IPC_TIMESTAMP, 1, {unit}};
-    case CF_TIMESTAMPTZ:
-        return (ipc_type){CF_IPC_TIMESTAMP, 2, {unit}};
-    case CF_BINARY:
-        return (ipc_type){.tag = CF_IPC_BINARY};
-    case CF_BLOB:
-        return (ipc_type){.tag = CF_IPC_LARGE_BINARY};
-    default:
-        return (ipc_type){.tag = CF_IPC_UTF8};
-    }
-}
-
-static void add_field(cf_flat_builder *builder, size_t link, const cf_field *field)
-{
-    ipc_type type = describe(field->type);
-    const int64_t fields[] = {[CF_IPC_FIELD_NULLABLE] = 1,
-                              [CF_IPC_FIELD_TAG] = type.tag,
-                              [CF_IPC_FIELD_ENCODING] = CF_FLAT_ABSENT,
-                              [CF_IPC_FIELD_CHILDREN] = 0};
-    size_t table = cf_flat_add_table(builder, link, fields, CF_COUNT(fields));
-
-    cf_flat_add_string(builder, cf_flat_field(table, CF_IPC_FIELD_NAME), field->name);
-    cf_flat_add_list(builder, cf_flat_field(table, CF_IPC_FIELD_CHILDREN), 0, 4);
-    table = cf_flat_add_table(builder, cf_flat_field(table, CF_IPC_FIELD_TYPE), type.fields,
-                              type.count);
-    if (field->type.kind == CF_TIMESTAMPTZ)
-        cf_flat_add_string(builder, cf_flat_field(table, 1), cf_arrow_zone(field));
-}
-
-static void add_schema(cf_flat_builder *builder, size_t link, const cf_schema *schema)
-{
-    size_t table = cf_flat_add_table(builder, link, (int64_t[2]){0}, 2);
-    size_t links =
-        cf_flat_add_list(builder, cf_flat_field(table, CF_IPC_SCHEMA_FIELDS), schema->count, 4);
-
-    for (size_t i = 0; i < schema->count; i++)
-        add_field(builder, links + 4 * i, &schema->fields[i]);
+                  CF_FLAT_TABLE_BYTES(3) + CF_FLAT_LIST_BYTES(parts.nodes * CF_IPC_PAIR_BYTES) +
+                  CF_FLAT_LIST_BYTES(parts.buffers * CF_IPC_PAIR_BYTES));
 }
 
 /* Alone, this ends a stream. */
@@ -161,15 +111,26 @@ static int end_message(cf_flat_builder *builder, size_t piece)
     return builder->out->failed ? -ENOMEM : 0;
 }
 
-int cf_arrow_write_head(const cf_schema *schema, cf_buf *out)
+static int add_schema_message(const cf_schema *schema, size_t piece, cf_buf *out)
 {
     cf_flat_builder builder;
+    size_t message = begin_message(&builder, out, CF_IPC_SCHEMA);
+
+    cf_ipc_schema_add(&builder, cf_flat_field(message, CF_IPC_MESSAGE_HEADER), schema);
+    return end_message(&builder, piece);
+}
+
+int cf_ipc_schema_encode(const cf_schema *schema, cf_buf *out)
+{
+    return add_schema_message(schema, out->len, out);
+}
+
+int cf_arrow_write_head(const cf_schema *schema, cf_buf *out)
+{
     size_t piece = out->len;
 
     cf_buf_add(out, CF_IPC_MAGIC "\0", 8);
-    size_t message = begin_message(&builder, out, CF_IPC_SCHEMA);
-    add_schema(&builder, cf_flat_field(message, CF_IPC_MESSAGE_HEADER), schema);
-    return end_message(&builder, piece);
+    return add_schema_message(schema, piece, out);
 }
 
 static size_t store_pair(cf_flat_builder *builder, size_t at, uint64_t first, uint64_t second)
@@ -177,28 +138,6 @@ static size_t store_pair(cf_flat_builder *builder, size_t at, uint64_t first, ui
     cf_flat_store(builder, at, (int64_t)first, 8);
     cf_flat_store(builder, at + 8, (int64_t)second, 8);
     return at + CF_IPC_PAIR_BYTES;
-}
-
-/* Returns the length of the body. */
-static uint64_t add_batch_header(cf_flat_builder *builder, size_t link, const cf_schema *schema,
-                                 const cf_batch *batch)
-{
-    size_t table = cf_flat_add_table(builder, link, (int64_t[3]){batch->rows}, 3);
-    size_t node = cf_flat_add_list(builder, cf_flat_field(table, CF_IPC_BATCH_NODES), schema->count,
-                                   CF_IPC_PAIR_BYTES);
-    size_t buffer = cf_flat_add_list(builder, cf_flat_field(table, CF_IPC_BATCH_BUFFERS),
-                                     all_buffers(schema), CF_IPC_PAIR_BYTES);
-    uint64_t body = 0, lengths[3];
-
-    for (size_t i = 0; i < schema->count; i++) {
-        size_t count = vector_lengths(schema->fields[i].type, &batch->columns[i], lengths);
-        node = store_pair(builder, node, batch->rows, batch->columns[i].nulls);
-        for (size_t k = 0; k < count; k++) {
-            buffer = store_pair(builder, buffer, body, lengths[k]);
-            body += padded(lengths[k]);
-        }
-    }
-    return body;
 }
 
 static void fill_buffer(uint8_t *to, size_t len, size_t which, cf_type type,
@@ -222,30 +161,84 @@ static void fill_buffer(uint8_t *to, size_t len, size_t which, cf_type type,
     }
 }
 
-int cf_arrow_write_batch(const cf_schema *schema, const cf_batch *batch, cf_buf *out)
-{
+/* A record batch whose header is written, and is filled in as the body follows. */
+typedef struct batch_writer {
     cf_flat_builder builder;
-    size_t piece = out->len;
-    size_t message = begin_message(&builder, out, CF_IPC_BATCH);
-    uint64_t lengths[3],
-        body = add_batch_header(&builder, cf_flat_field(message, CF_IPC_MESSAGE_HEADER), schema,
-                                batch);
+    size_t node, buffer; /* the next entry of each list */
+    size_t body;
+} batch_writer;
 
-    cf_flat_store(&builder, cf_flat_field(message, CF_IPC_MESSAGE_BODY), (int64_t)body, 8);
-    if (end_message(&builder, piece) < 0 || cf_buf_reserve(out, body) < 0)
-        return -ENOMEM;
-    for (size_t i = 0; i < schema->count; i++) {
-        cf_type type = schema->fields[i].type;
-        size_t count = vector_lengths(type, &batch->columns[i], lengths);
-        for (size_t k = 0; k < count; k++) {
-            if (lengths[k] == 0)
-                continue;
-            memset(out->data + out->len + padded(lengths[k]) - ALIGNMENT, 0, ALIGNMENT);
-            fill_buffer(out->data + out->len, lengths[k], k, type, &batch->columns[i]);
-            out->len += padded(lengths[k]);
-        }
+static int add_array(batch_writer *to, cf_type type, const cf_vector *vector)
+{
+    cf_buf *out = to->builder.out;
+    uint64_t lengths[3];
+    size_t count = vector_lengths(type, vector, lengths);
+
+    to->node = store_pair(&to->builder, to->node, vector->count, vector->nulls);
+    for (size_t k = 0; k < count; k++) {
+        to->buffer = store_pair(&to->builder, to->buffer, out->len - to->body, lengths[k]);
+        if (lengths[k] == 0)
+            continue;
+        if (cf_buf_reserve(out, padded(lengths[k])) < 0)
+            return -ENOMEM;
+        memset(out->data + out->len + padded(lengths[k]) - ALIGNMENT, 0, ALIGNMENT);
+        fill_buffer(out->data + out->len, lengths[k], k, type, vector);
+        out->len += padded(lengths[k]);
     }
     return 0;
+}
+
+static int add_node(batch_writer *to, const cf_shredded *node)
+{
+    cf_type type = node->vector.type;
+    int rc = add_array(to, type, &node->vector);
+
+    for (uint32_t i = 0; rc == 0 && type.nested && i < type.nested->count; i++)
+        rc = add_node(to, &node->children[i]);
+    return rc;
+}
+
+static int add_nested(batch_writer *to, const cf_vector *values)
+{
+    cf_buf *out = to->builder.out;
+    cf_text_size size = {.values = values->count - values->nulls,
+                         .bytes = cf_nested_bytes(values, 0, values->count)};
+    size_t end = out->len + cf_arrow_column_size(values->type, values->count, &size);
+    cf_shredded node = {0};
+    int rc = cf_shred(values, CF_SHRED_ARROW, &node);
+
+    if (rc == 0 && (rc = cf_buf_reserve(out, end - out->len)) == 0 &&
+        (rc = add_node(to, &node)) == 0) {
+        memset(out->data + out->len, 0, end - out->len);
+        out->len = end;
+    }
+    cf_shredded_free(&node);
+    return rc;
+}
+
+int cf_arrow_write_batch(const cf_schema *schema, const cf_batch *batch, cf_buf *out)
+{
+    batch_writer to;
+    cf_flat_builder *builder = &to.builder;
+    part_count parts = all_parts(schema);
+    size_t piece = out->len, message = begin_message(builder, out, CF_IPC_BATCH);
+    size_t table = cf_flat_add_table(builder, cf_flat_field(message, CF_IPC_MESSAGE_HEADER),
+                                     (int64_t[3]){batch->rows}, 3);
+
+    to.node = cf_flat_add_list(builder, cf_flat_field(table, CF_IPC_BATCH_NODES), parts.nodes,
+                               CF_IPC_PAIR_BYTES);
+    to.buffer = cf_flat_add_list(builder, cf_flat_field(table, CF_IPC_BATCH_BUFFERS), parts.buffers,
+                                 CF_IPC_PAIR_BYTES);
+    int rc = end_message(builder, piece);
+    to.body = out->len;
+    for (size_t i = 0; rc == 0 && i < schema->count; i++) {
+        cf_type type = schema->fields[i].type;
+        rc = type.nested ? add_nested(&to, &batch->columns[i])
+                         : add_array(&to, type, &batch->columns[i]);
+    }
+    cf_flat_store(builder, cf_flat_field(message, CF_IPC_MESSAGE_BODY),
+                  (int64_t)(out->len - to.body), 8);
+    return rc;
 }
 
 int cf_arrow_write_footer(const cf_schema *schema, const cf_arrow_block *blocks, size_t count,
@@ -256,7 +249,7 @@ int cf_arrow_write_footer(const cf_schema *schema, const cf_arrow_block *blocks,
     add_prefix(out);
     cf_flat_builder builder = cf_flat_begin(out);
     size_t table = cf_flat_add_table(&builder, builder.start, (int64_t[4]){CF_IPC_V5}, 4);
-    add_schema(&builder, cf_flat_field(table, CF_IPC_FOOTER_SCHEMA), schema);
+    cf_ipc_schema_add(&builder, cf_flat_field(table, CF_IPC_FOOTER_SCHEMA), schema);
     cf_flat_add_list(&builder, cf_flat_field(table, CF_IPC_FOOTER_DICTIONARIES), 0,
                      CF_ARROW_BLOCK_BYTES);
     size_t at = cf_flat_add_list(&builder, cf_flat_field(table, CF_IPC_FOOTER_BATCHES), count,

@@ -2,7 +2,7 @@
  *
  * Invariants: every function is pure; a piece's size is known without its values, so a file can be
  * sized and read at any offset; every size is a multiple of 16, but the footer's. Functions append
- * to `out` and return 0 or -ENOMEM. Blob columns are written as large_binary. */
+ * to `out` and return 0, -ENOMEM or -E2BIG. Blob columns are written as large_binary. */
 #ifndef CF_ARROW_IPC_WRITE_H
 #define CF_ARROW_IPC_WRITE_H
 #include "codec/text/text.h"

@@ -12,6 +12,7 @@ int cf_arrow_record_init(cf_arrow_record *record, uint64_t columns, cf_error *er
         return cf_fail(err, -EINVAL, "%" PRIu64 " columns pass the limit of %d columns", columns,
                        CF_COLUMNS_MAX);
     record->arrays = calloc(columns, sizeof *record->arrays);
+    record->columns = record->arrays ? columns : 0;
     return record->arrays ? 0 : cf_check(err, -ENOMEM);
 }
 
@@ -20,7 +21,7 @@ void cf_arrow_record_begin(cf_arrow_record *record, uint64_t rows)
     record->before += record->rows;
     record->rows = rows;
     record->at = 0;
-    cf_arrow_scratch_forget(&record->scratch);
+    cf_arrow_windows_forget(&record->scratch.windows);
 }
 
 static int measure(cf_arrow_record *record, uint32_t rows, uint64_t *total, cf_error *err)
@@ -32,8 +33,6 @@ static int measure(cf_arrow_record *record, uint32_t rows, uint64_t *total, cf_e
         uint64_t bytes;
         int rc = cf_arrow_array_measure(&record->arrays[i], record->at, rows, &record->scratch,
                                         &bytes, err);
-        if (rc == 0 && bytes > INT64_MAX)
-            rc = cf_arrow_damaged(err, "offsets run backwards");
         if (rc == 0 && rows == 1 && *total + bytes > CF_RECORD_MAX)
             rc = cf_fail(err, -EINVAL, "row %" PRIu64 " passes the limit of %u MiB in one record",
                          record->before + record->at + 1, CF_RECORD_MAX >> 20);
@@ -69,6 +68,8 @@ int cf_arrow_record_next(cf_arrow_record *record, cf_batch *batch, cf_error *err
 void cf_arrow_record_free(cf_arrow_record *record)
 {
     cf_schema_free(&record->schema);
+    for (size_t i = 0; i < record->columns; i++)
+        cf_arrow_array_free(&record->arrays[i]);
     free(record->arrays);
     cf_arrow_scratch_free(&record->scratch);
 }

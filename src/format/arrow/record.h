@@ -7,8 +7,9 @@
 typedef struct cf_arrow_record {
     cf_schema schema;
     cf_arrow_array *arrays; /* one for each field */
-    uint64_t rows, at;      /* of this record batch, and how many were given */
-    uint64_t before;        /* the rows of earlier ones */
+    size_t columns;
+    uint64_t rows, at; /* of this record batch, and how many were given */
+    uint64_t before;   /* the rows of earlier ones */
     cf_arrow_scratch scratch;
 } cf_arrow_record;
 

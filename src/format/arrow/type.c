@@ -12,57 +12,82 @@ static const struct {
     const char *format;
     cf_arrow_type is;
 } plain[] = {
-    {"n", {CF_ARROW_NULLS, 0, {CF_NULL, 0, 0}}},
-    {"b", {CF_ARROW_BITS, 0, {CF_BOOL, 0, 0}}},
-    {"c", {CF_ARROW_FIXED, 1, {CF_INT8, 0, 0}}},
-    {"C", {CF_ARROW_FIXED, 1, {CF_UINT8, 0, 0}}},
-    {"s", {CF_ARROW_FIXED, 2, {CF_INT16, 0, 0}}},
-    {"S", {CF_ARROW_FIXED, 2, {CF_UINT16, 0, 0}}},
-    {"i", {CF_ARROW_FIXED, 4, {CF_INT32, 0, 0}}},
-    {"I", {CF_ARROW_FIXED, 4, {CF_UINT32, 0, 0}}},
-    {"l", {CF_ARROW_FIXED, 8, {CF_INT64, 0, 0}}},
-    {"L", {CF_ARROW_FIXED, 8, {CF_UINT64, 0, 0}}},
-    {"f", {CF_ARROW_FIXED, 4, {CF_FLOAT32, 0, 0}}},
-    {"g", {CF_ARROW_FIXED, 8, {CF_FLOAT64, 0, 0}}},
-    {"e", {CF_ARROW_FIXED, 2, {CF_FLOAT32, 0, 0}}},
-    {"tdD", {CF_ARROW_FIXED, 4, {CF_DATE, 0, 0}}},
-    {"tdm", {CF_ARROW_FIXED, 8, {CF_DATE, 0, 3}}},
-    {"tts", {CF_ARROW_FIXED, 4, {CF_TIME, 0, 0}}},
-    {"ttm", {CF_ARROW_FIXED, 4, {CF_TIME, 0, 3}}},
-    {"ttu", {CF_ARROW_FIXED, 8, {CF_TIME, 0, 6}}},
-    {"ttn", {CF_ARROW_FIXED, 8, {CF_TIME, 0, 9}}},
-    {"u", {CF_ARROW_OFFSETS, 4, {CF_STRING, 0, 0}}},
-    {"U", {CF_ARROW_OFFSETS, 8, {CF_STRING, 0, 0}}},
-    {"vu", {CF_ARROW_VIEWS, 16, {CF_STRING, 0, 0}}},
-    {"z", {CF_ARROW_OFFSETS, 4, {CF_BINARY, 0, 0}}},
-    {"Z", {CF_ARROW_OFFSETS, 8, {CF_BINARY, 0, 0}}},
-    {"vz", {CF_ARROW_VIEWS, 16, {CF_BINARY, 0, 0}}},
+    {"n", {CF_ARROW_NULLS, 0, {.kind = CF_NULL}}},
+    {"b", {CF_ARROW_BITS, 0, {.kind = CF_BOOL}}},
+    {"c", {CF_ARROW_FIXED, 1, {.kind = CF_INT8}}},
+    {"C", {CF_ARROW_FIXED, 1, {.kind = CF_UINT8}}},
+    {"s", {CF_ARROW_FIXED, 2, {.kind = CF_INT16}}},
+    {"S", {CF_ARROW_FIXED, 2, {.kind = CF_UINT16}}},
+    {"i", {CF_ARROW_FIXED, 4, {.kind = CF_INT32}}},
+    {"I", {CF_ARROW_FIXED, 4, {.kind = CF_UINT32}}},
+    {"l", {CF_ARROW_FIXED, 8, {.kind = CF_INT64}}},
+    {"L", {CF_ARROW_FIXED, 8, {.kind = CF_UINT64}}},
+    {"f", {CF_ARROW_FIXED, 4, {.kind = CF_FLOAT32}}},
+    {"g", {CF_ARROW_FIXED, 8, {.kind = CF_FLOAT64}}},
+    {"e", {CF_ARROW_FIXED, 2, {.kind = CF_FLOAT32}}},
+    {"tdD", {CF_ARROW_FIXED, 4, {.kind = CF_DATE}}},
+    {"tdm", {CF_ARROW_FIXED, 8, {CF_DATE, .scale = 3}}},
+    {"tts", {CF_ARROW_FIXED, 4, {.kind = CF_TIME}}},
+    {"ttm", {CF_ARROW_FIXED, 4, {CF_TIME, .scale = 3}}},
+    {"ttu", {CF_ARROW_FIXED, 8, {CF_TIME, .scale = 6}}},
+    {"ttn", {CF_ARROW_FIXED, 8, {CF_TIME, .scale = 9}}},
+    {"u", {CF_ARROW_OFFSETS, 4, {.kind = CF_STRING}}},
+    {"U", {CF_ARROW_OFFSETS, 8, {.kind = CF_STRING}}},
+    {"vu", {CF_ARROW_VIEWS, 16, {.kind = CF_STRING}}},
+    {"z", {CF_ARROW_OFFSETS, 4, {.kind = CF_BINARY}}},
+    {"Z", {CF_ARROW_OFFSETS, 8, {.kind = CF_BINARY}}},
+    {"vz", {CF_ARROW_VIEWS, 16, {.kind = CF_BINARY}}},
+    {"tDs", {CF_ARROW_FIXED, 8, {.kind = CF_DURATION}}},
+    {"tDm", {CF_ARROW_FIXED, 8, {CF_DURATION, .scale = 3}}},
+    {"tDu", {CF_ARROW_FIXED, 8, {CF_DURATION, .scale = 6}}},
+    {"tDn", {CF_ARROW_FIXED, 8, {CF_DURATION, .scale = 9}}},
+    {"+l", {CF_ARROW_LIST, 4, {.kind = CF_LIST}}},
+    {"+L", {CF_ARROW_LIST, 8, {.kind = CF_LIST}}},
+    {"+vl", {CF_ARROW_LIST_VIEW, 4, {.kind = CF_LIST}}},
+    {"+vL", {CF_ARROW_LIST_VIEW, 8, {.kind = CF_LIST}}},
+    {"+m", {CF_ARROW_LIST, 4, {.kind = CF_MAP}}},
+    {"+s", {CF_ARROW_STRUCT, 0, {.kind = CF_STRUCT}}},
 };
+
+size_t cf_arrow_buffer_count(cf_arrow_layout layout)
+{
+    if (layout == CF_ARROW_OFFSETS || layout == CF_ARROW_LIST_VIEW)
+        return 3;
+    if (layout == CF_ARROW_STRUCT || layout == CF_ARROW_FIXED_LIST)
+        return 1;
+    return layout == CF_ARROW_NULLS ? 0 : 2;
+}
+
+cf_arrow_layout cf_arrow_layout_of(cf_type type)
+{
+    if (type.kind == CF_STRUCT || type.kind == CF_FIXED_LIST)
+        return type.kind == CF_STRUCT ? CF_ARROW_STRUCT : CF_ARROW_FIXED_LIST;
+    if (type.kind == CF_NULL || type.kind == CF_BOOL)
+        return type.kind == CF_NULL ? CF_ARROW_NULLS : CF_ARROW_BITS;
+    return type.nested ? CF_ARROW_LIST : cf_type_width(type) ? CF_ARROW_FIXED : CF_ARROW_OFFSETS;
+}
+
+int cf_arrow_too_deep(cf_error *err)
+{
+    return cf_fail(
+        err, -EINVAL,
+        "the type passes the limit of %d levels of nesting, or of %u items in a fixed list",
+        CF_TYPE_DEPTH_MAX, CF_FIXED_LIST_MAX);
+}
 
 static int refuse(const char *format, cf_error *err)
 {
-    static const struct {
-        const char *prefix, *name;
-    } nested[] = {{"+l", "list"},
-                  {"+L", "large_list"},
-                  {"+w", "fixed_size_list"},
-                  {"+vl", "list_view"},
-                  {"+vL", "large_list_view"},
-                  {"+s", "struct"},
-                  {"+m", "map"},
-                  {"+u", "union"},
-                  {"+r", "run_end_encoded"}};
-
-    for (size_t i = 0; i < CF_COUNT(nested); i++)
-        if (strncmp(format, nested[i].prefix, strlen(nested[i].prefix)) == 0)
-            return cf_fail(err, -EINVAL,
-                           "the nested type %s cannot be stored; flatten the column, turn it "
-                           "into JSON text or leave it out",
-                           nested[i].name);
-    if (format[0] == 't' && (format[1] == 'D' || format[1] == 'i'))
+    if (strncmp(format, "+u", 2) == 0)
         return cf_fail(err, -EINVAL,
-                       "the type %s cannot be stored; cast the column to a number or a string",
-                       format[1] == 'D' ? "duration" : "interval");
+                       "the type union cannot be stored; make it a struct, turn it into JSON text "
+                       "or leave it out");
+    if (strncmp(format, "+r", 2) == 0)
+        return cf_fail(err, -EINVAL,
+                       "the type run_end_encoded cannot be stored; decode the column");
+    if (strncmp(format, "ti", 2) == 0)
+        return cf_fail(err, -EINVAL,
+                       "the type interval cannot be stored; cast the column to a duration, a "
+                       "number or a string");
     return cf_fail(err, -EINVAL, "unknown Arrow type \"%.40s\"", format);
 }
 
@@ -94,7 +119,7 @@ static int parse_decimal(const char *format, cf_arrow_type *out, cf_error *err)
                        "the type decimal(%ld,%ld) cannot be stored; cast the column to a scale "
                        "from 0 to its precision, and at most %d",
                        precision, scale, CF_DECIMAL_DIGITS);
-    cf_type type = {CF_DECIMAL, (uint8_t)CF_MIN(precision, CF_DECIMAL_DIGITS), (uint8_t)scale};
+    cf_type type = cf_type_decimal((uint8_t)CF_MIN(precision, CF_DECIMAL_DIGITS), (uint8_t)scale);
     *out = (cf_arrow_type){CF_ARROW_FIXED, (uint32_t)bits / 8, type};
     return 0;
 }
@@ -115,7 +140,8 @@ static int parse_timestamp(const char *format, cf_arrow_type *out, cf_field *fie
             return cf_fail(err, -EINVAL, "the name of the time zone is not printable ASCII");
     memcpy(field->zone, zone, len + 1);
     uint8_t scale = (uint8_t)(3 * (strlen(TIME_UNITS) - strlen(unit)));
-    *out = (cf_arrow_type){CF_ARROW_FIXED, 8, {len ? CF_TIMESTAMPTZ : CF_TIMESTAMP, 0, scale}};
+    *out =
+        (cf_arrow_type){CF_ARROW_FIXED, 8, {len ? CF_TIMESTAMPTZ : CF_TIMESTAMP, .scale = scale}};
     return 0;
 }
 
@@ -141,6 +167,9 @@ int cf_arrow_type_parse(const char *format, cf_arrow_type *out, cf_field *field,
     else if (strncmp(format, "w:", 2) == 0 && parse_numbers(format + 2, &width, 1) && width >= 0 &&
              width <= INT32_MAX)
         *out = (cf_arrow_type){CF_ARROW_FIXED_BYTES, (uint32_t)width, {.kind = CF_BINARY}};
+    else if (strncmp(format, "+w:", 3) == 0 && parse_numbers(format + 3, &width, 1) && width >= 0 &&
+             width <= INT32_MAX)
+        *out = (cf_arrow_type){CF_ARROW_FIXED_LIST, (uint32_t)width, {.kind = CF_FIXED_LIST}};
     else if (!parse_plain(format, out))
         rc = refuse(format, err);
     if (rc == 0)
@@ -155,7 +184,12 @@ int cf_arrow_index_parse(const char *format, cf_arrow_type *out, cf_error *err)
     return 0;
 }
 
-const char *cf_arrow_zone(const cf_field *field)
+cf_child cf_arrow_column(const cf_field *field)
+{
+    return (cf_child){field->name, field->zone, field->type, false, field->metadata};
+}
+
+const char *cf_arrow_zone(const cf_child *field)
 {
     if (field->type.kind != CF_TIMESTAMPTZ)
         return "";
@@ -165,17 +199,19 @@ const char *cf_arrow_zone(const cf_field *field)
 static const char *plain_format(cf_type type)
 {
     for (size_t i = 0; i < CF_COUNT(plain); i++)
-        if (cf_type_equal(plain[i].is.type, type))
+        if (plain[i].is.type.kind == type.kind && plain[i].is.type.scale == type.scale)
             return plain[i].format;
-    return type.kind == CF_BLOB ? "Z" : "u";
+    return type.kind == CF_BLOB ? "Z" : type.kind == CF_FLOAT16 ? "e" : "u";
 }
 
-void cf_arrow_type_format(const cf_field *field, char format[CF_ARROW_FORMAT_MAX])
+void cf_arrow_type_format(const cf_child *field, char format[CF_ARROW_FORMAT_MAX])
 {
     cf_type type = field->type;
 
     if (type.kind == CF_DECIMAL)
         snprintf(format, CF_ARROW_FORMAT_MAX, "d:%d,%d", type.precision, type.scale);
+    else if (type.kind == CF_FIXED_LIST)
+        snprintf(format, CF_ARROW_FORMAT_MAX, "+w:%u", type.nested->size);
     else if (type.kind == CF_TIMESTAMP || type.kind == CF_TIMESTAMPTZ)
         snprintf(format, CF_ARROW_FORMAT_MAX, "ts%c:%s", TIME_UNITS[type.scale / 3],
                  cf_arrow_zone(field));

@@ -36,9 +36,13 @@ static int match_columns(cf_stage *stage, cf_txn *txn, cf_error *err)
             continue;
         }
         staged->id = field->id;
-        if (cf_type_is_valueless(field->type))
+        if (cf_type_is_valueless(field->type)) {
             memcpy(field->zone, staged->zone, sizeof field->zone);
+            field->metadata = staged->metadata;
+        }
     }
+    if (!had_columns)
+        schema->metadata = stage->schema.metadata;
     return rc;
 }
 
