@@ -76,6 +76,47 @@ def other_forms(rows):
     return tuple(pa.table({name: both[i] for name, both in forms.items()}) for i in (0, 1))
 
 
+def _random_type(rng, depth, leaves):
+    """A type, and a function that makes a value of it that is not null."""
+    if depth == 0:
+        kind, values = rng.choice(leaves)
+        return kind, lambda: rng.choice(values)
+
+    def child(name):
+        kind, make = _random_type(rng, rng.randrange(depth), leaves)
+        nullable = kind == pa.null() or rng.random() < 0.8
+        field = pa.field(name, kind, nullable)
+        return field, lambda: None if nullable and rng.random() < 0.15 else make()
+
+    shape = rng.choice(["list", "fixed", "struct", "map"])
+    if shape == "struct":
+        names = rng.sample(["a", "b", "x y", 'q"', "é.z"], rng.randint(1, 4))
+        fields = [child(name) for name in names]
+        return pa.struct(f for f, _ in fields), lambda: {f.name: make() for f, make in fields}
+    field, item = child("value" if shape == "map" else rng.choice(["item", "element"]))
+    if shape == "map":
+        keys = TEXTS[:5]
+        return pa.map_(pa.string(), field), lambda: [(k, item()) for k in keys[: rng.randrange(4)]]
+    if shape == "fixed":
+        size = rng.randint(1, 9)
+        return pa.list_(field, size), lambda: [item() for _ in range(size)]
+    return pa.list_(field), lambda: [item() for _ in range(rng.randrange(4))]
+
+
+def random_nested(rows, seed, columns=8):
+    """Columns of random nested types, with nulls at every level and no NaN."""
+    rng = random.Random(seed)
+    leaves = [(kind, [v for v in values if v == v]) for kind, values in _columns(rng, 20)]  # noqa: PLR0124
+    leaves += [(pa.float16(), [0.5, -65504.0, 2.0**-24, 0.1])]
+    leaves += [(pa.duration(unit), _integers(rng, 20, *INT64)) for unit in TICKS]
+    arrays = {}
+    for i in range(columns):
+        kind, make = _random_type(rng, rng.randint(1, 4), leaves)
+        values = [None if rng.random() < 0.1 else make() for _ in range(rows)]
+        arrays[f"c{i}"] = pa.array(values, kind)
+    return pa.table(arrays)
+
+
 def _bits(column):
     whole = column.combine_chunks()
     if pa.types.is_floating(whole.type):

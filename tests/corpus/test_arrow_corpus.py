@@ -24,16 +24,10 @@ def test_the_corpus_is_there():
     assert len(FILES) >= 26 and len(NESTED) == 2
 
 
-@pytest.mark.parametrize("file", sorted({*FILES} - {*NESTED}), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
 def test_the_export_equals_the_source(store, file):
     source = (pa.ipc.open_stream if file.suffix == ".stream" else pa.ipc.open_file)(file).read_all()
     colfs("import", store.path / "t", file)
     export = pa.ipc.open_file(colfs("scan", store.path / "t", "--format", "arrow").stdout)
     columns = [column.cast(plain(column.type)) for column in source.columns]
     assert_same(export.read_all(), pa.table(columns, source.column_names))
-
-
-@pytest.mark.parametrize("file", NESTED, ids=lambda file: file.name)
-def test_a_nested_column_is_refused_by_name(store, file):
-    message = colfs("import", store.path / "t", file, status=1).stderr.decode()
-    assert "column list_nullable: the nested type list" in message

@@ -105,9 +105,9 @@ def test_names_are_cleaned_and_reported(store):
 @pytest.mark.parametrize(
     "column, cause",
     [
-        (pa.array([[1]]), "list"),
-        (pa.array([{"a": 1}]), "struct"),
-        (pa.array([1], pa.duration("s")), "duration"),
+        (pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]), "union"),
+        (pa.array([(1, 2, 3)], pa.month_day_nano_interval()), "interval"),
+        (pa.array([[b"a"], [], [b"b", b"\xff"]]).view(pa.list_(pa.string())), "row 3: the string"),
         (pa.array([b"a", b"\xff"]).view(pa.string()), "row 2: the string is not UTF-8"),
         (pa.array([b"\xc3", b"\xa9"]).view(pa.string()), "row 1: the string is not UTF-8"),
         (pa.array([86400], pa.int32()).view(pa.time32("s")), "outside a day"),
