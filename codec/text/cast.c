@@ -224,8 +224,7 @@ bool cf_cast_keeps_sort(cf_type from, cf_type to)
     if (from.nested)
         return cf_nested_all(from, to, cf_cast_keeps_sort);
     return cf_type_is_valueless(from) || from.kind == to.kind ||
-           (is_numeric(from) && is_numeric(to)) ||
-           (from.kind == CF_DATE && to.kind == CF_TIMESTAMP);
+           (is_numeric(from) && is_numeric(to)) || share_a_line(from, to);
 }
 
 static size_t widen_exact(cf_type have, cf_type incoming, cf_type *out)

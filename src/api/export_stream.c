@@ -2,6 +2,7 @@
  * and the reader then decodes into the same buffers. The free list takes no lock, so that a release
  * is safe on any thread and across a fork. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -39,7 +40,8 @@ typedef struct stream {
     cf_reader *reader;
     cf_export_owner owner;
     free_list *free_list;
-    int state; /* the reader's last result */
+    pthread_mutex_t lock; /* so that several threads may draw batches */
+    int state;            /* the reader's last result */
     cf_error err;
 } stream;
 
@@ -214,9 +216,12 @@ static int get_next(struct ArrowArrayStream *self, struct ArrowArray *out)
     stream *stream = self->private_data;
 
     *out = (struct ArrowArray){0};
+    pthread_mutex_lock(&stream->lock);
     if (stream->state == CF_READ_BATCH)
         stream->state = lend_next(stream, out);
-    return stream->state < 0 ? -stream->state : 0;
+    int state = stream->state;
+    pthread_mutex_unlock(&stream->lock);
+    return state < 0 ? -state : 0;
 }
 
 static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out)
@@ -259,7 +264,11 @@ int cf_export_stream(cf_reader *reader, cf_export_owner owner, struct ArrowArray
         return cf_check(err, -ENOMEM);
     }
     spares->holders = 1;
-    *made = (stream){.reader = reader, .owner = owner, .free_list = spares, .state = CF_READ_BATCH};
+    *made = (stream){.reader = reader,
+                     .owner = owner,
+                     .free_list = spares,
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .state = CF_READ_BATCH};
     *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, made};
     return 0;
 }

@@ -39,6 +39,8 @@ cf_field *cf_schema_find(const cf_schema *schema, const char *name);
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);
 bool cf_schema_has_blobs(const cf_schema *schema);
 void cf_schema_free(cf_schema *schema);
+/* Drops the zone and the Arrow extension that another type voids. */
+void cf_field_retype(cf_field *field, cf_type type);
 /* A field's stored form. Encoding leaves a failure in `out`; decoding returns whether it is sound.
  */
 void cf_field_encode(const cf_field *field, cf_buf *out);

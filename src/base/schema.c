@@ -93,6 +93,18 @@ void cf_schema_free(cf_schema *schema)
     *schema = (cf_schema){0};
 }
 
+void cf_field_retype(cf_field *field, cf_type type)
+{
+    /* An equal type may lack the names, zones and metadata that the field's has. */
+    if (cf_type_equal(field->type, type))
+        return;
+    if (!cf_type_is_valueless(field->type))
+        field->metadata = cf_metadata_without_extension(field->metadata);
+    field->type = type;
+    if (type.kind != CF_TIMESTAMPTZ)
+        field->zone[0] = '\0';
+}
+
 void cf_field_encode(const cf_field *field, cf_buf *out)
 {
     cf_buf_varint(out, field->id);

@@ -59,11 +59,7 @@ static inline bool cf_field_has_pages(const cf_field *field)
 
 static inline void cf_field_set_type(cf_field *field, cf_type type)
 {
-    if (!cf_type_equal(field->type, type) && !cf_type_is_valueless(field->type))
-        field->metadata = cf_metadata_without_extension(field->metadata);
-    /* An equal type may lack the names, zones and metadata that the column has. */
-    if (!cf_type_equal(field->type, type))
-        field->type = type;
+    field->type = type;
     if (type.kind != CF_TIMESTAMPTZ)
         field->zone[0] = '\0';
 }

@@ -267,7 +267,7 @@ int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *
         while ((rc = fill_once(&fill, err)) == RESTART)
             continue;
     if (rc == 0) {
-        cf_field_set_type(fill.field, fill.zones.type);
+        cf_field_retype(fill.field, fill.zones.type);
         rc = cf_zonemap_store(txn, fill.field, 0, &fill.zones, err);
     }
     if (rc == 0)

@@ -174,13 +174,13 @@ static int apply(cf_txn *txn, cf_field *field, cf_type type, bool in_place, cf_e
     if (cf_type_equal(field->type, type))
         return 0;
     if (cf_type_is_valueless(field->type)) {
-        cf_field_set_type(field, type);
+        cf_field_retype(field, type);
         return cf_column_empty(draft, field->id, err);
     }
     cf_draft_rewrites(draft);
     int rc = cf_tail_flush(txn, err);
     if (rc == 0 && in_place) {
-        cf_field_set_type(field, type);
+        cf_field_retype(field, type);
         rc = remeasure(draft, field, err);
         return rc < 0 ? rc : cf_zonemap_rebuild(txn, field, CF_PAGE_ROWS, err);
     }
