@@ -12,6 +12,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
+import pyarrow.fs
 import pytest
 from buckets import LOOPBACK, Proxy, Reply, Request, error, free_port, minio
 from copies import contents, fill, load, versions
@@ -56,8 +58,6 @@ def fresh():
 
 
 def objects(server, address, folder=""):
-    import pyarrow.fs
-
     selector = pyarrow.fs.FileSelector(f"{address[5:]}/{folder}", True, recursive=True)
     return {info.path: info.size for info in server.files().get_file_info(selector) if info.is_file}
 
@@ -372,8 +372,6 @@ def test_each_request_may_fail_in_passing(tmp_path, proxy, home, far):
 
 
 def test_a_large_file_goes_in_parts_and_carries_on(tmp_path, proxy, home, far):
-    import pyarrow as pa
-
     noise = pa.table({"b": [random.Random(n).randbytes(1 << 20) for n in range(18)]})
     with pa.ipc.new_file(tmp_path / "noise.arrow", noise.schema) as writer:
         writer.write(noise)
@@ -507,7 +505,8 @@ def test_tls_is_verified(tmp_path, server, far):
     for name, address in (("right", LOOPBACK), ("wrong", "127.0.0.2")):
         certificate = tmp_path / f"{name}.pem"
         run(
-            *"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes".split(),
+            *("openssl", "req", "-x509", "-nodes"),
+            *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
             *("-subj", "/CN=test", "-addext", f"subjectAltName=IP:{address}"),
             *("-keyout", tmp_path / "key.pem", "-out", certificate),
         )
