@@ -54,7 +54,7 @@ static int copy(cf_call *call, cf_copy_spec *spec)
         return rc;
     spec->target = call->store;
     spec->to = call->location.dataset[0] ? call->location.dataset : spec->from;
-    cf_progress_start("copying", NULL);
+    cf_progress_count("copying", &spec->traffic->bytes, &spec->traffic->total);
     rc = cf_copy(spec, &done, &call->err);
     if (rc == 0)
         rc = cf_remote_publish(call->store, spec->traffic, &call->err);
