@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "src/base/io.h"
-#include "src/dataset/copy/content.h"
+#include "src/blob/transfer.h"
 #include "src/dataset/copy/records.h"
 #include "src/manifest/paths.h"
 #include "src/manifest/transfer/transfer.h"

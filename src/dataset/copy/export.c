@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "src/blob/entry.h"
-#include "src/dataset/copy/content.h"
+#include "src/blob/transfer.h"
 #include "src/dataset/copy/records.h"
 #include "src/manifest/transfer/transfer.h"
 #include "src/table/layout/layout.h"
