@@ -170,6 +170,7 @@ static const example around[] = {
     READ("Account,12\nCurrency,EUR\n\nitem,sum\nx,1\ny,2\n", "item sum", "x|1\ny|2\n", "Currency"),
     READ("Site,Quay,,,\nUnit,4,,,\nday,a,b,c,d\n2031-01-02,1,2,3,4\n", "day a b c d",
          "2031-01-02|1|2|3|4\n", "Site"),
+    READ("2,3,,,\na,b,c,d,e\n1,2,3,4,5\n", "a b c d e", "1|2|3|4|5\n", "title: 2,3"),
     READ("lat,lon,height\n52.5,13.4,38\n\nday,t\n2031-01-02,1\n2031-01-03,2\n2031-01-04,3\n",
          "day t", "2031-01-02|1\n2031-01-03|2\n2031-01-04|3\n", "lat"),
     REFUSED("a,b\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n", "second table; give --skip 4"),

@@ -98,7 +98,7 @@ static bool starts_footer(const cf_profile *profile, const cf_grid *line, bool s
     if (whole && likeness.filled > 1)
         return set_apart && !likeness.matches && profile->typed && (out_of_place || unlike);
     if (set_apart)
-        return labelled || out_of_place || unlike || (spaces > 1 && !whole);
+        return labelled || out_of_place || unlike || (spaces > 1 && (!whole || profile->width > 2));
     return (out_of_place && (unlike || labelled || spaces > 2)) || (unlike && spaces > 2) ||
            (labelled && !(whole && profile->leading_prose));
 }

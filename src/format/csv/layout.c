@@ -120,8 +120,11 @@ static uint32_t past_padded_preamble(const search *s, run found)
         if (is_set_apart(s, row) && is_proven_header(s, row) && !is_blank(s, row + 1) &&
             !is_same(s, row, found.start))
             return row;
-    for (row = found.start; row < end && !is_data(s, row); row = next_row(s, row + 1)) {
+    for (row = found.start; row < end; row = next_row(s, row + 1)) {
         size_t filled = cf_grid_filled(s->grid, row, found.width);
+        if (is_data(s, row) &&
+            (2 * filled > found.width || row + 1 == end || !is_proven_header(s, row + 1)))
+            break;
         bool named = filled > 1 && 2 * filled > found.width && !is_labelled(s, row);
         if (named || (filled > 1 && !profile->typed) || is_proven_header(s, row))
             return filled > 1 ? row : found.start;
@@ -301,6 +304,7 @@ int cf_layout_find(const cf_grid *grid, const cf_source_options *options, cf_lay
     if (filled && out->first == filled && is_nameless_header(&s, filled - 1))
         out->first--;
     out->preamble = out->first > filled;
+    out->titled = out->first > s.top;
     cf_layout_read_header(grid, options, out);
     return 0;
 }

@@ -14,6 +14,7 @@ typedef struct cf_layout {
     uint32_t first; /* the header, or first row of data; the grid's count if there is none */
     uint32_t end;   /* of the run */
     bool preamble;  /* something above `first` is not blank */
+    bool titled;    /* nor a comment */
     bool headless;  /* `first` is data */
     bool numbered;  /* it is a header, of years or numbers */
     bool units;     /* the row below it gives units */

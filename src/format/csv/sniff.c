@@ -91,10 +91,10 @@ static void score(const cf_sniff *sniff, cf_sample *sample)
     /* One column whose name, or some of whose values, happen to hold the character. */
     if (grid->syntax.delimiter != sniff->usual.syntax.delimiter && sniff->header &&
         !sample->failure.code &&
-        (layout->preamble ? evenness < TITLED_EVENNESS : split == 1 && count > layout->first + 1))
+        (layout->titled ? evenness < TITLED_EVENNESS : split == 1 && count > layout->first + 1))
         return;
     /* To a delimiter that it lacks, a header looks like a title. */
-    if (layout->preamble)
+    if (layout->titled)
         evenness /= 2;
     sample->score = (uint64_t)(width == sniff->width) << 48 | (evenness + 1) << 40 |
                     (uint64_t)(even > 1 ? layout->profile.typed : 0) << 16 | width;
@@ -236,7 +236,7 @@ static int try_spaces(cf_sniff *sniff, cf_sample *out, cf_error *err)
     if (rc == 0 && (told || (gaps && !values && (even || typed)) || quoted || (even && numeric)))
         swap(out, &narrow);
     else
-        sniff->splittable = even && typed;
+        sniff->splittable = (gaps && !values) || (even && (typed || layout->profile.width > 2));
     cf_sample_free(&narrow);
     cf_sample_free(&wide);
     return rc;
@@ -316,6 +316,14 @@ static bool is_csv(const cf_sample *sample)
     return cf_cell_count(name, ',') || cf_cell_count(name, ';') || cf_cell_count(name, '|');
 }
 
+static bool has_apostrophes(const cf_sample *sample)
+{
+    if (sample->layout.first == cf_grid_count(&sample->grid))
+        return false;
+    cf_cell name = cf_grid_bare(&sample->grid, sample->layout.first, 0);
+    return !name.quoted && name.len > 2 && name.text[0] == '\'' && name.text[name.len - 1] == '\'';
+}
+
 void cf_sniff_report(const cf_sniff *sniff, const cf_sample *sample, cf_buf *report)
 {
     const cf_dialect *found = &sample->dialect, *usual = &sniff->usual;
@@ -328,13 +336,17 @@ void cf_sniff_report(const cf_sniff *sniff, const cf_sample *sample, cf_buf *rep
         cf_buf_printf(report, "guessed the delimiter: %s (--delimiter overrides)\n",
                       found->gap ? "spaces" : name);
     if (sniff->splittable)
-        cf_buf_printf(report, "read one column, which --delimiter spaces would split\n");
+        cf_buf_printf(
+            report,
+            "read one column, though spaces may part several (--delimiter spaces tries that)\n");
     if (sniff->options->format == CF_SOURCE_TSV && is_csv(sample))
         cf_buf_printf(report,
                       "found no tabs, so read one column, which --format csv would split\n");
     if (!found->trim && sniff->header &&
         sample->layout.profile.typed < sample->layout.profile.width && is_padded(sample, false))
         cf_buf_printf(report, "kept the spaces before strings (--trim drops them)\n");
+    if (sniff->header && has_apostrophes(sample))
+        cf_buf_printf(report, "kept the ' around names and cells (--quote \"'\" drops it)\n");
     if (found->trim != usual->trim)
         cf_buf_printf(report, "dropped the spaces around cells (--quote '\"' keeps them)\n");
     if (found->backslash != usual->backslash)

@@ -6,6 +6,7 @@
 #include <string_view>
 
 extern "C" {
+#include "codec/text/digits.h"
 #include "codec/text/text.h"
 #include "src/format/json/json_parser.h"
 }
@@ -21,10 +22,39 @@ using std::string_view;
 static_assert(simdjson::SIMDJSON_PADDING <= CF_SLACK, "simdjson reads past the text");
 /* A parser that one huge record made larger than this is not kept. */
 constexpr size_t kept_capacity = 4U << 20;
+constexpr size_t short_bytes = 32;
 
 bool is_digit(char byte)
 {
     return byte >= '0' && byte <= '9';
+}
+
+uint64_t word_at(const char *text)
+{
+    uint64_t word;
+
+    std::memcpy(&word, text, sizeof word);
+    return word;
+}
+
+/* Both scans read a word at a time, which the padding allows. */
+const char *past_digits(const char *at)
+{
+    for (;; at += 8)
+        if (uint64_t stops = cf_nondigits(word_at(at) ^ CF_ZERO_DIGITS))
+            return at + __builtin_ctzll(stops) / 8;
+}
+
+const char *next_quote_or_backslash(const char *at)
+{
+    constexpr uint64_t ones = 0x0101010101010101;
+
+    for (;; at += 8) {
+        uint64_t quotes = word_at(at) ^ '"' * ones, slashes = word_at(at) ^ '\\' * ones;
+        if (uint64_t found =
+                (((quotes - ones) & ~quotes) | ((slashes - ones) & ~slashes)) & ones << 7)
+            return at + __builtin_ctzll(found) / 8;
+    }
 }
 
 /* simdjson would check a number only while rounding it. */
@@ -36,8 +66,7 @@ bool is_number(string_view token)
     };
     auto digits = [&] {
         const char *start = at;
-        while (at < end && is_digit(*at))
-            at++;
+        at = past_digits(at);
         return at > start;
     };
 
@@ -57,7 +86,7 @@ struct walk {
     cf_buf *out;
     const char *last; /* token that was looked at */
 
-    void add(string_view text) const
+    [[gnu::always_inline]] void add(string_view text) const
     {
         if (out->cap - out->len > text.size()) {
             std::memcpy(out->data + out->len, text.data(), text.size());
@@ -65,6 +94,15 @@ struct walk {
         } else {
             cf_buf_add(out, text.data(), text.size());
         }
+    }
+
+    /* The input is padded too, and a copy of fixed size needs no branches. */
+    void add_token(string_view token) const
+    {
+        if (token.size() > short_bytes || out->cap - out->len <= short_bytes)
+            return add(token);
+        std::memcpy(out->data + out->len, token.data(), short_bytes);
+        out->len += token.size();
     }
 
     void add_quoted(string_view text) const
@@ -79,8 +117,8 @@ struct walk {
         od::raw_json_string raw;
         string_view text;
 
-        if (!std::memchr(token.data(), '\\', token.size())) {
-            add(token);
+        if (*next_quote_or_backslash(token.data() + 1) == '"') {
+            add_token(token);
             return value.get_raw_json_string().get(raw);
         }
         if (error_code error = value.get_string().get(text))
@@ -95,7 +133,7 @@ struct walk {
     error_code literal(string_view token, bool cell) const
     {
         if (is_number(token) || token == "true" || token == "false")
-            add(token);
+            add_token(token);
         else if (token == "null")
             add(cell ? "" : token);
         else if (token == "NaN" || token == "Infinity" || token == "-Infinity")
@@ -123,10 +161,8 @@ struct walk {
 
     static error_code key_of(od::field &field, string_view *key)
     {
-        const char *start = field.key().raw(), *end = start;
+        const char *start = field.key().raw(), *end = next_quote_or_backslash(start);
 
-        while (*end != '"' && *end != '\\')
-            end++;
         *key = string_view(start, static_cast<size_t>(end - start));
         return *end == '"' ? SUCCESS : field.unescaped_key().get(*key);
     }
