@@ -89,20 +89,13 @@ int cf_call_options(const void *given, void *options, size_t least, size_t size,
 int cf_call_store(const char *path, unsigned flags, cf_location *location, cf_store **out,
                   cf_error *err)
 {
-    int rc = cf_locate_dataset(path, location, err);
-
-    *out = NULL;
-    if (rc < 0)
-        return rc;
-    if (location->read_only && !(flags & CF_STORE_READ_ONLY))
-        return cf_fail(err, -EROFS, "%s is mounted read-only", path);
-    return cf_store_open(location->store, flags, CF_STORE_CACHE, out, err);
+    return cf_location_open(path, cf_locate_dataset, flags, CF_STORE_CACHE, location, out, err);
 }
 
 int cf_call_path(const cf_store *store, const char *dataset, char **out, cf_error *err)
 {
     cf_buf path = {0};
-    int rc = cf_buf_printf(&path, "%s/%s", cf_store_path(store), dataset);
+    int rc = cf_buf_printf(&path, "%s/%s", cf_remote_name(store), dataset);
 
     if (rc < 0)
         cf_buf_free(&path);

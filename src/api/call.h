@@ -2,7 +2,7 @@
 #ifndef CF_API_CALL_H
 #define CF_API_CALL_H
 #include "colfs.h"
-#include "src/locate/locate.h"
+#include "src/locate/open.h"
 #include "src/store/store.h"
 
 /* Turns the engine's result into the public one. */

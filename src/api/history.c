@@ -8,50 +8,61 @@
 #include "src/dataset/dataset.h"
 #include "src/dataset/versions.h"
 
-static int begin_at(cf_writing *call, const char *path, const colfs_write_options *options,
-                    const char *version, int64_t *number)
-{
-    int rc = cf_writing_begin(call, path, options);
+typedef struct request {
+    const char *version, *tag;
+    const char *const *columns;
+    size_t count;
+} request;
 
-    return rc < 0
-               ? rc
-               : cf_version_named(call->store, call->location.dataset, version, number, &call->err);
+static int restore(cf_writing *call, void *context)
+{
+    const request *given = context;
+    int64_t number;
+    int rc =
+        cf_version_named(call->store, call->location.dataset, given->version, &number, &call->err);
+
+    if (rc < 0)
+        return rc;
+    if (!given->columns)
+        return cf_change_restore(&call->change, number, NULL, &call->err);
+    return cf_change_restore_columns(&call->change, number, given->columns, given->count, NULL,
+                                     &call->err);
 }
 
 int colfs_restore(const char *path, const colfs_write_options *options, const char *version,
                   const char *const *columns, size_t count, colfs_error *error)
 {
-    cf_writing call = {0};
-    int64_t number = 0;
-    int rc = begin_at(&call, path, options, version, &number);
+    return cf_writing_call(path, options, restore, &(request){version, NULL, columns, count},
+                           error);
+}
 
-    if (rc == 0)
-        rc = columns
-                 ? cf_change_restore_columns(&call.change, number, columns, count, NULL, &call.err)
-                 : cf_change_restore(&call.change, number, NULL, &call.err);
-    return cf_writing_end(&call, rc, error);
+static int tag(cf_writing *call, void *context)
+{
+    const request *given = context;
+    int64_t number;
+    int rc =
+        cf_version_named(call->store, call->location.dataset, given->version, &number, &call->err);
+
+    if (rc < 0)
+        return rc;
+    return cf_change_tag(&call->change, given->tag, number, call->options.flags & COLFS_FORCE,
+                         &call->err);
 }
 
 int colfs_tag(const char *path, const colfs_write_options *options, const char *name,
               const char *version, colfs_error *error)
 {
-    cf_writing call = {0};
-    int64_t number = 0;
-    int rc = begin_at(&call, path, options, version, &number);
+    return cf_writing_call(path, options, tag, &(request){.version = version, .tag = name}, error);
+}
 
-    if (rc == 0)
-        rc = cf_change_tag(&call.change, name, number, call.options.flags & COLFS_FORCE, &call.err);
-    return cf_writing_end(&call, rc, error);
+static int untag(cf_writing *call, void *context)
+{
+    return cf_change_untag(&call->change, ((const request *)context)->tag, &call->err);
 }
 
 int colfs_untag(const char *path, const char *name, colfs_error *error)
 {
-    cf_writing call = {0};
-    int rc = cf_writing_begin(&call, path, NULL);
-
-    if (rc == 0)
-        rc = cf_change_untag(&call.change, name, &call.err);
-    return cf_writing_end(&call, rc, error);
+    return cf_writing_call(path, NULL, untag, &(request){.tag = name}, error);
 }
 
 typedef int (*describe_fn)(cf_store *store, const char *dataset, cf_buf *out, cf_error *err);

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "src/api/call.h"
+
 typedef struct shared_store {
     struct shared_store *next;
     cf_store *store;
@@ -45,14 +47,16 @@ static cf_store *find(const char *path)
 
 int cf_stores_acquire(const char *path, cf_location *location, cf_store **out, cf_error *err)
 {
-    int rc = cf_locate_dataset(path, location, err);
+    /* A bucket's mirror is brought up to date by opening it. */
+    bool local = !cf_is_address(path);
+    int rc = local ? cf_locate_dataset(path, location, err) : 0;
 
-    if ((*out = rc < 0 ? NULL : find(location->store)) || rc < 0)
+    if ((*out = rc == 0 && local ? find(location->store) : NULL) || rc < 0)
         return rc;
     shared_store *made = calloc(1, sizeof *made);
     if (!made)
         return cf_check(err, -ENOMEM);
-    if ((rc = cf_store_open(location->store, CF_STORE_READ_ONLY, CF_STORE_CACHE, out, err)) < 0) {
+    if ((rc = cf_call_store(path, CF_STORE_READ_ONLY, location, out, err)) < 0) {
         free(made);
         return rc;
     }

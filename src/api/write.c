@@ -4,17 +4,22 @@
 #include "src/api/ingest.h"
 #include "src/api/writing.h"
 #include "src/dataset/import.h"
+#include "src/keyed/batch_spool.h"
 
 /* A call that reads a stream, or stages rows. Zeroed, it is empty. */
 typedef struct table_call {
     cf_writing writing;
+    cf_import_spec spec;
     cf_reader *reader;
+    cf_batch_spool kept;
     cf_stage *stage;
+    const colfs_bytes *parts;
+    size_t part_count;
     cf_buf renames;
 } table_call;
 
 /* Fills in all but where the rows come from. */
-static int read_spec(cf_writing *call, cf_import_spec *out)
+static int read_spec(cf_writing *call, const colfs_write_options *given, cf_import_spec *out)
 {
     static const cf_write_mode modes[] = {[COLFS_CREATE] = CF_WRITE_CREATE,
                                           [COLFS_APPEND] = CF_WRITE_APPEND,
@@ -22,8 +27,11 @@ static int read_spec(cf_writing *call, cf_import_spec *out)
                                           [COLFS_MERGE] = CF_WRITE_MERGE,
                                           [COLFS_COLUMNS] = CF_WRITE_COLUMNS};
     const colfs_write_options *options = &call->options;
+    int rc = cf_writing_options(call, given);
     bool merge = options->mode == COLFS_MERGE;
 
+    if (rc < 0)
+        return rc;
     *out = (cf_import_spec){.mode = modes[options->mode],
                             .key = options->key,
                             .key_count = options->key_count,
@@ -40,26 +48,24 @@ static int read_spec(cf_writing *call, cf_import_spec *out)
     return out->replaced ? cf_api_rows_read(options->replace, &call->rows, &call->err) : 0;
 }
 
-/* The schema is read first, so that rows that cannot be stored leave no empty store behind. */
-static int open_rows(table_call *call, const char *path, struct ArrowArrayStream *rows,
-                     unsigned store_flags)
+/* This comes first, so that rows that cannot be stored leave no empty store behind. */
+static int open_rows(table_call *call, const char *path, struct ArrowArrayStream *rows)
 {
     cf_error *err = &call->writing.err;
     int rc = cf_ingest_open(rows, call->writing.options.renamed ? &call->renames : NULL,
                             &call->reader, err);
 
-    return rc < 0 ? cf_fail_in(err, rc, "%s", path)
-                  : cf_writing_open(&call->writing, path, store_flags);
+    return cf_fail_in(err, rc, "%s", path);
 }
 
 static int end(table_call *call, int rc, struct ArrowArrayStream *rows, colfs_error *error)
 {
     cf_writing *writing = &call->writing;
 
-    rc = cf_writing_commit(writing, rc);
     if (rc == 0)
         cf_call_tell(&call->renames, writing->options.renamed, writing->options.context);
     cf_stage_free(call->stage);
+    cf_batch_spool_free(&call->kept);
     cf_reader_close(call->reader);
     if (rows && rows->release)
         rows->release(rows);
@@ -67,26 +73,64 @@ static int end(table_call *call, int rc, struct ArrowArrayStream *rows, colfs_er
     return cf_writing_end(writing, rc, error);
 }
 
+static unsigned store_flags(const cf_import_spec *spec)
+{
+    return spec->mode == CF_WRITE_COLUMNS || spec->update_only ? 0 : CF_STORE_CREATE;
+}
+
+/* A stream can be read only once, so for a bucket its rows are kept for later attempts. */
+static int write_batches(cf_writing *writing, void *context)
+{
+    table_call *call = context;
+    cf_import_spec spec = call->spec;
+    cf_batch_replay replay;
+    int rc = 0;
+
+    spec.batches = call->reader;
+    spec.report = (const char *)call->renames.data;
+    if (cf_remote_is_checkout(writing->store)) {
+        bool first = !call->kept.store;
+        call->kept.store = writing->store;
+        if (first)
+            rc = cf_batch_spool_read(&call->kept, call->reader, &writing->err);
+        spec.batches = cf_batch_replay_start(&replay, &call->kept, 0, call->kept.schema.count);
+    }
+    return rc < 0 ? rc : cf_change_write_table(&writing->change, &spec, &writing->err);
+}
+
 int colfs_write(const char *path, const colfs_write_options *options, struct ArrowArrayStream *rows,
                 colfs_error *error)
 {
     table_call call = {0};
-    cf_import_spec spec = {0};
-    int rc = cf_writing_options(&call.writing, options);
+    int rc = read_spec(&call.writing, options, &call.spec);
 
-    if (rc == 0 && (rc = read_spec(&call.writing, &spec)) == 0)
-        rc = open_rows(&call, path, rows, spec.mode == CF_WRITE_COLUMNS ? 0 : CF_STORE_CREATE);
-    spec.batches = call.reader;
-    spec.report = (const char *)call.renames.data;
     if (rc == 0)
-        rc = cf_change_write_table(&call.writing.change, &spec, &call.writing.err);
+        rc = open_rows(&call, path, rows);
+    if (rc == 0)
+        rc = cf_writing_run(&call.writing, path, store_flags(&call.spec), write_batches, &call);
     return end(&call, rc, rows, error);
+}
+
+/* Workers write data files straight into the store, which a bucket's checkout cannot share. */
+static int refuse_bucket(const char *path, cf_error *err)
+{
+    if (!cf_is_address(path))
+        return 0;
+    return cf_fail(err, -ENOTSUP, "%s: write parts to a local store, and copy that to the bucket",
+                   path);
+}
+
+static int open_shared(cf_writing *call, const char *path, unsigned flags)
+{
+    int rc = refuse_bucket(path, &call->err);
+
+    return rc < 0 ? rc : cf_call_store(path, flags, &call->location, &call->store, &call->err);
 }
 
 int colfs_prepare(const char *path, char **worker_path, colfs_error *error)
 {
     cf_writing call = {0};
-    int rc = cf_writing_open(&call, path, CF_STORE_CREATE);
+    int rc = open_shared(&call, path, CF_STORE_CREATE);
 
     *worker_path = NULL;
     if (rc == 0)
@@ -117,7 +161,9 @@ int colfs_stage(const char *path, const colfs_write_options *options, struct Arr
 
     *part = NULL;
     if (rc == 0)
-        rc = open_rows(&call, path, rows, CF_STORE_FILES_ONLY);
+        rc = open_rows(&call, path, rows);
+    if (rc == 0)
+        rc = open_shared(&call.writing, path, CF_STORE_FILES_ONLY);
     if (rc == 0)
         rc = cf_stage_new(call.writing.store, 0, &call.stage, err);
     if (rc == 0)
@@ -128,36 +174,41 @@ int colfs_stage(const char *path, const colfs_write_options *options, struct Arr
     return end(&call, rc, rows, error);
 }
 
+static int write_parts(cf_writing *writing, void *context)
+{
+    table_call *call = context;
+    cf_error *err = &writing->err;
+    int rc = cf_stage_new(writing->store, 0, &call->stage, err);
+
+    for (size_t i = 0; rc == 0 && i < call->part_count; i++) {
+        rc = cf_stage_load(call->stage, cf_bytes_of(call->parts[i].data, call->parts[i].size), err);
+        cf_fail_in(err, rc, "%s: part %zu", writing->location.dataset, i + 1);
+    }
+    call->spec.staged = call->stage;
+    return rc < 0 ? rc : cf_change_write_table(&writing->change, &call->spec, err);
+}
+
 int colfs_commit(const char *path, const colfs_write_options *options, const colfs_bytes *parts,
                  size_t count, colfs_error *error)
 {
-    table_call call = {0};
+    table_call call = {.parts = parts, .part_count = count};
     cf_error *err = &call.writing.err;
-    cf_import_spec spec = {0};
-    int rc = cf_writing_options(&call.writing, options);
+    int rc = read_spec(&call.writing, options, &call.spec);
 
     if (rc == 0 && count == 0)
         rc = cf_fail(err, -EINVAL, "%s: a commit needs a part, if only an empty one", path);
-    if (rc == 0 && call.writing.options.mode > COLFS_OVERWRITE)
-        rc = cf_fail(err, -ENOTSUP, "%s: parts can only create, append or overwrite", path);
-    if (rc == 0 && (rc = read_spec(&call.writing, &spec)) == 0)
-        rc = cf_writing_open(&call.writing, path, 0);
-    if (rc == 0)
-        rc = cf_stage_new(call.writing.store, 0, &call.stage, err);
-    for (size_t i = 0; rc == 0 && i < count; i++) {
-        rc = cf_stage_load(call.stage, cf_bytes_of(parts[i].data, parts[i].size), err);
-        cf_fail_in(err, rc, "%s: part %zu", call.writing.location.dataset, i + 1);
-    }
-    spec.staged = call.stage;
-    if (rc == 0)
-        rc = cf_change_write_table(&call.writing.change, &spec, err);
+    if (rc == 0 && (call.writing.options.mode > COLFS_OVERWRITE || call.writing.options.blob_count))
+        rc = cf_fail(err, -ENOTSUP,
+                     "%s: parts can only create, append or overwrite, and hold no files", path);
+    if (rc == 0 && (rc = refuse_bucket(path, err)) == 0)
+        rc = cf_writing_run(&call.writing, path, 0, write_parts, &call);
     return end(&call, rc, NULL, error);
 }
 
 int colfs_discard(const char *path, const colfs_bytes *parts, size_t count, colfs_error *error)
 {
     cf_writing call = {0};
-    int rc = cf_writing_open(&call, path, CF_STORE_FILES_ONLY);
+    int rc = open_shared(&call, path, CF_STORE_FILES_ONLY);
 
     for (size_t i = 0; rc == 0 && i < count; i++)
         rc = cf_stage_discard(call.store, cf_bytes_of(parts[i].data, parts[i].size), &call.err);

@@ -3,7 +3,8 @@
 #include <errno.h>
 
 #define KNOWN_FLAGS                                                                                \
-    (COLFS_DRY_RUN | COLFS_STRICT | COLFS_UPDATE_ONLY | COLFS_REMOVE_MISSING | COLFS_FORCE)
+    (COLFS_DRY_RUN | COLFS_STRICT | COLFS_UPDATE_ONLY | COLFS_REMOVE_MISSING | COLFS_FORCE |       \
+     COLFS_LAZY)
 
 int cf_writing_options(cf_writing *call, const colfs_write_options *given)
 {
@@ -22,38 +23,37 @@ int cf_writing_options(cf_writing *call, const colfs_write_options *given)
     return 0;
 }
 
-int cf_writing_open(cf_writing *call, const char *path, unsigned flags)
+static int attempt(cf_writing *call, cf_writing_fn steps, void *context)
 {
     const colfs_write_options *options = &call->options;
-    bool dry_run = options->flags & COLFS_DRY_RUN;
 
-    if (dry_run || options->if_version || (options->flags & COLFS_STRICT))
-        flags &= ~(unsigned)CF_STORE_CREATE;
-    int rc = cf_call_store(path, flags, &call->location, &call->store, &call->err);
-    if (rc < 0)
-        return rc;
+    cf_buf_clear(&call->notes);
     call->change = cf_change_begin(call->store, call->location.dataset, CF_TXN_DURABLE);
-    call->pending = true;
     call->change.message = options->message;
-    call->change.dry_run = dry_run;
-    call->change.notes = options->note ? &call->notes : NULL;
+    call->change.dry_run = options->flags & COLFS_DRY_RUN;
+    call->change.notes = &call->notes;
     if (options->if_version)
         call->change.expect = (cf_expect){.version = options->if_version, .same = CF_SAME_VERSION};
-    return 0;
+    int rc = cf_change_commit(&call->change, steps(call, context), &call->err);
+    return rc < 0 ? rc : cf_remote_publish(call->store, NULL, &call->err);
 }
 
-int cf_writing_begin(cf_writing *call, const char *path, const colfs_write_options *given)
+int cf_writing_run(cf_writing *call, const char *path, unsigned flags, cf_writing_fn steps,
+                   void *context)
 {
-    int rc = cf_writing_options(call, given);
+    unsigned attempts = 0;
+    bool in_bucket;
+    int rc;
 
-    return rc < 0 ? rc : cf_writing_open(call, path, 0);
-}
-
-int cf_writing_commit(cf_writing *call, int rc)
-{
-    if (call->pending)
-        rc = cf_change_commit(&call->change, rc, &call->err);
-    call->pending = false;
+    if (call->options.if_version || (call->options.flags & (COLFS_DRY_RUN | COLFS_STRICT)))
+        flags &= ~(unsigned)CF_STORE_CREATE;
+    do {
+        cf_store_close(call->store);
+        if ((rc = cf_call_store(path, flags, &call->location, &call->store, &call->err)) < 0)
+            return rc;
+        in_bucket = cf_remote_is_checkout(call->store);
+        rc = attempt(call, steps, context);
+    } while (in_bucket && cf_remote_retry(rc, &attempts));
     return rc;
 }
 
@@ -62,7 +62,6 @@ int cf_writing_end(cf_writing *call, int rc, colfs_error *error)
     const cf_counts *counts = &call->change.counts;
     colfs_result *result = call->options.result;
 
-    rc = cf_writing_commit(call, rc);
     if (result)
         *result = rc < 0 ? (colfs_result){0}
                          : (colfs_result){call->change.version, counts->added, counts->changed,
@@ -73,4 +72,15 @@ int cf_writing_end(cf_writing *call, int rc, colfs_error *error)
     cf_api_rows_free(&call->rows);
     cf_buf_free(&call->notes);
     return cf_call_end(rc, &call->err, error);
+}
+
+int cf_writing_call(const char *path, const colfs_write_options *given, cf_writing_fn steps,
+                    void *context, colfs_error *error)
+{
+    cf_writing call = {0};
+    int rc = cf_writing_options(&call, given);
+
+    if (rc == 0)
+        rc = cf_writing_run(&call, path, 0, steps, context);
+    return cf_writing_end(&call, rc, error);
 }

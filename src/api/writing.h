@@ -11,19 +11,23 @@ typedef struct cf_writing {
     cf_location location;
     cf_store *store;
     cf_change change;
-    bool pending; /* the change has begun, and not ended */
     cf_buf notes;
     cf_error err;
 } cf_writing;
 
 /* `given` may be NULL. */
 int cf_writing_options(cf_writing *call, const colfs_write_options *given);
-/* Opens the store with cf_store_open's flags, and begins the change as the options say. */
-int cf_writing_open(cf_writing *call, const char *path, unsigned flags);
-/* Both of those, for a dataset that must exist. */
-int cf_writing_begin(cf_writing *call, const char *path, const colfs_write_options *given);
-/* Commits the change, if that is still to do, unless `rc` is a failure. Returns the outcome. */
-int cf_writing_commit(cf_writing *call, int rc);
-/* Commits so, tells the caller what happened, and frees. Returns the public result. */
+
+/* Takes the steps of call->change. It is called again whenever another writer reaches a bucket
+ * first. */
+typedef int (*cf_writing_fn)(cf_writing *call, void *context);
+
+/* Opens the store with cf_store_open's flags, and makes and commits one change. */
+int cf_writing_run(cf_writing *call, const char *path, unsigned flags, cf_writing_fn steps,
+                   void *context);
+/* Tells the caller what happened, and frees. Returns the public result. */
 int cf_writing_end(cf_writing *call, int rc, colfs_error *error);
+/* All three, for a dataset that must exist. */
+int cf_writing_call(const char *path, const colfs_write_options *given, cf_writing_fn steps,
+                    void *context, colfs_error *error);
 #endif

@@ -95,7 +95,8 @@ COLFS_API void colfs_set_interrupt(int (*interrupted)(void *context), void *cont
 /* One version of a dataset. It never changes, and vacuum spares it while it or a stream is open. */
 typedef struct colfs_dataset colfs_dataset;
 
-/* `path` is STORE/NAME or MNT/NAME. Version 0 is the newest. What is missing is ENOENT. */
+/* `path`, here and below, is STORE/NAME, MNT/NAME or s3://BUCKET/PREFIX/NAME. Version 0 is the
+ * newest. What is missing is ENOENT. */
 COLFS_API int colfs_open(const char *path, int64_t version, colfs_dataset **out,
                          colfs_error *error);
 /* The same by a VERSION: a number, a tag or @TIME, and NULL for the newest. Unless `id` is NULL, a
@@ -113,7 +114,7 @@ COLFS_API const char *colfs_path(const colfs_dataset *dataset);
 /* Without a list of columns, give the blob columns too. A blob column is large_binary. */
 #define COLFS_READ_BLOBS 1U
 /* Give each decimal column as float64. */
-#define COLFS_READ_FLOATS 2U
+#define COLFS_READ_FLOATS 4U
 
 /* The kinds of view, and what their text holds. */
 #define COLFS_WHERE 0U    /* a predicate, or ".or" between two */
@@ -194,7 +195,9 @@ COLFS_API void colfs_file_close(colfs_file *file); /* Accepts NULL. */
 #define COLFS_STRICT 2U  /* the dataset must exist, with these columns, and no type may change */
 #define COLFS_UPDATE_ONLY 4U    /* a merge refuses a key that is not stored */
 #define COLFS_REMOVE_MISSING 8U /* colfs_add removes the files that its source lacks */
-#define COLFS_FORCE 16U         /* colfs_tag moves a tag */
+#define COLFS_FORCE 16U /* colfs_tag moves a tag, and colfs_copy goes on top of a diverged target  \
+                         */
+#define COLFS_LAZY 32U  /* colfs_copy leaves the data where it is, to be fetched when it is read */
 
 /* What became of the rows, or for colfs_add of the files. */
 typedef struct colfs_result {
@@ -265,6 +268,11 @@ COLFS_API int colfs_untag(const char *path, const char *name, colfs_error *error
 COLFS_API int colfs_restore(const char *path, const colfs_write_options *options,
                             const char *version, const char *const *columns, size_t count,
                             colfs_error *error);
+
+/* Copies a dataset, or a whole store, as `colfs copy` does: with its history and tags, or else just
+ * one VERSION. The result's `added` counts the versions. A target that has diverged is EEXIST. */
+COLFS_API int colfs_copy(const char *source, const char *target, const colfs_write_options *options,
+                         const char *version, colfs_error *error);
 
 /* ---- Distributed work ----
  *

@@ -82,7 +82,7 @@ def test_a_refused_write_changes_nothing(store):
     not_text = pa.array([b"a", b"\xff"]).view(pa.string())
     for rows, kind, words in [
         (failing(), ZeroDivisionError, None),
-        ({"tags": [["a"]]}, colfs.InvalidError, "column tags: the nested type list"),
+        ({"gap": [pa.MonthDayNano([1, 2, 3])]}, colfs.InvalidError, "column gap: .*interval"),
         ({"s": not_text}, colfs.InvalidError, "column s: row 2"),
         ({"n": ["seven"]}, colfs.Error, "column n"),
         ([pa.record_batch({"n": [1]}), pa.record_batch({"n": ["a"]})], ValueError, "a batch has"),

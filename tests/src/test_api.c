@@ -239,6 +239,31 @@ static void any_thread_may_release_a_batch(void **state)
         assert_int_equal(pthread_join(threads[i], NULL), 0);
 }
 
+static void options_of_the_first_release_still_work(void **state)
+{
+    const char *where = "n.lt.5";
+    colfs_read_options options;
+    colfs_dataset *dataset;
+    uint64_t rows;
+
+    (void)state;
+    memset(&options, 0xff, sizeof options);
+    memset(&options, 0, offsetof(colfs_read_options, views));
+    options.size = 5 * sizeof(void *) + 2 * sizeof(uint32_t);
+    options.where = &where;
+    options.where_count = 1;
+    assert_int_equal(colfs_open(counted, 1, &dataset, NULL), 0);
+    assert_int_equal(colfs_count(dataset, &options, &rows, NULL), 0);
+    assert_int_equal(rows, 5);
+    colfs_close(dataset);
+
+    colfs_write_options write;
+    memset(&write, 0xff, sizeof write);
+    write.size = 3 * sizeof(void *) + 2 * sizeof(uint32_t);
+    write.mode = write.flags = 0;
+    assert_int_equal(colfs_tag(counted, &write, "first", "1", NULL), 0);
+}
+
 static void options_of_a_later_release_work_while_they_ask_for_nothing_new(void **state)
 {
     struct {
@@ -426,6 +451,7 @@ int main(void)
         cmocka_unit_test(released_buffers_are_decoded_into_again),
         cmocka_unit_test(a_column_that_was_moved_out_outlives_everything),
         cmocka_unit_test(any_thread_may_release_a_batch),
+        cmocka_unit_test(options_of_the_first_release_still_work),
         cmocka_unit_test(options_of_a_later_release_work_while_they_ask_for_nothing_new),
         cmocka_unit_test(take_gives_batches_of_the_size_asked_for),
         cmocka_unit_test(a_flawed_stream_is_refused_and_released),

@@ -6,7 +6,7 @@ from types import ModuleType
 from colfs._dataset import Dataset, open
 from colfs._edit import delete, update
 from colfs._errors import ConflictError, Error, ExistsError, InvalidError, NotFoundError, RangeError
-from colfs._history import log, restore, tag, tags, untag
+from colfs._history import copy, log, restore, tag, tags, untag
 from colfs._library import library_version
 from colfs._write import Result, write
 
@@ -20,6 +20,7 @@ __all__ = [
     "NotFoundError",
     "RangeError",
     "Result",
+    "copy",
     "delete",
     "log",
     "open",

@@ -1,9 +1,10 @@
-"""A dataset's versions and tags."""
+"""A dataset's versions and tags, and copies of them."""
 
 from typing import Any
 
 from colfs._library import (
     FORCE,
+    LAZY,
     PathLike,
     Strings,
     Version,
@@ -15,7 +16,7 @@ from colfs._library import (
     encode_version,
     write_options,
 )
-from colfs._write import Result, change
+from colfs._write import Result, change, result_of
 
 
 def log(path: PathLike) -> list[dict[str, Any]]:
@@ -48,3 +49,17 @@ def restore(
     """Bring back a version, or some of its columns, as a new one; else undo the last action."""
     options = write_options(message=message, if_version=if_version)
     return change("restore", path, options, encode_version(version), *encode_strings(columns))
+
+
+def copy(
+    source: PathLike,
+    target: PathLike,
+    *,
+    version: Version | None = None,
+    force: bool = False,
+    lazy: bool = False,
+) -> int:
+    """Copy a dataset or a store with its history, as `colfs copy` does. Counts the new versions."""
+    options = write_options(flags=force * FORCE | lazy * LAZY)
+    call("copy", encode_path(source), encode_path(target), options, encode_version(version))
+    return result_of(options).added

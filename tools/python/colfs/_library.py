@@ -25,10 +25,10 @@ Version = int | str | datetime.date
 # A kind of view, and its text.
 Stage = tuple[int, str]
 
-READ_BLOBS, READ_FLOATS = 1, 2
+READ_BLOBS, READ_FLOATS = 1, 4
 WHERE, WHERE_IN, RANGE, SAMPLE, NEAR, NEAREST = range(6)
 MODES = {"create": 0, "append": 1, "overwrite": 2, "merge": 3, "columns": 4}
-DRY_RUN, STRICT, UPDATE_ONLY, REMOVE_MISSING, FORCE = 1, 2, 4, 8, 16
+DRY_RUN, STRICT, UPDATE_ONLY, REMOVE_MISSING, FORCE, LAZY = 1, 2, 4, 8, 16, 32
 Note = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 Interrupted = ctypes.CFUNCTYPE(ctypes.c_int, c_void_p)
 
@@ -120,6 +120,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "tag": [*_WRITE, c_char_p, c_char_p],
     "untag": [c_char_p, c_char_p],
     "restore": [*_WRITE, c_char_p, POINTER(c_char_p), c_size_t],
+    "copy": [c_char_p, *_WRITE, c_char_p],
     "prepare": [c_char_p, POINTER(c_char_p)],
     "stage": [*_WRITE, c_void_p, POINTER(POINTER(Bytes))],
     "commit": [*_WRITE, POINTER(Bytes), c_size_t],
