@@ -111,6 +111,30 @@ int colfs_write(const char *path, const colfs_write_options *options, struct Arr
     return end(&call, rc, rows, error);
 }
 
+static int write_files(cf_writing *writing, void *spec)
+{
+    return cf_change_write_table(&writing->change, spec, &writing->err);
+}
+
+int colfs_import(const char *path, const colfs_write_options *options, const char *const *files,
+                 size_t count, colfs_error *error)
+{
+    cf_writing call = {0};
+    cf_file_listing listing = {0};
+    cf_import_spec spec = {0};
+    int rc = read_spec(&call, options, &spec);
+
+    if (rc == 0 && count == 0)
+        rc = cf_fail(&call.err, -EINVAL, "%s: an import needs a file", path);
+    if (rc == 0)
+        rc = cf_file_listing_make(files, count, &listing, &call.err);
+    spec.files = &listing;
+    if (rc == 0)
+        rc = cf_writing_run(&call, path, store_flags(&spec), write_files, &spec);
+    cf_file_listing_free(&listing);
+    return cf_writing_end(&call, rc, error);
+}
+
 /* Workers write data files straight into the store, which a bucket's checkout cannot share. */
 static int refuse_bucket(const char *path, cf_error *err)
 {

@@ -195,9 +195,10 @@ COLFS_API void colfs_file_close(colfs_file *file); /* Accepts NULL. */
 #define COLFS_STRICT 2U  /* the dataset must exist, with these columns, and no type may change */
 #define COLFS_UPDATE_ONLY 4U    /* a merge refuses a key that is not stored */
 #define COLFS_REMOVE_MISSING 8U /* colfs_add removes the files that its source lacks */
-#define COLFS_FORCE 16U /* colfs_tag moves a tag, and colfs_copy goes on top of a diverged target  \
-                         */
-#define COLFS_LAZY 32U  /* colfs_copy leaves the data where it is, to be fetched when it is read */
+#define COLFS_FORCE                                                                                \
+    16U                /* colfs_tag moves a tag, and colfs_copy goes on top of a diverged target   \
+                        */
+#define COLFS_LAZY 32U /* colfs_copy leaves the data where it is, to be fetched when it is read */
 
 /* What became of the rows, or for colfs_add of the files. */
 typedef struct colfs_result {
@@ -237,6 +238,10 @@ typedef struct colfs_write_options {
  * column are merged on `path`. */
 COLFS_API int colfs_write(const char *path, const colfs_write_options *options,
                           struct ArrowArrayStream *rows, colfs_error *error);
+/* The same from table files, or directories of them, in any mix of formats, as `colfs import` reads
+ * them. Names are changed where they must be, and `note` hears of that. */
+COLFS_API int colfs_import(const char *path, const colfs_write_options *options,
+                           const char *const *files, size_t count, colfs_error *error);
 
 /* These two take the rows that the predicates of `rows` choose, and need at least one. A predicate
  * that the stored values show to be a slip, such as city!='Oslo', is ENOENT. */
@@ -286,7 +291,8 @@ typedef struct colfs_bytes {
 
 /* Coordinator: cuts a scan into splits of about `rows` rows (0 is about a million), in row order.
  * There may be none. One colfs_free(*splits) frees them all. Splits do not hold vacuum off, so keep
- * the dataset open while they are read. A blob column is ENOTSUP. */
+ * the dataset open while they are read. A search is ENOTSUP. A split of blob columns ends at about
+ * 128 MiB of files, and can be read until a vacuum repacks them. */
 COLFS_API int colfs_split(colfs_dataset *dataset, const colfs_read_options *options, uint64_t rows,
                           colfs_bytes **splits, size_t *count, colfs_error *error);
 /* Either: for a planner, the most rows that a split can give, and about how many bytes they take in

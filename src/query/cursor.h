@@ -27,6 +27,7 @@ typedef struct cf_slice {
     size_t pages_cap;
     uint64_t position; /* of its first row; in a made-up block, that row's rank */
     bool made_up;
+    cf_bytes cells;                   /* in a split: where the kept rows' files lie */
     uint64_t untested;                /* the clauses that `keep` has yet to pass */
     uint64_t keep[CF_PAGE_ROWS / 64]; /* a bit for each row */
     cf_vector decoded;                /* all rows of one page */

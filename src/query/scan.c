@@ -188,7 +188,8 @@ int cf_scan_of_prefetch(const cf_plan *plan, cf_prefetch *prefetch, uint32_t bat
     self->plan = plan;
     self->prefetch = prefetch;
     self->batch_rows = CF_MIN(batch_rows, INT32_MAX);
-    self->has_blobs = cf_schema_has_blobs(&plan->columns);
+    /* A split's slices come with their cells. */
+    self->has_blobs = plan->snapshot && cf_schema_has_blobs(&plan->columns);
     self->wants_addresses = addresses;
     return 0;
 }

@@ -244,7 +244,13 @@ static int read_columns(cf_slice *slice, uint32_t count, cf_batch *batch, cf_err
     for (size_t i = 0; rc == 0 && i < batch->count; i++) {
         const cf_origin *origin = cf_plan_origin(slice->plan, i);
         bool is_field = cf_origin_is_field(origin);
-        rc = read_stored(slice, i, rows, count, is_field ? &stored : &batch->columns[i], err);
+        if (!slice->plan->snapshot && batch->columns[i].type.kind == CF_BLOB)
+            rc = fail_in_column(slice, i,
+                                cf_cells_read_described(slice->plan->store, &slice->cells, count,
+                                                        &batch->columns[i], err),
+                                err);
+        else
+            rc = read_stored(slice, i, rows, count, is_field ? &stored : &batch->columns[i], err);
         if (rc == 0 && is_field)
             rc = cf_check(err, cf_origin_extract(cf_plan_field(slice->plan, i), origin, &stored,
                                                  &batch->columns[i]));

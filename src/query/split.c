@@ -17,10 +17,12 @@
 
 #include "codec/page/page.h"
 #include "src/base/checksum.h"
+#include "src/blob/cells.h"
 #include "src/query/pick/pick.h"
-#include "src/query/prefetch.h"
+#include "src/query/plan.h"
 
-#define SPLIT_VERSION 2
+/* A split with files ends once it has this much of them, however few its rows. */
+#define SPLIT_BLOB_BYTES (128U << 20)
 
 static void put_text(cf_buf *out, const char *text)
 {
@@ -39,7 +41,7 @@ static void put_field(cf_buf *out, const cf_plan *plan, size_t page)
 
 static void put_plan(cf_buf *out, const cf_plan *plan, size_t predicates)
 {
-    cf_buf_byte(out, SPLIT_VERSION);
+    cf_buf_byte(out, CF_SPLIT_VERSION);
     put_text(out, plan->dataset);
     cf_buf_varint(out, plan->columns.count);
     for (size_t i = 0; i < plan->columns.count; i++)
@@ -81,7 +83,9 @@ static int put_slice(cf_buf *out, const cf_slice *slice, size_t predicates, cf_e
     cf_buf_varint(out, slice->untested);
     cf_buf_sized(out, slice->keep, kept == slice->rows ? 0 : cf_mask_words(slice->rows) * 8);
     for (size_t i = 0; rc == 0 && i < slice->plan->columns.count + predicates; i++) {
-        const cf_page_ref *page = &slice->pages[i];
+        static const cf_page_ref none;
+        bool is_blob = cf_plan_field(slice->plan, i)->type.kind == CF_BLOB;
+        const cf_page_ref *page = is_blob ? &none : &slice->pages[i];
         cf_buf_varint(out, page->held ? 0 : page->size);
         if (page->held) {
             rc = put_held_page(out, slice, i, err);
@@ -110,24 +114,112 @@ static void measure_slice(const cf_slice *slice, cf_split_size *size)
     }
 }
 
-static int emit_split(cf_buf *split, cf_split_size *size, cf_split_fn emit, void *context,
-                      cf_error *err)
-{
-    cf_buf_add(split, size, sizeof *size);
-    *size = (cf_split_size){0};
-    int rc = cf_check(err, cf_checksum_add(split, 0));
+typedef struct maker {
+    const cf_plan *plan;
+    size_t predicates; /* that the workers test */
+    uint64_t rows;     /* of a split */
+    cf_split_fn emit;
+    void *context;
+    cf_buf split;
+    cf_split_size size;
+    cf_vector paths, piece; /* of a block, and of the rows of it that make one slice */
+    cf_buf cells;
+    uint64_t sizes[CF_PAGE_ROWS], row_bytes[CF_PAGE_ROWS];
+} maker;
 
+static int emit_split(maker *self, cf_error *err)
+{
+    cf_buf_add(&self->split, &self->size, sizeof self->size);
+    int rc = cf_check(err, cf_checksum_add(&self->split, 0));
     if (rc == 0)
-        rc = emit(context, cf_bytes_of(split->data, split->len), err);
-    cf_buf_clear(split);
+        rc = self->emit(self->context, cf_bytes_of(self->split.data, self->split.len), err);
+    cf_buf_clear(&self->split);
+    self->size = (cf_split_size){0};
     return rc;
 }
 
-/* Testing a blob column takes the manifest, so then the maker of a split tests every predicate. */
+static bool is_held(const cf_slice *slice)
+{
+    for (size_t i = 0; i < cf_plan_pages(slice->plan); i++)
+        if (slice->pages[i].held)
+            return true;
+    return false;
+}
+
+/* Adds a slice whose files, if it has any, are described in `cells`. */
+static int add_slice(maker *self, const cf_slice *slice, cf_error *err)
+{
+    if (self->split.len == 0)
+        put_plan(&self->split, self->plan, self->predicates);
+    int rc = put_slice(&self->split, slice, self->predicates, err);
+    cf_buf_sized(&self->split, self->cells.data, self->cells.len);
+    measure_slice(slice, &self->size);
+    bool full = self->size.rows >= self->rows || is_held(slice) ||
+                (self->cells.len && self->size.bytes >= SPLIT_BLOB_BYTES);
+    return rc == 0 && full ? emit_split(self, err) : rc;
+}
+
+/* Reads a block's paths, and the size of each row's files. */
+static int measure_files(maker *self, const cf_slice *slice, cf_error *err)
+{
+    const cf_plan *plan = self->plan;
+    int rc = 0;
+
+    memset(self->row_bytes, 0, sizeof self->row_bytes);
+    for (size_t i = 0; rc == 0 && i < plan->columns.count; i++) {
+        if (plan->columns.fields[i].type.kind != CF_BLOB)
+            continue;
+        rc = cf_page_read(plan->store, &slice->pages[i], slice->rows, cf_plan_stored_type(plan, i),
+                          &self->paths, err);
+        if (rc == 0)
+            rc = cf_cells_sizes(plan->snapshot, plan->columns.fields[i].id, &self->paths,
+                                self->sizes, err);
+        for (uint32_t row = 0; rc == 0 && row < slice->rows; row++)
+            self->row_bytes[row] += self->sizes[row] == CF_CELL_NULL ? 0 : self->sizes[row];
+    }
+    return rc;
+}
+
+static int describe_files(maker *self, const uint32_t *rows, uint32_t count, cf_error *err)
+{
+    const cf_plan *plan = self->plan;
+
+    cf_buf_clear(&self->cells);
+    cf_vector_reset(&self->piece, self->paths.type);
+    int rc = cf_check(err, cf_vector_gather(&self->piece, &self->paths, rows, count));
+    for (size_t i = 0; rc == 0 && i < plan->columns.count; i++)
+        if (plan->columns.fields[i].type.kind == CF_BLOB)
+            rc = cf_cells_describe(plan->snapshot, plan->columns.fields[i].id, &self->piece,
+                                   &self->cells, &self->size.bytes, err);
+    return rc;
+}
+
+/* A block's files may be of any size, so it is cut into slices that each make one batch. */
+static int add_with_files(maker *self, cf_slice *slice, cf_error *err)
+{
+    uint32_t rows[CF_PAGE_ROWS], count = cf_slice_kept(slice, rows);
+    int rc = count ? measure_files(self, slice, err) : 0;
+
+    for (uint32_t first = 0, end = 0; rc == 0 && first < count; first = end) {
+        cf_slice_keep_none(slice);
+        for (uint64_t bytes = 0; end < count; end++) {
+            bytes += self->row_bytes[rows[end]];
+            if (end > first &&
+                (bytes > CF_BATCH_BYTES || self->size.rows + (end - first) >= self->rows))
+                break;
+            cf_slice_keep(slice, rows[end]);
+        }
+        if ((rc = describe_files(self, rows + first, end - first, err)) == 0)
+            rc = add_slice(self, slice, err);
+    }
+    return rc;
+}
+
+/* Files are found through the manifest, so then the maker of a split tests every predicate. */
 static size_t predicates_for_workers(const cf_plan *plan)
 {
-    for (size_t i = 0; i < plan->predicate_count; i++)
-        if (plan->predicates[i].field.type.kind == CF_BLOB)
+    for (size_t i = 0; i < cf_plan_pages(plan); i++)
+        if (cf_plan_field(plan, i)->type.kind == CF_BLOB)
             return 0;
     return plan->predicate_count;
 }
@@ -135,220 +227,34 @@ static size_t predicates_for_workers(const cf_plan *plan)
 int cf_view_split(cf_view *view, uint64_t rows, cf_split_fn emit, void *context, cf_error *err)
 {
     const cf_plan *plan = cf_view_plan(view);
-    size_t predicates = predicates_for_workers(plan);
-    uint64_t wanted = rows ? rows : CF_FRAGMENT_ROWS;
-    cf_split_size size = {0};
+    bool has_files = cf_schema_has_blobs(&plan->columns);
     cf_cursor *cursor;
     cf_slice slice = {0};
-    cf_buf split = {0};
 
-    if (cf_schema_has_blobs(&plan->columns))
-        return cf_fail(err, -ENOTSUP, "%s: a blob column cannot be read in splits", plan->dataset);
     if (cf_pick_is_ranked(plan->pick))
         return cf_fail(err, -ENOTSUP, "%s: a search cannot be read in splits", plan->dataset);
+    maker *self = calloc(1, sizeof *self);
+    if (!self)
+        return cf_check(err, -ENOMEM);
+    self->plan = plan;
+    self->predicates = predicates_for_workers(plan);
+    self->rows = rows ? rows : CF_FRAGMENT_ROWS;
+    self->emit = emit;
+    self->context = context;
     int rc = cf_cursor_open(view, 0, 0, &cursor, err);
     while (rc == 0 && (rc = cf_cursor_next(cursor, &slice, err)) > 0) {
-        if (split.len == 0)
-            put_plan(&split, plan, predicates);
-        rc = predicates ? 0 : cf_slice_filter(&slice, err);
+        rc = self->predicates ? 0 : cf_slice_filter(&slice, err);
         if (rc == 0)
-            rc = put_slice(&split, &slice, predicates, err);
-        measure_slice(&slice, &size);
-        if (rc == 0 && size.rows >= wanted)
-            rc = emit_split(&split, &size, emit, context, err);
+            rc = has_files ? add_with_files(self, &slice, err) : add_slice(self, &slice, err);
     }
-    if (rc == 0 && split.len)
-        rc = emit_split(&split, &size, emit, context, err);
-    cf_buf_free(&split);
+    if (rc == 0 && (self->split.len || self->split.failed))
+        rc = emit_split(self, err);
+    cf_buf_free(&self->split);
+    cf_buf_free(&self->cells);
+    cf_vector_free(&self->paths);
+    cf_vector_free(&self->piece);
+    free(self);
     cf_slice_free(&slice);
     cf_cursor_close(cursor);
     return rc;
-}
-
-typedef struct split_source {
-    cf_plan plan;
-    cf_buf bytes;
-    cf_bytes slices; /* those left */
-    cf_vector *held; /* one for each page of the last slice */
-} split_source;
-
-static int refuse(cf_error *err)
-{
-    return cf_fail(err, -EBADMSG, "the split is damaged, or was made by another release");
-}
-
-static bool get_field(cf_bytes *in, cf_field *column, cf_field *field, cf_origin *origin)
-{
-    char name[CF_NAME_MAX + 1] = "";
-
-    if (!cf_field_decode(in, column) || column->type.kind == CF_BLOB)
-        return false;
-    cf_bytes_text(in, name, sizeof name);
-    return cf_origin_find(&(cf_schema){.fields = column, .count = 1}, name[0] ? name : column->name,
-                          field, origin);
-}
-
-static int get_predicate(cf_bytes *in, cf_plan *plan, cf_error *err)
-{
-    cf_field column, field;
-    cf_origin origin;
-    bool sound = get_field(in, &column, &field, &origin);
-    cf_view_stage_kind kind = cf_bytes_byte(in) ? CF_VIEW_WHERE_IN : CF_VIEW_WHERE;
-    bool joined = cf_bytes_byte(in);
-    cf_bytes bytes = cf_bytes_sized(in);
-
-    if (!sound || in->failed)
-        return refuse(err);
-    char *text = strndup((const char *)bytes.at, bytes.left);
-    if (!text)
-        return cf_check(err, -ENOMEM);
-    int rc = cf_plan_add_predicate(plan, &(cf_schema){.fields = &column, .count = 1},
-                                   &(cf_view_stage){kind, text}, joined, err);
-    free(text);
-    return rc == -ENOENT ? refuse(err) : rc;
-}
-
-static int get_plan(cf_bytes *in, cf_plan *plan, cf_error *err)
-{
-    cf_field column, field;
-    cf_origin origin;
-    int rc = 0;
-
-    cf_bytes_byte(in);
-    cf_bytes_text(in, plan->dataset, sizeof plan->dataset);
-    for (uint64_t left = cf_bytes_bounded(in, CF_COLUMNS_MAX); rc == 0 && left; left--)
-        rc = get_field(in, &column, &field, &origin)
-                 ? cf_plan_add_column(plan, &field, &origin, err)
-                 : refuse(err);
-    uint64_t predicates = cf_bytes_bounded(in, in->left);
-    if (rc == 0)
-        rc = cf_plan_reserve(plan, predicates, err);
-    for (uint64_t i = 0; rc == 0 && i < predicates; i++)
-        rc = get_predicate(in, plan, err);
-    return rc == 0 && in->failed ? refuse(err) : rc;
-}
-
-static int decode_held(cf_bytes page, cf_type type, uint32_t rows, cf_vector *out)
-{
-    cf_page_info info;
-
-    if (cf_page_inspect(page.at, page.left, &info) < 0 || info.rows != rows ||
-        !cf_type_equal(info.type, type))
-        return -EBADMSG;
-    cf_page_coder *coder = cf_page_coder_new();
-    cf_vector_reset(out, type);
-    int rc = coder ? cf_vector_reserve(out, rows, info.bytes) : -ENOMEM;
-    if (rc == 0)
-        rc = cf_page_decode(coder, page.at, page.left, out);
-    cf_page_coder_free(coder);
-    return rc;
-}
-
-static int get_page(split_source *self, cf_slice *slice, size_t index)
-{
-    cf_bytes *in = &self->slices;
-    cf_page_ref *page = &slice->pages[index];
-
-    *page = (cf_page_ref){.size = (uint32_t)cf_bytes_bounded(in, UINT32_MAX)};
-    if (page->size) {
-        page->file = cf_bytes_varint(in);
-        page->offset = cf_bytes_bounded(in, INT64_MAX - UINT32_MAX);
-        page->skip = (uint32_t)cf_bytes_bounded(in, CF_PAGE_ROWS - slice->rows);
-        return 0;
-    }
-    cf_bytes bytes = cf_bytes_sized(in);
-    if (bytes.left == 0)
-        return 0;
-    /* An earlier slice may still be reading it. */
-    if (self->held[index].count)
-        return -EBADMSG;
-    page->held = &self->held[index];
-    return decode_held(bytes, cf_plan_stored_type(&self->plan, index), slice->rows,
-                       &self->held[index]);
-}
-
-static int next_of_split(void *context, cf_slice *slice, cf_error *err)
-{
-    split_source *self = context;
-    cf_bytes *in = &self->slices;
-
-    if (in->left == 0)
-        return 0;
-    uint32_t rows = (uint32_t)cf_bytes_bounded(in, CF_PAGE_ROWS);
-    int rc = cf_slice_reset(slice, &self->plan, rows, err);
-    if (rc < 0)
-        return rc;
-    slice->untested = cf_bytes_varint(in);
-    cf_bytes keep = cf_bytes_sized(in);
-    if (rows == 0 || (keep.left && keep.left != cf_mask_words(rows) * 8))
-        return refuse(err);
-    for (size_t i = 0; i < keep.left; i++)
-        ((uint8_t *)slice->keep)[i] &= keep.at[i];
-    for (size_t i = 0; rc == 0 && i < cf_plan_pages(&self->plan); i++)
-        rc = get_page(self, slice, i);
-    if (in->failed || rc == -EBADMSG)
-        return refuse(err);
-    return rc < 0 ? cf_check(err, rc) : 1;
-}
-
-static void close_split(void *context)
-{
-    split_source *self = context;
-
-    for (size_t i = 0; self->held && i < cf_plan_pages(&self->plan); i++)
-        cf_vector_free(&self->held[i]);
-    free(self->held);
-    cf_plan_release(&self->plan);
-    cf_buf_free(&self->bytes);
-    free(self);
-}
-
-/* Checks a split, and takes its size off its end. */
-static bool take_size(cf_bytes *split, cf_split_size *out)
-{
-    if (!cf_checksum_take(split) || split->left <= sizeof *out || split->at[0] != SPLIT_VERSION)
-        return false;
-    split->left -= sizeof *out;
-    memcpy(out, split->at + split->left, sizeof *out);
-    return true;
-}
-
-int cf_split_measure(cf_bytes split, cf_split_size *out, cf_error *err)
-{
-    return take_size(&split, out) ? 0 : refuse(err);
-}
-
-static int load_split(split_source *self, cf_bytes split, cf_error *err)
-{
-    cf_split_size size;
-
-    if (!take_size(&split, &size))
-        return refuse(err);
-    if (cf_buf_add(&self->bytes, split.at, split.left) < 0)
-        return cf_check(err, -ENOMEM);
-    self->slices = cf_bytes_of(self->bytes.data, split.left);
-    int rc = get_plan(&self->slices, &self->plan, err);
-    if (rc == 0 && !(self->held = calloc(cf_plan_pages(&self->plan) + 1, sizeof *self->held)))
-        rc = cf_check(err, -ENOMEM);
-    return rc;
-}
-
-int cf_split_open(cf_store *store, cf_bytes split, uint32_t batch_rows, cf_reader **out,
-                  cf_error *err)
-{
-    split_source *self = calloc(1, sizeof *self);
-    cf_prefetch *prefetch;
-
-    *out = NULL;
-    if (!self)
-        return cf_check(err, -ENOMEM);
-    self->plan.store = store;
-    int rc = load_split(self, split, err);
-    if (rc < 0) {
-        close_split(self);
-        return rc;
-    }
-    rc = cf_prefetch_open(&self->plan, (cf_slice_source){next_of_split, close_split, self},
-                          &prefetch, err);
-    return rc < 0 ? rc : cf_scan_of_prefetch(&self->plan, prefetch, batch_rows, false, out, err);
 }

@@ -164,6 +164,7 @@ const cf_command cf_scan_command = {
         {"blobs", .help = "include the files, in Arrow or Parquet"},
         {"excel", .help = "add a byte-order mark, and disarm formulas"},
         {"explain", .help = "tell standard error how many zones are read"},
+        CF_CACHE_OPTIONS,
     },
 };
 
@@ -185,5 +186,5 @@ const cf_command cf_log_command = {
     "List a dataset's versions",
     "The newest comes first. A dropped dataset keeps its log until a vacuum.",
     run_log,
-    {{"json", .help = "as a JSON array"}},
+    {{"json", .help = "as a JSON array"}, CF_CACHE_OPTIONS},
 };

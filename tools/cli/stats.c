@@ -57,5 +57,6 @@ const cf_command cf_stats_command = {
         CF_VIEW_OPTIONS,
         {"format", "F", .help = "table (default on a terminal), tsv or json"},
         {"json", .help = "as a JSON array"},
+        CF_CACHE_OPTIONS,
     },
 };

@@ -2,6 +2,7 @@
 #ifndef CF_CLI_VIEW_OPTIONS_H
 #define CF_CLI_VIEW_OPTIONS_H
 #include "src/query/view.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 
 /* Entries for a command's table of options. */

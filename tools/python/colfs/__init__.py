@@ -8,7 +8,7 @@ from colfs._edit import delete, update
 from colfs._errors import ConflictError, Error, ExistsError, InvalidError, NotFoundError, RangeError
 from colfs._history import copy, log, restore, tag, tags, untag
 from colfs._library import library_version
-from colfs._write import Result, write
+from colfs._write import Result, import_files, write
 
 __version__ = library_version()
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Result",
     "copy",
     "delete",
+    "import_files",
     "log",
     "open",
     "restore",

@@ -113,6 +113,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "split": [*_READ, c_uint64, POINTER(POINTER(Bytes)), POINTER(c_size_t)],
     "scan_split": [c_char_p, POINTER(ReadOptions), POINTER(Bytes), c_void_p],
     "write": [*_WRITE, c_void_p],
+    "import": [*_WRITE, POINTER(c_char_p), c_size_t],
     "delete": [*_WRITE, POINTER(ReadOptions)],
     "update": [*_WRITE, POINTER(ReadOptions), POINTER(Assignment), c_size_t],
     "log": [c_char_p, POINTER(c_char_p)],

@@ -2,8 +2,9 @@
 
 import ctypes
 import itertools
+import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
@@ -11,7 +12,6 @@ import pyarrow as pa
 from colfs._dataset import Dataset
 from colfs._errors import Error, invalid
 from colfs._library import (
-    DRY_RUN,
     STRICT,
     UPDATE_ONLY,
     ArrowStruct,
@@ -109,7 +109,7 @@ def call_with_rows(name: str, path: PathLike, options: object, data: Any, *more:
         raise
 
 
-def table_options(
+def _table_options(
     mode: Mode,
     key: Strings | None,
     replace: Strings | None,
@@ -118,9 +118,8 @@ def table_options(
     if_version: int | None,
     strict: bool,
     update_only: bool,
-    dry_run: bool,
 ) -> WriteOptions:
-    flags = strict * STRICT | update_only * UPDATE_ONLY | dry_run * DRY_RUN
+    flags = strict * STRICT | update_only * UPDATE_ONLY
     options = write_options(mode, message, if_version, flags)
     options.key, options.key_count = encode_strings(key)
     options.blobs, options.blob_count = encode_strings(blobs)
@@ -153,10 +152,30 @@ def write(
     A merge matches rows by `key`. An append first deletes the rows that the predicates in `replace`
     match. The columns in `blobs` are stored as files.
     """
-    options = table_options(
-        mode, key, replace, blobs, message, if_version, strict, update_only, dry_run=False
-    )
+    options = _table_options(mode, key, replace, blobs, message, if_version, strict, update_only)
     with warning_of_notes() as note:
         options.renamed = options.note = note
         call_with_rows("write", path, options, data)
     return Dataset(path, result_of(options).version)
+
+
+def import_files(
+    files: PathLike | Iterable[PathLike],
+    path: PathLike,
+    mode: Mode = "create",
+    *,
+    key: Strings | None = None,
+    replace: Strings | None = None,
+    blobs: Strings | None = None,
+    message: str | None = None,
+    if_version: int | None = None,
+    strict: bool = False,
+    update_only: bool = False,
+) -> Dataset:
+    """As `write`, from table files or directories of them. What was guessed is a warning."""
+    options = _table_options(mode, key, replace, blobs, message, if_version, strict, update_only)
+    names = [
+        encode_path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)
+    ]
+    made = change("import", path, options, (ctypes.c_char_p * len(names))(*names), len(names))
+    return Dataset(path, made.version)
