@@ -1,12 +1,12 @@
 /* A split is a plan and some slices. Numbers are varints, and texts have their length first.
  *
- *     split   version (a byte), dataset, column count, fields, predicate count, for each its field,
- * whether it is of lines, whether it is joined and its text, slices, its rows and its
- * bytes in 8 bytes each, and 8 bytes of XXH3
- * over all before them field   the stored column as in a stored schema, then the name of the field
- * (empty for none) slice   rows, untested clauses, kept rows (a bitmap; empty for all), a page for
- * each column and predicate page    size, then file, offset and skip; or size 0, then the page
- * itself (empty for nulls)
+ *     split      version (a byte), dataset, column count, fields, predicate count, predicates,
+ *                slices, its rows and its bytes (8 bytes each), and XXH3 of all that (8 bytes)
+ *     field      a column as in a stored schema, then COLUMN.FIELD (empty for the column itself)
+ *     predicate  a field, whether it is of lines, whether it is joined (a byte each), its text
+ *     slice      rows, untested clauses, kept rows (a bitmap; empty for all), a page for each
+ *                column and predicate, and where the kept rows' files lie
+ *     page       size, then file, offset and skip; or size 0, then the page (empty for nulls)
  *
  * Only the last slice may carry pages, which are the tail's. Splits are never stored. */
 #include "src/query/split.h"
