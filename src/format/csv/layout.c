@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "src/format/text/guess.h"
+
 /* How far into a run its header may lie. */
 #define PREAMBLE_ROWS 48
 
@@ -206,6 +208,18 @@ static bool is_commented_header(const search *s, uint32_t row, uint32_t width)
            !(prose && cf_grid_raw(s->grid, row, 1).text[0] == ' ');
 }
 
+/* Whether a comment such as #code has the width of some later row, in a table that is ragged. */
+static bool heads_ragged_rows(const search *s, uint32_t comment)
+{
+    cf_cell first = cf_grid_raw(s->grid, comment, 0);
+    uint32_t width = cf_grid_width(s->grid, comment), row = s->top;
+
+    while (row < s->count && cf_grid_width(s->grid, row) != width)
+        row = next_row(s, row + 1);
+    return row < s->count && width > s->layout->profile.width && first.len > 1 &&
+           !cf_is_any_of(first.text[1], " #");
+}
+
 /* Moves the table's start up to a comment that is its header, if it has no other. */
 static uint32_t take_commented_header(const search *s, uint32_t start)
 {
@@ -216,6 +230,8 @@ static uint32_t take_commented_header(const search *s, uint32_t start)
     while (row && (is_blank(s, row - 1) || (cf_grid_raw(s->grid, row - 1, 0).len == 1 &&
                                             cf_grid_width(s->grid, row - 1) == 1 && width > 1)))
         row--;
+    if (row && heads_ragged_rows(s, row - 1))
+        return row - 1;
     if (!row || !is_commented_header(s, row - 1, width))
         return start;
     /* Rows may start with a # too, and units may lie under a header. */
