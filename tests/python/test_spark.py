@@ -1,71 +1,27 @@
 """The Spark data source, on a cluster with real executor processes."""
 
 import json
-import os
-import sys
-from datetime import date, datetime, time, timezone
+from datetime import date, datetime, timezone
 from decimal import Decimal
 
 import colfs
 import pyarrow as pa
-import pyspark
 import pytest
 from arrow_tables import assert_same
 from harness import colfs as command
-from pyspark import TaskContext
-from pyspark.sql import SparkSession
 from pyspark.sql import datasource as filters
 from pyspark.sql.functions import expr
+from sparks import TYPED, failing, save, session
 
 ROWS = 2_000_000
 PUSHDOWN = "spark.sql.python.filterPushdown.enabled"
-TYPED = pa.table(
-    {
-        "b": [True, False, None],
-        "u8": pa.array([255, 0, None], pa.uint8()),
-        "u64": pa.array([2**64 - 1, 0, None], pa.uint64()),
-        "dec": pa.array([Decimal("-1.50"), Decimal("100"), None], pa.decimal128(7, 2)),
-        "f32": pa.array([0.1, float("inf"), None], pa.float32()),
-        "f64": [-0.0, float("nan"), None],
-        "day": [date(2024, 3, 1), date(1, 1, 1), None],
-        "clock": pa.array([time(12, 0, 5), time(0), None], pa.time32("s")),
-        "wall": pa.array(
-            [datetime(2024, 3, 1, 12), datetime(1969, 1, 1), None], pa.timestamp("ns")
-        ),
-        "at": pa.array([1709294400, 0, None], pa.timestamp("s", "Europe/Oslo")),
-        "s": ["a,b/%2C\\", "", None],
-        "bin": [b"\0\xff", b"", None],
-    }
-)
 
 
 @pytest.fixture(scope="module")
 def spark(tmp_path_factory):
-    scratch = tmp_path_factory.mktemp("spark")
-    os.environ.update(
-        PYSPARK_PYTHON=sys.executable,
-        SPARK_HOME=os.path.dirname(pyspark.__file__),
-        SPARK_LOCAL_IP="127.0.0.1",
-        SPARK_SCALA_VERSION="2.13",
-    )
-    # Short jobs end sooner without the optimizing compiler.
-    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-    session = (
-        SparkSession.builder.master("local-cluster[2,1,1024]")
-        .config("spark.ui.enabled", "false")
-        .config("spark.ui.showConsoleProgress", "false")
-        .config("spark.driver.extraJavaOptions", java)
-        .config("spark.executor.extraJavaOptions", java)
-        .config("spark.task.maxFailures", "2")
-        .config("spark.local.dir", str(scratch))
-        .config("spark.sql.warehouse.dir", str(scratch))
-        .config("spark.sql.session.timeZone", "Asia/Kolkata")
-        .config("spark.sql.shuffle.partitions", "2")
-        .getOrCreate()
-    )
-    session.dataSource.register(colfs.spark.ColfsDataSource)
-    yield session
-    session.stop()
+    with session(tmp_path_factory.mktemp("spark")) as made:
+        made.dataSource.register(colfs.spark.ColfsDataSource)
+        yield made
 
 
 def load(spark, path, allow=False, **options):
@@ -74,22 +30,6 @@ def load(spark, path, allow=False, **options):
     else:
         spark.conf.unset(PUSHDOWN)
     return spark.read.format("colfs").options(**options).load(str(path))
-
-
-def save(frame, path, mode="append"):
-    frame.write.format("colfs").mode(mode).save(str(path))
-
-
-def failing(frame, attempts):
-    """The last of four tasks fails so many times, after it has given its rows."""
-
-    def pass_on(batches):
-        yield from batches
-        task = TaskContext.get()
-        if task.partitionId() == 3 and task.attemptNumber() < attempts:
-            raise RuntimeError("this task fails")
-
-    return frame.mapInArrow(pass_on, frame.schema)
 
 
 def test_two_million_rows_are_written_filtered_and_summed(spark, store):
@@ -166,6 +106,20 @@ def test_one_frame_serves_queries_with_different_filters(spark, store):
     assert frame.filter("n < 3").count() == 3
     assert frame.count() == 10
     assert frame.filter("n < 3").union(frame.filter("n > 7")).union(frame).count() == 15
+
+
+def test_paths_are_uris_and_names_ignore_case(spark, store):
+    save(spark.range(1), f"file:{store.path}/t")
+    save(spark.range(1, 2).toDF("ID"), f"file://{store.path}/t")
+    assert colfs.open(store.path / "t").to_table() == pa.table({"id": [0, 1]})
+
+
+def test_spark_reads_a_mounted_parquet_file(spark, store, mnt):
+    table = {"f": [float("nan"), 1.0, None], "s": ["z" * 500, "a", None], "v": [[1], None, []]}
+    colfs.write(table, store.path / "t")
+    frame = spark.read.parquet(str(mnt / "t.parquet"))
+    assert [row.v for row in frame.filter("f > 5 and s > 'zz'").collect()] == [[1]]
+    assert [row.v for row in frame.collect()] == table["v"]
 
 
 def reader_of(path):

@@ -5,16 +5,36 @@ spark.read.format("colfs").load("store/trips")
 df.write.format("colfs").mode("append").save("store/trips")
 """
 
+import contextlib
+import os
+import re
+from typing import Any
+
+from pyspark.sql import SparkSession
 from pyspark.sql.datasource import DataSource
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StructField, StructType
 
 import colfs
+from colfs import distributed
 from colfs._errors import invalid
 from colfs.spark._reader import PushdownReader, Reader
 from colfs.spark._types import spark_schema
 from colfs.spark._writer import Writer
 
 __all__ = ["ColfsDataSource"]
+
+CASE_VARIABLE = "COLFS_SPARK_CASE_SENSITIVE"
+
+
+def _as_stored(name: str, dataset: colfs.Dataset) -> str:
+    """The dataset's spelling of a name, if Spark's setting for letter case lets it have another."""
+    stored = dataset.schema.names + dataset.blob_columns
+    if name in stored or os.environ.get(CASE_VARIABLE) == "true":
+        return name
+    alike = [other for other in stored if other.lower() == name.lower()]
+    if len(alike) > 1:
+        raise invalid(f"{name} matches several columns; set spark.sql.caseSensitive")
+    return alike[0] if alike else name
 
 
 class ColfsDataSource(DataSource):
@@ -26,12 +46,26 @@ class ColfsDataSource(DataSource):
 
     @classmethod
     def name(cls) -> str:
-        return "colfs"
+        """Spark asks this on the driver, as the source is registered."""
+        session = SparkSession.getActiveSession()
+        if not isinstance(session, SparkSession) or not hasattr(session, "_jsparkSession"):
+            return "colfs"
+        # The source itself runs in workers, which have no session to ask.
+        setting = session.conf.get("spark.sql.caseSensitive")
+        session.sparkContext.environment[CASE_VARIABLE] = str(setting).lower()
+        # Spark refuses two sources of one name. With the jar, `format("colfs")` is the jar's.
+        jvm: Any = session._jvm
+        has_jar = jvm.org.apache.spark.util.Utils.classIsLoadable("colfs.spark.ColfsSource")
+        return "colfs_python" if has_jar else "colfs"
 
     def schema(self) -> StructType:
         self._dataset = self._open()
         columns = self.options.get("columns")
-        names = None if columns is None else [name.strip() for name in columns.split(",")]
+        names = (
+            [_as_stored(name.strip(), self._dataset) for name in columns.split(",")]
+            if columns
+            else None
+        )
         return spark_schema(self._dataset.take([], names).schema if names else self._dataset.schema)
 
     def reader(self, schema: StructType) -> Reader:
@@ -47,15 +81,22 @@ class ColfsDataSource(DataSource):
         )
 
     def writer(self, schema: StructType, overwrite: bool) -> Writer:
+        if not overwrite:
+            with contextlib.suppress(colfs.NotFoundError):
+                dataset = colfs.open(distributed.prepare(self._path()))
+                schema = StructType(
+                    [StructField(_as_stored(f.name, dataset), f.dataType) for f in schema]
+                )
         return Writer(self._path(), schema, "overwrite" if overwrite else "append")
 
     def _path(self) -> str:
         path = self.options.get("path")
         if not path:
             raise invalid("name one dataset, as in load('STORE/NAME') or save('STORE/NAME')")
-        if "://" in path and not path.startswith("file://"):
+        path = re.sub(r"^file:(//(localhost)?(?=/))?", "", path)
+        if re.match(r"[a-zA-Z][\w+.-]*:/", path):
             raise invalid(f"{path} is not a path; the store must lie on a shared filesystem")
-        return path.removeprefix("file://")
+        return path
 
     def _number(self, option: str) -> int | None:
         text = self.options.get(option)
@@ -70,4 +111,4 @@ class ColfsDataSource(DataSource):
         return text.lower() == "true"
 
     def _open(self) -> colfs.Dataset:
-        return colfs.open(self._path(), self._number("version"))
+        return colfs.open(self._path(), self.options.get("version"))
