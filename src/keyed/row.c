@@ -108,3 +108,14 @@ int cf_row_describe(cf_bytes cells, const cf_schema *schema, cf_row_columns colu
     cf_vector_free(&cell);
     return rc < 0 ? rc : cf_buf_printf(out, "%s", columns.count > 1 ? ")" : "");
 }
+
+bool cf_row_has_null(cf_bytes cells)
+{
+    while (cells.left) {
+        size_t size = cf_bytes_varint(&cells);
+        if (size == 0)
+            return true;
+        cf_bytes_take(&cells, size - 1);
+    }
+    return false;
+}

@@ -30,17 +30,23 @@ int cf_call_begin(cf_call *call)
     return rc;
 }
 
+void cf_call_say_lines(const cf_call *call, const cf_buf *lines)
+{
+    for (const char *at = cf_buf_text(lines); *at;) {
+        size_t len = strcspn(at, "\n");
+        cf_say("%s: %.*s", call->location.dataset, (int)len, at);
+        at += len + (at[len] == '\n');
+    }
+}
+
 int cf_call_commit(cf_call *call, int rc)
 {
     rc = cf_change_commit(&call->change, rc, &call->err);
     if (rc == 0)
         rc = cf_remote_publish(call->store, NULL, &call->err);
     cf_progress_stop();
-    for (const char *at = cf_buf_text(&call->notes); rc >= 0 && *at;) {
-        size_t len = strcspn(at, "\n");
-        cf_say("%s: %.*s", call->location.dataset, (int)len, at);
-        at += len + (at[len] == '\n');
-    }
+    if (rc >= 0)
+        cf_call_say_lines(call, &call->notes);
     cf_buf_clear(&call->notes);
     return rc;
 }

@@ -55,7 +55,7 @@ struct cf_call {
 extern const cf_command cf_mount_command, cf_unmount_command, cf_errors_command, cf_import_command,
     cf_scan_command, cf_info_command, cf_log_command, cf_delete_command, cf_alter_command,
     cf_restore_command, cf_index_command, cf_compact_command, cf_vacuum_command, cf_verify_command,
-    cf_update_command, cf_tag_command;
+    cf_update_command, cf_tag_command, cf_diff_command;
 extern const cf_command cf_add_command __attribute__((weak)), cf_copy_command __attribute__((weak)),
     cf_stats_command __attribute__((weak));
 
@@ -93,6 +93,8 @@ int cf_call_open(cf_call *call, cf_locate_fn locate, unsigned flags);
 int cf_call_begin(cf_call *call);
 /* Ends it as cf_change_commit does, and passes its notes on to the user. */
 int cf_call_commit(cf_call *call, int rc);
+/* Says each line of some text, after the dataset's name. */
+void cf_call_say_lines(const cf_call *call, const cf_buf *lines);
 /* Says how many rows a committed change added, changed, removed and left. */
 void cf_call_say_counts(cf_call *call);
 /* The number of the version that a word names in the call's dataset; 0 for NULL. */

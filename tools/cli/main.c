@@ -15,11 +15,11 @@
 enum { SUCCESS, FAILURE, MISUSE };
 
 static const cf_command *const commands[] = {
-    &cf_mount_command,   &cf_unmount_command, &cf_import_command,  &cf_scan_command,
-    &cf_info_command,    &cf_log_command,     &cf_update_command,  &cf_delete_command,
-    &cf_tag_command,     &cf_alter_command,   &cf_restore_command, &cf_index_command,
-    &cf_compact_command, &cf_vacuum_command,  &cf_verify_command,  &cf_errors_command,
-    &cf_add_command,     &cf_copy_command,    &cf_stats_command,
+    &cf_mount_command,  &cf_unmount_command, &cf_import_command, &cf_scan_command,
+    &cf_info_command,   &cf_log_command,     &cf_update_command, &cf_delete_command,
+    &cf_tag_command,    &cf_diff_command,    &cf_alter_command,  &cf_restore_command,
+    &cf_index_command,  &cf_compact_command, &cf_vacuum_command, &cf_verify_command,
+    &cf_errors_command, &cf_add_command,     &cf_copy_command,   &cf_stats_command,
 };
 
 static void describe_all(cf_buf *out)
