@@ -6,6 +6,7 @@
 #include "src/dataset/versions.h"
 #include "src/diff/diff.h"
 #include "src/render/render.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/table.h"
 #include "tools/cli/terminal.h"
@@ -112,5 +113,6 @@ const cf_command cf_diff_command = {
         {"key", "A,B", .help = "match rows by these columns (with files: path)"},
         {"summary", .help = "print only the counts and the changes of schema"},
         {"format", "F", .help = "csv (default), tsv, jsonl, arrow, parquet, text or table"},
+        CF_CACHE_OPTIONS,
     },
 };

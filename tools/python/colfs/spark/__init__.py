@@ -74,6 +74,7 @@ class ColfsDataSource(DataSource):
         return (PushdownReader if self._flag("pushdown") else Reader)(
             dataset.path,
             dataset.version,
+            dataset.version_id,
             schema,
             where,
             split_rows=self._number("split_rows"),

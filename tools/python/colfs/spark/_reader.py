@@ -22,13 +22,17 @@ class Reader(DataSourceReader):
 
     path: str
     version: int
+    version_id: str
     schema: StructType
     where: list[str]
     split_rows: int | None
     batch_size: int | None
 
+    def _open(self) -> colfs.Dataset:
+        return colfs.Dataset(self.path, self.version, version_id=self.version_id)
+
     def partitions(self) -> list[InputPartition]:
-        dataset = colfs.open(self.path, self.version)
+        dataset = self._open()
         splits = distributed.split(dataset, self.schema.names, self.where, self.split_rows)
         return [InputPartition(split) for split in splits]
 
@@ -48,7 +52,7 @@ class PushdownReader(Reader):
     """
 
     def pushFilters(self, filters: list[Filter]) -> Iterable[Filter]:
-        dataset = colfs.open(self.path, self.version)
+        dataset = self._open()
         names = dataset.schema.names + dataset.blob_columns
         # A time is read as a string, and a given schema may cast. Neither compares as stored.
         stored = spark_schema(pa.schema(f for f in dataset.schema if not pa.types.is_time(f.type)))
