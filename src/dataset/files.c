@@ -10,7 +10,6 @@
 #include "src/blob/content.h"
 #include "src/files/file_rows.h"
 #include "src/files/paths.h"
-#include "src/table/write/modify.h"
 
 #define PERMISSIONS 07777U
 
@@ -29,16 +28,6 @@ typedef struct step {
 static int refuse(const step *c, int code, const char *path)
 {
     return cf_fail(c->err, code, "\"%s\": %s", path, strerror(-code));
-}
-
-static int find_column(const cf_snapshot *snapshot, const char *name, const cf_field **out,
-                       cf_error *err)
-{
-    int rc = cf_snapshot_field(snapshot, name, out, err);
-
-    if (rc == 0 && (*out)->type.kind != CF_BLOB)
-        return cf_fail(err, -ENOTDIR, "%s is not a blob column", name);
-    return rc;
 }
 
 static int begin_txn(step *c, unsigned flags)
@@ -60,7 +49,7 @@ static int begin(step *c, const char *path, unsigned flags)
     if (rc == 0)
         rc = begin_txn(c, flags);
     if (rc == 0)
-        rc = find_column(c->draft, c->name, &field, c->err);
+        rc = cf_blob_column_find(c->draft, c->name, &field, c->err);
     if (rc == 0)
         c->column = field->id;
     return rc;
@@ -114,24 +103,6 @@ static int touch_parent(const step *c, const char *path)
     return cf_entry_touch_parent(c->draft, c->column, path, c->err);
 }
 
-static int add_column(step *c, uint32_t mode)
-{
-    cf_field field = {.type = {.kind = CF_BLOB}, .delta_depth = CF_DELTA_DEPTH};
-    const cf_schema *schema = cf_txn_schema(c->txn);
-    const char *name = c->name;
-
-    if (strcmp(name, CF_PATH_COLUMN) == 0)
-        return cf_fail(c->err, -EINVAL,
-                       "a blob column cannot be called path: that names its files");
-    if (cf_schema_find(schema, name))
-        return cf_fail(c->err, -EEXIST, "there is a column %s already", name);
-    snprintf(field.name, sizeof field.name, "%s", name);
-    int rc = cf_file_rows_need_paths(&c->file_rows, c->err);
-    if (rc == 0)
-        rc = cf_column_add(c->txn, &field, SIZE_MAX, &c->column, c->err);
-    return rc < 0 ? rc : put_directory(c, "", mode, NULL);
-}
-
 int cf_change_add_blob_column(cf_change *change, const char *column, uint32_t mode, cf_error *err)
 {
     step c = {.change = change, .name = column, .err = err};
@@ -140,25 +111,8 @@ int cf_change_add_blob_column(cf_change *change, const char *column, uint32_t mo
     if (rc == 0)
         rc = begin_txn(&c, 0);
     if (rc == 0)
-        rc = add_column(&c, mode);
+        rc = cf_blob_column_add(c.txn, column, mode & PERMISSIONS, &c.column, err);
     return finish(&c, rc, CF_OP_WRITE_COLUMN, "", NULL);
-}
-
-/* The file of the last row, which a new row will follow. */
-static int find_neighbour(cf_snapshot *snapshot, uint32_t column, cf_entry *out, cf_error *err)
-{
-    const cf_version *version = cf_snapshot_version(snapshot);
-    const cf_field *paths = cf_path_field(snapshot);
-    cf_vector cell = {0};
-    cf_path path;
-
-    if (!paths || version->end == version->sealed)
-        return 0;
-    int rc = cf_rows_get(snapshot, paths, version->end - 1, &cell, err);
-    if (rc == 0 && cf_path_of_cell(&cell, 0, &path))
-        rc = cf_entry_find(snapshot, column, path.text, out, err);
-    cf_vector_free(&cell);
-    return rc;
 }
 
 static int find_hints(const cf_change *change, const char *column, const char *path,
@@ -174,11 +128,11 @@ static int find_hints(const cf_change *change, const char *column, const char *p
     else
         rc = cf_snapshot_open(change->store, change->dataset, 0, &snapshot, err);
     if (rc == 0)
-        rc = find_column(snapshot, column, &field, err);
+        rc = cf_blob_column_find(snapshot, column, &field, err);
     if (rc == 0)
         rc = cf_entry_find(snapshot, field->id, path, &previous, err);
     if (rc == 0 && field->delta_depth > 0)
-        rc = find_neighbour(snapshot, field->id, &neighbour, err);
+        rc = cf_file_of_last_row(snapshot, field->id, &neighbour, err);
     if (rc >= 0)
         *out = (cf_content_hints){previous.content, neighbour.content, field->delta_depth};
     cf_snapshot_close(snapshot);

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
+#include "src/base/io.h"
 #include "src/files/paths.h"
 #include "src/format/report.h"
 #include "src/table/write/modify.h"
@@ -61,6 +63,55 @@ int cf_file_rows_need_paths(cf_file_rows *file_rows, cf_error *err)
         return add_path_column(file_rows, err);
     field->leaving = false;
     return 0;
+}
+
+int cf_blob_column_check(const char *name, cf_error *err)
+{
+    if (strcmp(name, CF_PATH_COLUMN) == 0)
+        return cf_fail(err, -EINVAL, "a blob column cannot be called path: that names its files");
+    return cf_name_check("column", name, err);
+}
+
+int cf_blob_column_find(const cf_snapshot *snapshot, const char *name, const cf_field **out,
+                        cf_error *err)
+{
+    int rc = cf_snapshot_field(snapshot, name, out, err);
+
+    if (rc == 0 && (*out)->type.kind != CF_BLOB)
+        return cf_fail(err, -ENOTDIR, "%s is not a blob column", name);
+    return rc;
+}
+
+int cf_blob_column_add(cf_txn *txn, const char *name, uint32_t permissions, uint32_t *id,
+                       cf_error *err)
+{
+    cf_field field = {.type = {.kind = CF_BLOB}, .delta_depth = CF_DELTA_DEPTH};
+    cf_entry root = {.mode = S_IFDIR | permissions, .mtime = cf_now()};
+    cf_file_rows file_rows = cf_file_rows_of(txn);
+    int rc = cf_blob_column_check(name, err);
+
+    if (rc == 0 && cf_schema_find(cf_txn_schema(txn), name))
+        return cf_fail(err, -EEXIST, "there is a column %s already", name);
+    snprintf(field.name, sizeof field.name, "%s", name);
+    if (rc == 0 && (rc = cf_file_rows_need_paths(&file_rows, err)) == 0)
+        rc = cf_column_add(txn, &field, SIZE_MAX, id, err);
+    return rc < 0 ? rc : cf_entry_put(file_rows.draft, *id, "", &root, err);
+}
+
+int cf_file_of_last_row(cf_snapshot *snapshot, uint32_t column, cf_entry *out, cf_error *err)
+{
+    const cf_version *version = cf_snapshot_version(snapshot);
+    const cf_field *paths = cf_path_field(snapshot);
+    cf_vector cell = {0};
+    cf_path path;
+
+    if (!paths || version->end == 0)
+        return 0;
+    int rc = cf_rows_get(snapshot, paths, version->end - 1, &cell, err);
+    if (rc == 0 && cf_path_of_cell(&cell, 0, &path))
+        rc = cf_entry_find(snapshot, column, path.text, out, err);
+    cf_vector_free(&cell);
+    return rc == -EIO ? 0 : rc;
 }
 
 int cf_file_rows_refuse(const cf_file_rows *file_rows, const char *unit, uint64_t number,

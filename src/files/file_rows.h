@@ -1,6 +1,6 @@
 /* The rows of files: what happens to a row when a file comes, goes or moves.
  *
- * A set of file rows works in one transaction, and keeps the `path` column and the path index
+ * A cf_file_rows works in one transaction, and keeps the `path` column and the path index
  * alike. Change the entries first: the rules ask which files there are afterwards. */
 #ifndef CF_FILES_FILE_ROWS_H
 #define CF_FILES_FILE_ROWS_H
@@ -39,6 +39,18 @@ void cf_file_rows_free(cf_file_rows *file_rows);
 const cf_field *cf_path_field(const cf_snapshot *snapshot);
 /* Adds `path` before the first blob column if it is missing, and calls off its removal. */
 int cf_file_rows_need_paths(cf_file_rows *file_rows, cf_error *err);
+
+/* Refuses a name that no blob column can have. */
+int cf_blob_column_check(const char *name, cf_error *err);
+/* A column of another kind is -ENOTDIR. */
+int cf_blob_column_find(const cf_snapshot *snapshot, const char *name, const cf_field **out,
+                        cf_error *err);
+/* Adds one with its root, and `path` before it if that is missing. */
+int cf_blob_column_add(cf_txn *txn, const char *name, uint32_t permissions, uint32_t *id,
+                       cf_error *err);
+/* The file of the last row, which a new row will follow. Returns 1, 0 if there is none, or -errno.
+ */
+int cf_file_of_last_row(cf_snapshot *snapshot, uint32_t column, cf_entry *out, cf_error *err);
 
 /* A path has gained a file. It keeps the row it has, regains `former`, or gets a new one. */
 int cf_file_rows_enter(cf_file_rows *file_rows, const char *path, cf_former_row former,

@@ -20,7 +20,9 @@ typedef struct merge {
     const cf_schema *schema; /* the table's */
     size_t key;              /* the position of `path` in it */
     uint32_t *columns;       /* the dataset's id for each of its columns */
-    uint64_t end, rows, added, unmatched;
+    uint64_t end, rows, added, changed, unmatched;
+    cf_packed_reader index;
+    cf_buf finders; /* of the blob columns */
     cf_excerpt first_unmatched;
     cf_batch batch;
     cf_vector cast;
@@ -69,6 +71,19 @@ static int encode_row(merge *m, uint32_t row, cf_bytes path, cf_error *err)
     return cf_check(err, m->record.failed ? -ENOMEM : 0);
 }
 
+/* Returns 1, 0 or -errno. */
+static int has_file(merge *m, cf_bytes path, cf_error *err)
+{
+    cf_item_finder *finders = (cf_item_finder *)m->finders.data;
+    cf_entry entry;
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < m->finders.len / sizeof *finders; i++)
+        if ((rc = cf_entry_finder_find(&finders[i], path, &entry, err)) == 1)
+            rc = !S_ISDIR(entry.mode);
+    return rc;
+}
+
 static int collect_row(merge *m, const cf_vector *paths, uint32_t row, cf_error *err)
 {
     uint64_t address = 0;
@@ -79,11 +94,11 @@ static int collect_row(merge *m, const cf_vector *paths, uint32_t row, cf_error 
     path.at = cf_vector_at(paths, row, &path.left);
     if (!cf_path_of_cell(paths, row, &name))
         return cf_file_rows_refuse(&m->file_rows, "row", m->rows, path, err);
-    int rc = cf_path_index_get(m->file_rows.index, path, &address, err);
+    int rc = cf_path_index_find(&m->index, path, &address, err);
     if (rc == 0)
         address = m->end + m->added++;
     else if (rc == 1)
-        rc = cf_file_rows_has_file(&m->file_rows, name.text, err);
+        rc = has_file(m, path, err);
     if (rc == 0 && m->unmatched++ == 0)
         m->first_unmatched = cf_excerpt_of(path.at, path.left);
     if (rc >= 0)
@@ -119,6 +134,25 @@ static int collect(merge *m, cf_reader *rows, cf_error *err)
         m->schema = rows->schema;
         rc = got == CF_READ_RESTART ? start(m, err) : collect_batch(m, err);
     }
+    return rc;
+}
+
+/* The same, with readers of the index and the entries for as long as nothing changes. */
+static int look_up(merge *m, cf_reader *rows, cf_error *err)
+{
+    const cf_schema *schema = cf_snapshot_schema(m->file_rows.draft);
+
+    m->index.table = cf_path_index_table(m->file_rows.index);
+    for (size_t i = 0; i < schema->count; i++) {
+        cf_item_finder finder = cf_entry_finder(m->file_rows.draft, schema->fields[i].id);
+        if (schema->fields[i].type.kind == CF_BLOB)
+            cf_buf_add(&m->finders, &finder, sizeof finder);
+    }
+    int rc = m->finders.failed ? cf_check(err, -ENOMEM) : collect(m, rows, err);
+    for (size_t i = 0; i < m->finders.len / sizeof(cf_item_finder); i++)
+        cf_item_finder_free((cf_item_finder *)m->finders.data + i);
+    cf_buf_free(&m->finders);
+    cf_packed_reader_free(&m->index);
     return rc;
 }
 
@@ -198,12 +232,16 @@ static int decode(merge *m, const cf_sorted *group, uint32_t first, uint32_t end
 
 static int update_rows(merge *m, const cf_sorted *group, uint32_t count, cf_error *err)
 {
-    int rc = decode(m, group, 0, count, err);
+    uint8_t *changed = calloc(count / 8 + 1, 1);
+    int rc = changed ? decode(m, group, 0, count, err) : cf_check(err, -ENOMEM);
 
     for (size_t i = 0; rc == 0 && i < m->batch.count; i++)
         if (i != m->key)
-            rc = cf_rows_update(m->file_rows.txn, m->columns[i], group->addresses,
-                                &m->batch.columns[i], err);
+            rc = cf_rows_set(m->file_rows.txn, m->columns[i], group->addresses,
+                             &m->batch.columns[i], changed, err);
+    for (uint32_t row = 0; rc == 0 && row < count; row++)
+        m->changed += cf_bit_get(changed, row);
+    free(changed);
     return rc;
 }
 
@@ -234,6 +272,12 @@ static int report_unmatched(const merge *m, cf_buf *report, cf_error *err)
 
 int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_error *err)
 {
+    return cf_merge_on_path(txn, rows, merged, &(uint64_t){0}, report, err);
+}
+
+int cf_merge_on_path(cf_txn *txn, cf_reader *rows, uint64_t *merged, uint64_t *changed,
+                     cf_buf *report, cf_error *err)
+{
     merge m = {.file_rows = cf_file_rows_of(txn), .schema = rows->schema};
 
     m.sorter.store = cf_snapshot_store(m.file_rows.draft);
@@ -242,7 +286,7 @@ int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_
         rc = cf_file_rows_need_paths(&m.file_rows, err);
     m.end = cf_snapshot_version(m.file_rows.draft)->end;
     if (rc == 0)
-        rc = collect(&m, rows, err);
+        rc = look_up(&m, rows, err);
     if (rc == 0)
         rc = match_columns(&m, err);
     if (rc == 0)
@@ -250,6 +294,7 @@ int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_
     if (rc == 0)
         rc = report_unmatched(&m, report, err);
     *merged = m.rows;
+    *changed = m.changed;
     free(m.columns);
     cf_buf_free(&m.record);
     cf_vector_free(&m.cast);

@@ -21,8 +21,9 @@ typedef struct pass {
     cf_sorter surplus; /* rows that a copy has twice */
     uint64_t first;    /* the first of them */
     bool found;
-    /* While the index is built. */
-    cf_idset hashes;
+    const cf_idset *released;
+    cf_idset kept; /* the hashes of paths, or addresses plus 1 */
+    cf_buf doomed; /* of addresses */
     cf_packed_batch batch;
     cf_packed_reader index;
 } pass;
@@ -89,7 +90,7 @@ static int index_path(pass *p, const cf_vector *paths, uint32_t row, uint64_t ad
     if (cf_vector_is_null(paths, row))
         return 0;
     path.at = cf_vector_at(paths, row, &path.left);
-    int is_new = cf_check(err, cf_idset_add(&p->hashes, XXH3_64bits(path.at, path.left)));
+    int is_new = cf_check(err, cf_idset_add(&p->kept, XXH3_64bits(path.at, path.left)));
     int rc = CF_MIN(is_new, 0);
     if (is_new == 0 || p->batch.rows.len >= BATCH_BYTES)
         rc = cf_packed_write(p->index.table, &p->batch, err);
@@ -129,7 +130,7 @@ static int rebuild(cf_txn *txn, cf_error *err)
     p.index.table = cf_path_index_table(p.file_rows.index);
     if (rc == 0 && paths && (rc = each_row(&p, CF_PATH_COLUMN, 0, index_path, err)) == 0)
         rc = cf_packed_write(p.index.table, &p.batch, err);
-    cf_idset_free(&p.hashes);
+    cf_idset_free(&p.kept);
     cf_packed_batch_free(&p.batch);
     if (rc == 0)
         rc = each_entry(&p, check_has_row, err);
@@ -308,14 +309,65 @@ int cf_paths_delete_rows(cf_txn *txn, const uint64_t *addresses, size_t count, c
     return rc < 0 ? rc : cf_rows_delete(txn, addresses, count, err);
 }
 
-static int release_row(void *context, const char *path, const cf_entry *entry, cf_error *err)
+int cf_paths_note_row(cf_packed_reader *index, const char *path, cf_idset *rows, cf_error *err)
+{
+    uint64_t address = 0;
+    int rc = cf_path_index_find(index, cf_bytes_of(path, strlen(path)), &address, err);
+
+    if (rc == 0)
+        return cf_fail(err, -EIO, "the path index is damaged: it lacks \"%s\"", path);
+    return rc < 0 ? rc : cf_idset_add(rows, address + 1) < 0 ? cf_check(err, -ENOMEM) : 0;
+}
+
+static int keep_if_valued(pass *p, const cf_vector *values, uint32_t row, uint64_t address,
+                          cf_error *err)
+{
+    if (cf_vector_is_null(values, row) || !cf_idset_has(p->released, address + 1))
+        return 0;
+    return cf_idset_add(&p->kept, address + 1) < 0 ? cf_check(err, -ENOMEM)
+                                                   : p->kept.count == p->released->count;
+}
+
+static int release_if_bare(pass *p, const cf_vector *paths, uint32_t row, uint64_t address,
+                           cf_error *err)
+{
+    cf_path path;
+
+    if (!cf_idset_has(p->released, address + 1) || cf_idset_has(&p->kept, address + 1) ||
+        !cf_path_of_cell(paths, row, &path))
+        return 0;
+    int rc = cf_file_rows_has_file(&p->file_rows, path.text, err);
+    if (rc == 0 && (rc = cf_path_index_stage(&p->batch, cf_bytes_of(path.text, strlen(path.text)),
+                                             NULL, err)) == 0)
+        rc = cf_check(err, cf_buf_add(&p->doomed, &address, sizeof address));
+    return CF_MIN(rc, 0);
+}
+
+int cf_paths_release_rows(cf_txn *txn, const cf_idset *rows, cf_error *err)
+{
+    const cf_schema *schema = cf_txn_schema(txn);
+    pass p = {.file_rows = cf_file_rows_of(txn), .released = rows};
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < schema->count && p.kept.count < rows->count; i++)
+        if (holds_values(&schema->fields[i]))
+            rc = each_row(&p, schema->fields[i].name, 0, keep_if_valued, err);
+    if (rc == 0 && p.kept.count < rows->count &&
+        (rc = each_row(&p, CF_PATH_COLUMN, 0, release_if_bare, err)) == 0 &&
+        (rc = cf_packed_write(cf_path_index_table(p.file_rows.index), &p.batch, err)) == 0)
+        rc = cf_rows_delete(txn, (const uint64_t *)p.doomed.data, p.doomed.len / sizeof(uint64_t),
+                            err);
+    cf_idset_free(&p.kept);
+    cf_packed_batch_free(&p.batch);
+    cf_buf_free(&p.doomed);
+    return rc;
+}
+
+static int note_row(void *context, const char *path, const cf_entry *entry, cf_error *err)
 {
     pass *p = context;
 
-    if (S_ISDIR(entry->mode))
-        return 0;
-    int rc = cf_entry_end(p->file_rows.draft, p->column->id, path, err);
-    return rc < 0 ? rc : cf_file_rows_leave(&p->file_rows, path, NULL, err);
+    return S_ISDIR(entry->mode) ? 0 : cf_paths_note_row(&p->index, path, &p->kept, err);
 }
 
 /* Removes `path`, or marks it as leaving while a file needs it. */
@@ -362,11 +414,16 @@ static int drop_blob_column(pass *p, cf_error *err)
     cf_txn *txn = p->file_rows.txn;
     uint32_t id = p->column->id;
 
+    p->index.table = cf_path_index_table(p->file_rows.index);
     int rc = cf_paths_require(txn, err);
     if (rc == 0)
-        rc = cf_entry_walk(p->file_rows.draft, id, "", release_row, p, err);
+        rc = cf_entry_walk(p->file_rows.draft, id, "", note_row, p, err);
+    cf_packed_reader_free(&p->index);
     if (rc == 0)
         rc = cf_column_remove(txn, id, err);
+    if (rc == 0)
+        rc = cf_paths_release_rows(txn, &p->kept, err);
+    cf_idset_free(&p->kept);
     if (rc == 0)
         rc = cf_paths_settle(txn, err);
     return rc < 0 ? rc : drop_idle_paths(p, id, err);

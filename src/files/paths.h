@@ -4,6 +4,7 @@
  * Every function here does nothing to a dataset that has no blob column, unless it says so. */
 #ifndef CF_FILES_PATHS_H
 #define CF_FILES_PATHS_H
+#include "src/base/idset.h"
 #include "src/blob/entry.h"
 #include "src/table/write/txn.h"
 
@@ -26,6 +27,10 @@ int cf_paths_delete_rows(cf_txn *txn, const uint64_t *addresses, size_t count, c
 /* In place of cf_column_remove, for any column of any dataset. A blob column takes along the rows
  * of its files that have only a path left. `path` is only marked while a file needs it. */
 int cf_paths_drop_column(cf_txn *txn, uint32_t id, cf_error *err);
+/* Adds the row of a file to a set, as its address plus 1, given a reader of the index. */
+int cf_paths_note_row(cf_packed_reader *index, const char *path, cf_idset *rows, cf_error *err);
+/* After the files of such rows were removed: deletes those that have only a path left. */
+int cf_paths_release_rows(cf_txn *txn, const cf_idset *rows, cf_error *err);
 /* After files were removed: takes out a `path` that is leaving, unless a file still needs it. */
 int cf_paths_settle(cf_txn *txn, cf_error *err);
 /* Whether the draft has a file or symlink, which forbids renaming `path`. Returns 1, 0 or -errno.
