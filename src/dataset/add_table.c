@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/core/cell.h"
+#include "codec/nested/cell.h"
 #include "codec/text/cast.h"
 #include "src/base/io.h"
 #include "src/dataset/add_state.h"
