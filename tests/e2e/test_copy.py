@@ -159,7 +159,7 @@ def test_wrong_operands_make_nothing(home, away):
     load(home / "t", "n\n1\n")
     for words in ([home / "nope", away / "t"], [home, home / "t"], [home / "t", home]):
         colfs("copy", *words, status=1)
-    colfs("copy", home, away, "--version", "1", status=2)
+    colfs("copy", home, away, "--version", "1", status=1)
     assert not away.exists()
 
 
