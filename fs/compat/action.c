@@ -2,7 +2,6 @@
 
 #include <search.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
 #include "fs/compat/callers.h"
 #include "fs/tree/node.h"
@@ -44,13 +43,6 @@ static bool completes(const latest *last, const cf_request *request)
     }
 }
 
-static int64_t fresh_action(cf_fs *fs)
-{
-    uint64_t serial = fs->serial++;
-
-    return (int64_t)(XXH3_64bits_withSeed(&serial, sizeof serial, fs->nonce) >> 1) | 1;
-}
-
 static void advance(latest *last, const cf_request *request)
 {
     const cf_step *step = &request->step;
@@ -59,7 +51,7 @@ static void advance(latest *last, const cf_request *request)
     bool goes_on = completing || (run && run == last->caller.run);
 
     if (!goes_on)
-        *last = (latest){last->dataset, .action = run ? run : fresh_action(request->fs)};
+        *last = (latest){last->dataset, .action = run ? run : (int64_t)cf_fs_unique(request->fs)};
     last->caller = request->caller;
     last->walking = step->walking;
     if (completing && step->kind == CF_STEP_ATTRIBUTES)

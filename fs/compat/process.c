@@ -210,7 +210,8 @@ static cf_verdict descriptor_holds(pid_t process, int folder, const char *name, 
         char first;
         return readlinkat(folder, name, &first, 1) < 0 ? unreadable(process) : CF_HELD_BY_NONE;
     }
-    if (file.stx_ino != number || makedev(file.stx_dev_major, file.stx_dev_minor) != device)
+    if (file.stx_ino != number ||
+        (device && makedev(file.stx_dev_major, file.stx_dev_minor) != device))
         return CF_HELD_BY_NONE;
     if (fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) < 0)
         return unreadable(process);

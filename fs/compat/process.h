@@ -49,7 +49,7 @@ bool cf_process_is_dying(pid_t process);
 bool cf_process_may_be_creating(pid_t thread);
 /* In nanoseconds since boot, rounded down to a clock tick, or -1. */
 int64_t cf_process_start_time(pid_t process);
-/* Whether it has a descriptor that writes to this file. */
+/* Whether it has a descriptor that writes to this file. Device 0 stands for any. */
 cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number);
 /* The same, but it looks only at its first few descriptors. */
 cf_verdict cf_process_holds_low(pid_t process, dev_t device, uint64_t number);

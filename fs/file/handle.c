@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <time.h>
 
 #include "fs/blob/blob_file.h"
@@ -25,12 +26,21 @@ bool cf_handle_writes(const cf_handle *handle)
     return (handle->flags & O_ACCMODE) != O_RDONLY || (handle->flags & (O_CREAT | O_TRUNC));
 }
 
+/* A disk can turn read-only under a mount, after an error. */
+static bool disk_is_read_only(const cf_fs *fs)
+{
+    struct statvfs disk;
+
+    return fstatvfs(cf_store_folder(fs->store, CF_FOLDER_ROOT), &disk) == 0 &&
+           (disk.f_flag & ST_RDONLY);
+}
+
 static int open_by_kind(cf_request *request, cf_handle *handle)
 {
     cf_node *node = handle->node;
     bool writes = cf_handle_writes(handle);
 
-    if (node->read_only && writes)
+    if (writes && (node->read_only || disk_is_read_only(request->fs)))
         return -EROFS;
     if (node->kind == CF_NODE_BLOB)
         return cf_blob_open(request, handle);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,7 @@
 #include "src/base/io.h"
 #include "src/base/pool.h"
 #include "src/locate/locate.h"
+#include "src/locate/open.h"
 #include "src/store/refusals.h"
 #include "src/table/layout/snapshot.h"
 
@@ -29,9 +31,14 @@
 #define THREADS 100000
 #define IDLE_THREADS 16
 #define HIGH_DESCRIPTOR 255
+#define HANDED_OVER "/dev/fd/"
 
 typedef struct server {
     const cf_fs_options *options;
+    int device; /* that mount.fuse3 has opened and mounted, or -1 */
+    int read_only, nested, shared;
+    unsigned max_read;
+    struct fuse_args arguments; /* the options that are left for libfuse */
     char mountpoint[PATH_MAX];
     cf_store *store;
     cf_fs *fs;
@@ -89,8 +96,13 @@ static int check_mountpoint(const char *path, cf_error *err)
 static int make_mountpoint(server *s, cf_error *err)
 {
     const char *path = s->options->mountpoint, *store = cf_store_path(s->store);
-    bool made = mkdir(path, 0755) == 0;
     size_t len = strlen(store);
+
+    if (s->device >= 0) {
+        snprintf(s->mountpoint, sizeof s->mountpoint, HANDED_OVER "%d", s->device);
+        return 0;
+    }
+    bool made = mkdir(path, 0755) == 0;
 
     if ((!made && errno != EEXIST) || !realpath(path, s->mountpoint))
         return cf_fail_errno(err, "cannot make the mount point %s", path);
@@ -117,28 +129,56 @@ static bool has_fusermount(void)
     return access("/usr/bin/fusermount3", X_OK) == 0 || access("/bin/fusermount3", X_OK) == 0;
 }
 
-static int build_options(const server *s, char **out)
-{
-    const char *given = s->options->options;
-    char source[PATH_MAX + sizeof "fsname="];
+/* clang-format off */
+#define READ_AND_KEEP(template, member) {template, offsetof(server, member), 1}, FUSE_OPT_KEY(template, FUSE_OPT_KEY_KEEP)
+/* clang-format on */
 
-    snprintf(source, sizeof source, "fsname=%s", cf_store_path(s->store));
-    bool shared = given && (strstr(given, "allow_other") || strstr(given, "allow_root"));
-    /* Commands find the store by the type and the source, so those come last and win. */
+static int read_options(server *s, cf_error *err)
+{
+    static const struct fuse_opt known[] = {
+        {"ro", offsetof(server, read_only), 1},
+        {"nested", offsetof(server, nested), 1},
+        READ_AND_KEEP("allow_other", shared),
+        READ_AND_KEEP("allow_root", shared),
+        {"max_read=%u", offsetof(server, max_read), 0},
+        FUSE_OPT_KEY("max_read=", FUSE_OPT_KEY_KEEP),
+        FUSE_OPT_END,
+    };
+    const char *given = s->options->options;
+
+    if (fuse_opt_add_arg(&s->arguments, "colfs") < 0 ||
+        fuse_opt_add_arg(&s->arguments, "-onoatime") < 0 ||
+        (given &&
+         (fuse_opt_add_arg(&s->arguments, "-o") < 0 || fuse_opt_add_arg(&s->arguments, given) < 0)))
+        return cf_check(err, -ENOMEM);
+    if (fuse_opt_parse(&s->arguments, s, known, NULL) < 0)
+        return cf_fail(err, -EINVAL, "cannot read the options %s", given ? given : "");
+    s->read_only |= s->options->read_only || cf_is_address(s->options->store);
+    s->nested |= s->options->nested;
+    return 0;
+}
+
+/* Commands find the store by the type and the source, so those come last and win. */
+static int add_own_options(server *s)
+{
+    char source[PATH_MAX + sizeof "fsname="], *list = NULL;
+
+    snprintf(source, sizeof source, "fsname=%s", cf_remote_name(s->store));
     bool failed =
-        fuse_opt_add_opt(out, "noatime") < 0 || (given && fuse_opt_add_opt(out, given) < 0) ||
-        fuse_opt_add_opt(out, "subtype=colfs") < 0 || fuse_opt_add_opt_escaped(out, source) < 0 ||
-        (has_fusermount() && fuse_opt_add_opt(out, "auto_unmount") < 0) ||
-        (shared && fuse_opt_add_opt(out, "default_permissions") < 0) ||
-        (s->options->read_only && fuse_opt_add_opt(out, "ro") < 0);
+        fuse_opt_add_opt(&list, "subtype=colfs") < 0 ||
+        fuse_opt_add_opt_escaped(&list, source) < 0 ||
+        (s->device < 0 && has_fusermount() && fuse_opt_add_opt(&list, "auto_unmount") < 0) ||
+        (s->shared && fuse_opt_add_opt(&list, "default_permissions") < 0) ||
+        (s->read_only && fuse_opt_add_opt(&list, "ro") < 0) ||
+        fuse_opt_add_arg(&s->arguments, "-o") < 0 || fuse_opt_add_arg(&s->arguments, list) < 0;
+    free(list);
     return failed ? -ENOMEM : 0;
 }
 
 /* libfuse and fusermount3 tell why they failed only on standard error. */
-static int start_session(server *s, char *options, cf_error *err)
+static int start_session(server *s, cf_error *err)
 {
-    char *words[] = {"colfs", "-o", options}, said[512] = "";
-    struct fuse_args arguments = FUSE_ARGS_INIT(CF_COUNT(words), words);
+    char said[512] = "";
     struct fuse_lowlevel_ops ops = cf_fs_ops();
     int capture = memfd_create("messages", MFD_CLOEXEC);
     int saved = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -146,10 +186,10 @@ static int start_session(server *s, char *options, cf_error *err)
 
     if (capture >= 0 && saved >= 0)
         dup2(capture, STDERR_FILENO);
-    s->session = fuse_session_new(&arguments, &ops, sizeof ops, s->fs);
+    s->session = fuse_session_new(&s->arguments, &ops, sizeof ops, s->fs);
     s->mounted = s->session && fuse_set_signal_handlers(s->session) == 0 &&
                  fuse_session_mount(s->session, s->mountpoint) == 0;
-    fuse_opt_free_args(&arguments);
+
     if (saved >= 0)
         dup2(saved, STDERR_FILENO);
     cf_io_read_at(capture, 0, said, sizeof said - 1, &len);
@@ -162,29 +202,37 @@ static int start_session(server *s, char *options, cf_error *err)
                    has_fusermount() ? "" : " (install the fuse3 package, for fusermount3)");
 }
 
-static int start(server *s, cf_error *err)
+static int open_store(server *s, cf_error *err)
 {
     const cf_fs_options *options = s->options;
-    char *fuse_options = NULL;
-    struct statx root;
+    cf_location location;
 
-    int rc =
-        cf_store_open(options->store, options->read_only ? CF_STORE_READ_ONLY : CF_STORE_CREATE,
-                      options->cache_bytes ? options->cache_bytes : CF_STORE_CACHE, &s->store, err);
-    if (rc < 0 || (rc = make_mountpoint(s, err)) < 0 || (rc = cf_fs_new(s->store, &s->fs, err)) < 0)
-        return rc;
-    /* A store on a full disk must still mount, for its owner to make room. */
-    if (!options->read_only)
-        cf_refusals_reserve(s->store, NULL);
-    if ((rc = cf_check(err, build_options(s, &fuse_options))) == 0)
-        rc = start_session(s, fuse_options, err);
-    free(fuse_options);
+    int rc = cf_location_open(
+        options->store, cf_locate_store, s->read_only ? CF_STORE_READ_ONLY : CF_STORE_CREATE,
+        options->cache_bytes ? options->cache_bytes : CF_STORE_CACHE, &location, &s->store, err);
     if (rc < 0)
         return rc;
+    s->read_only |= cf_store_is_read_only(s->store);
+    /* A store on a full disk must still mount, for its owner to make room. */
+    if (!s->read_only)
+        cf_refusals_reserve(s->store, NULL);
+    return 0;
+}
+
+static int start(server *s, cf_error *err)
+{
+    struct statx root = {0};
+
+    int rc = read_options(s, err);
+    if (rc < 0 || (rc = open_store(s, err)) < 0 || (rc = make_mountpoint(s, err)) < 0 ||
+        (rc = cf_fs_new(s->store, &s->fs, err)) < 0 ||
+        (rc = cf_check(err, add_own_options(s))) < 0 || (rc = start_session(s, err)) < 0)
+        return rc;
     /* Nothing serves yet, so the kernel must answer from what it knows. */
-    if (statx(AT_FDCWD, s->mountpoint, AT_STATX_DONT_SYNC, 0, &root) < 0)
+    if (s->device < 0 && statx(AT_FDCWD, s->mountpoint, AT_STATX_DONT_SYNC, 0, &root) < 0)
         return cf_fail_errno(err, "cannot examine %s", s->mountpoint);
-    s->fs->nested = options->nested;
+    s->fs->nested = s->nested;
+    s->fs->max_read = s->max_read;
     s->fs->session = s->session;
     s->fs->device = makedev(root.stx_dev_major, root.stx_dev_minor);
     /* libfuse's fork closed the manifest. Opening it takes room, which may be gone later. */
@@ -229,6 +277,7 @@ static int serve(server *s, cf_error *err)
     raise_limits();
     limit_heaps();
     cf_dropped_watch();
+    cf_remote_follow(s->store);
     cf_kernel_cache_start(s->fs);
     int device = hold_device_high(s);
     fuse_loop_cfg_set_max_threads(config, THREADS);
@@ -241,7 +290,7 @@ static int serve(server *s, cf_error *err)
     cf_io_close(device);
     cf_kernel_cache_end(s->fs);
     cf_handles_end(s->fs, ended == 0);
-    int rc = s->options->read_only ? 0 : cf_store_sync(s->store, err);
+    int rc = s->read_only ? 0 : cf_store_sync(s->store, err);
     return ended < 0 ? cf_fail(err, ended, "the mount failed: %s", strerror(-ended)) : rc;
 }
 
@@ -249,6 +298,7 @@ static void stop(server *s)
 {
     if (s->mounted)
         fuse_session_unmount(s->session);
+    fuse_opt_free_args(&s->arguments);
     cf_fs_free(s->fs);
     cf_store_close(s->store);
     if (s->session) {
@@ -257,16 +307,19 @@ static void stop(server *s)
     }
 }
 
-/* Lets go of the terminal and of whatever the caller had open, but for the pipe, which it returns.
- */
-static int leave_caller(int report)
+/* Lets go of the terminal and of whatever the caller had open, but for the device and for the pipe,
+ * which it returns. */
+static int leave_caller(server *s, int report)
 {
     const int kept = STDERR_FILENO + 1;
 
     setsid();
+    int device = s->device < 0 ? -1 : fcntl(s->device, F_DUPFD, kept + 2);
     if (report != kept)
         dup3(report, kept, O_CLOEXEC);
-    closefrom(kept + 1);
+    if (device >= 0)
+        s->device = dup3(device, kept + 1, O_CLOEXEC);
+    closefrom(kept + 1 + (device >= 0));
     int null = open("/dev/null", O_RDWR);
     for (int fd = 0; fd < kept; fd++)
         dup2(null, fd);
@@ -279,7 +332,7 @@ static int run_daemon(server *s, int report)
 {
     cf_error err = {0};
 
-    report = leave_caller(report);
+    report = leave_caller(s, report);
     int rc = start(s, &err);
     if (rc == 0 && chdir("/") < 0)
         rc = cf_fail_errno(&err, "cannot leave the working directory");
@@ -301,7 +354,7 @@ static int await_daemon(const server *s, pid_t child, int report, cf_error *err)
     while ((len = read(report, &told, sizeof told)) < 0 && errno == EINTR)
         ;
     if (len == sizeof told && told.code == 0)
-        return stat(s->options->mountpoint, &root) == 0
+        return s->device >= 0 || stat(s->options->mountpoint, &root) == 0
                    ? 0
                    : cf_fail_errno(err, "%s does not answer", s->options->mountpoint);
     waitpid(child, NULL, 0);
@@ -312,11 +365,12 @@ static int await_daemon(const server *s, pid_t child, int report, cf_error *err)
 
 int cf_fs_mount(const cf_fs_options *options, cf_error *err)
 {
-    server s = {.options = options};
-    int report[2];
+    server s = {.options = options, .device = -1};
+    int report[2], rc;
 
-    int rc = check_device(err);
-    if (rc < 0 || (rc = check_mountpoint(options->mountpoint, err)) < 0)
+    if (strncmp(options->mountpoint, HANDED_OVER, strlen(HANDED_OVER)) == 0)
+        s.device = (int)strtol(options->mountpoint + strlen(HANDED_OVER), NULL, 10);
+    else if ((rc = check_device(err)) < 0 || (rc = check_mountpoint(options->mountpoint, err)) < 0)
         return rc;
     if (options->foreground) {
         if ((rc = start(&s, err)) == 0)

@@ -16,7 +16,7 @@
 
 static void on_init(void *fs, struct fuse_conn_info *connection)
 {
-    (void)fs;
+    connection->max_read = ((const cf_fs *)fs)->max_read;
     /* Nodes never change behind the kernel's back, and mkstemp is told by its unmasked mode. */
     connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV);
     connection->want |= connection->capable & (FUSE_CAP_DONT_MASK | FUSE_CAP_CACHE_SYMLINKS);

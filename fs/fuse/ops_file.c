@@ -1,15 +1,17 @@
 /* Handlers for open files. */
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "fs/blob/blob_file.h"
 #include "fs/file/locks.h"
 #include "fs/fuse/call.h"
-#include "fs/fuse/control.h"
 #include "fs/fuse/kernel_cache.h"
 #include "fs/fuse/ops.h"
 #include "fs/tree/names.h"
 #include "fs/tree/refuse.h"
+#include "src/locate/control.h"
+#include "src/remote/remote.h"
 
 /* Filling the kernel's cache at the open spares a small file's reader a trip for each read. */
 static void cache_whole(void *call, const struct iovec *parts, int count)
@@ -155,7 +157,13 @@ static void on_ioctl(fuse_req_t req, fuse_ino_t id, unsigned command, void *argu
     cf_fs_daemon daemon = {.pid = getpid()};
 
     (void)argument, (void)flags, (void)in, (void)in_len;
-    if (command != CF_FS_SYNC || id != FUSE_ROOT_ID || out_len != sizeof daemon) {
+    if (command == CF_FS_STORE) {
+        const char *store = cf_remote_name(c.request.fs->store);
+        if (cf_fuse_end(&c, strlen(store) < out_len ? 0 : -ENOTTY))
+            fuse_reply_ioctl(req, 0, store, strlen(store) + 1);
+        return;
+    }
+    if (command != CF_FS_SYNC || out_len != sizeof daemon) {
         cf_reply_status(&c, -ENOTTY);
         return;
     }

@@ -246,7 +246,7 @@ int cf_node_private(cf_request *request, cf_node *parent, const char *name, cf_f
         node->view = found->view;
         found->view = NULL;
         if (distinct && !can_move(node))
-            node->number = 2 + request->fs->serial++;
+            node->number = cf_fs_unique(request->fs);
     }
     return finish_making(request, node ? 0 : -ENOMEM, out);
 }
@@ -254,7 +254,7 @@ int cf_node_private(cf_request *request, cf_node *parent, const char *name, cf_f
 void cf_node_renumber(cf_fs *fs, cf_node *node)
 {
     pthread_mutex_lock(&fs->lock);
-    node->number = 2 + fs->serial++;
+    node->number = cf_fs_unique(fs);
     pthread_mutex_unlock(&fs->lock);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "fs/compat/action.h"
 #include "fs/compat/basis.h"
@@ -91,6 +92,12 @@ int cf_request_lock(cf_request *request, pthread_mutex_t *lock)
         if (cf_cancelled())
             return give_up(request);
     }
+}
+
+uint64_t cf_fs_unique(cf_fs *fs)
+{
+    fs->serial++;
+    return XXH3_64bits_withSeed(&fs->serial, sizeof fs->serial, fs->nonce) >> 1 | 1;
 }
 
 struct timespec cf_deadline(int64_t milliseconds)

@@ -20,8 +20,9 @@ typedef struct cf_handle cf_handle;
 typedef struct cf_fs {
     cf_store *store;
     struct fuse_session *session;
-    dev_t device; /* of the mount */
-    uid_t user;   /* who owns every file */
+    dev_t device;      /* of the mount, or 0 if that is not known */
+    unsigned max_read; /* as the mount was given it, or 0 */
+    uid_t user;        /* who owns every file */
     gid_t group;
     bool nested;    /* JSON is inferred as lists and structs */
     uint64_t nonce; /* sets this mount's actions apart from any other's */
@@ -82,6 +83,9 @@ void cf_fs_paths_unshare(cf_fs *fs);
 /* These two may wait behind a change that waits for its turn, and fail with -EINTR as that does. */
 int cf_request_lock_paths(cf_request *request, bool exclusive);
 int cf_request_lock(cf_request *request, pthread_mutex_t *lock);
+
+/* An odd number below 2^63 that no mount gives again. The caller holds the mount's lock. */
+uint64_t cf_fs_unique(cf_fs *fs);
 
 /* Nanoseconds since boot. */
 int64_t cf_uptime(void);

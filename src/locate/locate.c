@@ -1,15 +1,19 @@
 #include "src/locate/locate.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "src/locate/control.h"
 #include "src/locate/mount_table.h"
+#include "src/remote/address.h"
 
-#define MOUNT_TABLE "/proc/self/mounts"
+#define MOUNT_TABLE "/proc/self/mountinfo"
 #define MOUNT_TYPE "fuse.colfs"
 
 /* A mount whose daemon died cannot be looked at, so then only its parent is resolved. */
@@ -26,46 +30,61 @@ static bool resolve(const char *path, char out[PATH_MAX])
            snprintf(out, PATH_MAX, "%s/%s", parent[1] ? parent : "", basename(name)) < PATH_MAX;
 }
 
-static bool lies_below(const char *path, const char *directory)
-{
-    size_t len = strlen(directory);
+typedef struct search {
+    char path[PATH_MAX];
+    cf_mount *found;
+} search;
 
-    return strncmp(path, directory, len) == 0 && path[len] == '/';
+/* A later mount covers the earlier ones. */
+static void consider(void *context, const cf_mount_line *line)
+{
+    search *s = context;
+    cf_mount *mount = s->found;
+    size_t len = line->point[1] ? strlen(line->point) : 0;
+
+    if (strncmp(s->path, line->point, len) != 0 || (s->path[len] && s->path[len] != '/'))
+        return;
+    bool ours = strcmp(line->type, MOUNT_TYPE) == 0;
+    /* The table may list a filesystem after those that are mounted on it. */
+    if (!ours && len < strlen(mount->point))
+        return;
+    mount->covers = ours;
+    mount->read_only = line->read_only;
+    snprintf(mount->point, sizeof mount->point, "%s", line->point);
+    snprintf(mount->store, sizeof mount->store, "%s", line->source);
+    snprintf(mount->device, sizeof mount->device, "%s", line->device);
+    snprintf(mount->inside, sizeof mount->inside, "%s%s", line->root[1] ? line->root : "",
+             s->path + len);
+}
+
+/* mount.fuse3 names no store when it mounts for a daemon that has no privileges. */
+static void ask_for_store(cf_mount *mount)
+{
+    int fd = open(mount->point, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0 || ioctl(fd, CF_FS_STORE, mount->store) < 0)
+        mount->store[0] = '\0';
+    mount->store[sizeof mount->store - 1] = '\0';
+    if (fd >= 0)
+        close(fd);
 }
 
 int cf_locate_mount(const char *path, cf_mount *out, cf_error *err)
 {
-    char *line = NULL;
-    size_t room = 0;
-    int found = 0;
+    search s = {.found = out};
 
-    out->below = false;
-    if (!resolve(path, out->point))
-        return 0;
-    FILE *table = fopen(MOUNT_TABLE, "re");
-    if (!table)
-        return errno == ENOENT ? 0 : cf_fail_errno(err, "cannot read " MOUNT_TABLE);
-    /* The last mount on a directory covers the earlier ones. */
-    for (cf_mount_line entry; getline(&line, &room, table) > 0;) {
-        if (!cf_mount_line_parse(line, &entry))
-            continue;
-        bool ours = strcmp(entry.type, MOUNT_TYPE) == 0;
-        if (lies_below(out->point, entry.point))
-            out->below = ours;
-        if (strcmp(entry.point, out->point) != 0)
-            continue;
-        found = ours;
-        out->read_only = entry.read_only;
-        snprintf(out->store, sizeof out->store, "%s", entry.source);
-    }
-    if (!feof(table))
-        found = cf_fail_errno(err, "cannot read " MOUNT_TABLE);
-    fclose(table);
-    free(line);
-    return found;
+    out->covers = false;
+    out->point[0] = '\0';
+    int rc = resolve(path, s.path) ? cf_mount_table_read(MOUNT_TABLE, consider, &s) : 0;
+    if (rc < 0 && rc != -ENOENT)
+        return cf_fail(err, rc, "cannot read " MOUNT_TABLE ": %s", strerror(-rc));
+    if (out->covers && out->store[0] != '/' && !cf_is_address(out->store))
+        ask_for_store(out);
+    return out->covers && strcmp(out->point, s.path) == 0;
 }
 
-/* The daemon answers this lookup only once it has committed every file that was closed. */
+/* The daemon answers a look at a dataset only once it has committed every file of it that was
+ * closed, and a look at .help waits for all of them. */
 static void await_commits(const cf_mount *mount)
 {
     char path[PATH_MAX + sizeof "/.help"];
@@ -73,24 +92,6 @@ static void await_commits(const cf_mount *mount)
 
     snprintf(path, sizeof path, "%s/.help", mount->point);
     lstat(path, &status);
-}
-
-static int locate_store(const char *path, cf_location *out, cf_error *err)
-{
-    cf_mount mount;
-
-    memset(out, 0, sizeof *out);
-    if (snprintf(out->store, sizeof out->store, "%s", path) >= (int)sizeof out->store)
-        return cf_fail(err, -ENAMETOOLONG, "the path %.40s... is too long", path);
-    /* Without the table of mounts, a store can still be named. */
-    out->mounted = cf_locate_mount(path, &mount, NULL) > 0;
-    out->below_mount = mount.below;
-    if (!out->mounted)
-        return 0;
-    out->read_only = mount.read_only;
-    snprintf(out->store, sizeof out->store, "%s", mount.store);
-    await_commits(&mount);
-    return 0;
 }
 
 static bool holds(const char *directory, const char *name, mode_t kind)
@@ -103,15 +104,52 @@ static bool holds(const char *directory, const char *name, mode_t kind)
 }
 
 /* A dataset may have a column called manifest.db, but then it has no folder called staging too. */
-static bool is_store(const cf_location *location)
+static bool is_store(const char *path)
 {
-    /* In a view, a name that is looked up in vain goes to .errors. */
-    if (location->mounted || location->below_mount)
-        return location->mounted;
     /* One that has lost its manifest is still known by its lock. */
-    return (holds(location->store, "manifest.db", S_IFREG) ||
-            holds(location->store, "lock", S_IFREG)) &&
-           holds(location->store, "staging", S_IFDIR);
+    return (holds(path, "manifest.db", S_IFREG) || holds(path, "lock", S_IFREG)) &&
+           holds(path, "staging", S_IFDIR);
+}
+
+static int set_dataset(cf_location *out, const char *name, cf_error *err)
+{
+    int rc = cf_name_check("dataset", name, err);
+
+    if (rc == 0)
+        snprintf(out->dataset, sizeof out->dataset, "%.*s", CF_NAME_MAX, name);
+    return rc;
+}
+
+static int locate_in_mount(const char *path, const cf_mount *mount, cf_location *out, cf_error *err)
+{
+    const char *name = mount->inside + (mount->inside[0] == '/');
+
+    if (strchr(name, '/'))
+        return cf_fail(err, -EINVAL,
+                       "%s lies inside a dataset; name MNT/NAME, and for a view give --where, "
+                       "--columns or --version",
+                       path);
+    if (!cf_is_address(mount->store) && (!mount->store[0] || access(mount->store, F_OK) < 0))
+        return cf_fail(err, -ENOENT, "%s: the mount's store %s cannot be reached from here", path,
+                       mount->store);
+    out->mounted = true;
+    out->read_only = mount->read_only;
+    snprintf(out->store, sizeof out->store, "%s", mount->store);
+    await_commits(mount);
+    return name[0] ? set_dataset(out, name, err) : 0;
+}
+
+/* Takes a path outside any mount for a store. */
+static int locate_path(const char *path, cf_location *out, cf_error *err)
+{
+    cf_mount mount;
+
+    memset(out, 0, sizeof *out);
+    if (snprintf(out->store, sizeof out->store, "%s", path) >= (int)sizeof out->store)
+        return cf_fail(err, -ENAMETOOLONG, "the path %.40s... is too long", path);
+    /* Without the table of mounts, a store can still be named. */
+    cf_locate_mount(path, &mount, NULL);
+    return mount.covers ? locate_in_mount(path, &mount, out, err) : 0;
 }
 
 /* Cuts the last name off a path, and gives the directory that holds it. */
@@ -138,27 +176,18 @@ static int locate_in_parent(const char *path, cf_location *out, cf_error *err)
     const char *parent = split(copy, &name);
     if ((strcmp(name, ".") == 0 || strcmp(name, "..") == 0) && realpath(path, copy))
         parent = split(copy, &name);
-    int rc = locate_store(parent ? parent : ".", out, err);
-    if (rc == 0 && out->below_mount && !out->mounted)
-        return cf_fail(err, -EINVAL,
-                       "%s lies inside a dataset; name MNT/NAME, and for a view give --where, "
-                       "--columns or --version",
-                       path);
-    if (rc == 0 && !parent && !is_store(out))
+    int rc = locate_path(parent ? parent : ".", out, err);
+    if (rc == 0 && !parent && !out->mounted && !is_store(out->store))
         return cf_fail(err, -ENOENT, "%s is not a store; a dataset is STORE/NAME or MNT/NAME",
                        path);
-    if (rc == 0)
-        rc = cf_name_check("dataset", name, err);
-    if (rc == 0)
-        snprintf(out->dataset, sizeof out->dataset, "%s", name);
-    return rc;
+    return rc < 0 ? rc : set_dataset(out, name, err);
 }
 
 int cf_locate(const char *path, cf_location *out, cf_error *err)
 {
-    int rc = locate_store(path, out, err);
+    int rc = locate_path(path, out, err);
 
-    return rc < 0 || is_store(out) ? rc : locate_in_parent(path, out, err);
+    return rc < 0 || out->mounted || is_store(path) ? rc : locate_in_parent(path, out, err);
 }
 
 int cf_locate_dataset(const char *path, cf_location *out, cf_error *err)
@@ -174,10 +203,12 @@ int cf_locate_dataset(const char *path, cf_location *out, cf_error *err)
 int cf_locate_store(const char *path, cf_location *out, cf_error *err)
 {
     cf_location above;
-    int rc = locate_store(path, out, err);
+    int rc = locate_path(path, out, err);
 
-    if (rc == 0 && !is_store(out) && locate_in_parent(path, &above, NULL) == 0 && is_store(&above))
-        return cf_fail(err, -EINVAL, "%s lies in a store; name the whole store, %s", path,
-                       above.store);
-    return rc;
+    if (rc == 0 && out->dataset[0])
+        above = *out;
+    else if (rc < 0 || out->mounted || is_store(path) || locate_in_parent(path, &above, NULL) < 0 ||
+             !is_store(above.store))
+        return rc;
+    return cf_fail(err, -EINVAL, "%s lies in a store; name the whole store, %s", path, above.store);
 }

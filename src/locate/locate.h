@@ -1,6 +1,6 @@
 /* Turns what a user names, STORE, MNT, STORE/DS or MNT/DS, into a store and a dataset.
  *
- * A mount point stands for its store, found in /proc/self/mounts. Nothing is opened or made. */
+ * A mount point stands for its store, found in /proc/self/mountinfo. Nothing is opened or made. */
 #ifndef CF_LOCATE_H
 #define CF_LOCATE_H
 #include <limits.h>
@@ -12,13 +12,16 @@ typedef struct cf_location {
     char dataset[CF_NAME_MAX + 1]; /* empty if a store was named */
     bool mounted;                  /* it was named through a mount point */
     bool read_only;                /* that mount is read-only */
-    bool below_mount;              /* `store` lies inside a mount, and so is none */
+
 } cf_location;
 
+/* The mount in which a path lies. */
 typedef struct cf_mount {
-    char point[PATH_MAX], store[PATH_MAX]; /* both absolute */
+    char point[PATH_MAX], store[PATH_MAX]; /* both absolute; the store may be an address */
+    char inside[2 * PATH_MAX]; /* the path from the mount's root, which a bind mount may hide */
+    char device[24];           /* as the table of mounts spells it */
+    bool covers;               /* the path is the mount point, or lies below it */
     bool read_only;
-    bool below; /* the path lies inside a mount; set also if it is no mount point */
 } cf_mount;
 
 /* Returns 1 if `path` is a colfs mount point, whether or not its daemon lives; else 0 or -errno. */

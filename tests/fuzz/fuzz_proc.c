@@ -13,9 +13,10 @@ static void check_mount(const char *store)
     cf_mount_line entry;
     cf_buf line = {0};
 
+    cf_buf_printf(&line, "7 1 0:50 / /mnt ro,nosuid shared:2 - fuse.colfs ");
     for (const char *at = store; *at; at++)
         cf_buf_printf(&line, strchr(" \t\n\\#", *at) ? "\\%03o" : "%c", *at);
-    cf_buf_printf(&line, " /mnt fuse.colfs ro,nosuid 0 0\n");
+    cf_buf_printf(&line, " rw,user_id=0\n");
     if (!cf_mount_line_parse((char *)line.data, &entry) || strcmp(entry.source, store) != 0 ||
         strcmp(entry.point, "/mnt") != 0 || !entry.read_only)
         abort();
@@ -28,6 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     cf_proc_status_field(text, "\nTgid:");
     cf_proc_stat_field(text, 9);
+    cf_proc_status_mask(text, "\nSigPnd:");
+    cf_proc_stat_name(text, (char[16]){0}, 16);
     cf_proc_statm_state(text);
     cf_proc_syscall_creates(text);
     if (asprintf(&stat, "1 (%s) S 4 5 6\n", text) < 0 || cf_proc_stat_field(stat, 5) != 5 ||

@@ -2,7 +2,9 @@
 #include <errno.h>
 
 #include "fs/fs.h"
+#include "src/remote/address.h"
 #include "src/store/refusals.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -11,14 +13,15 @@ static int run_mount(cf_call *call)
     cf_words fuse_options = cf_call_all(call, "options");
     cf_buf joined = {0};
     uint64_t cache = 0;
+    bool in_bucket = cf_is_address(call->operands.at[0]);
 
     int rc = cf_call_size(call, "cache", &cache);
-    if (rc == 0)
+    if (rc == 0 && !in_bucket)
         rc = cf_locate_store(call->operands.at[0], &call->location, &call->err);
     for (size_t i = 0; rc == 0 && i < fuse_options.count; i++)
         rc = cf_check(&call->err, cf_buf_printf(&joined, "%s%s", i ? "," : "", fuse_options.at[i]));
     cf_fs_options options = {
-        .store = call->location.store,
+        .store = in_bucket ? call->operands.at[0] : call->location.store,
         .mountpoint = call->operands.at[1],
         .foreground = cf_call_text(call, "foreground") != NULL,
         .read_only = cf_call_text(call, "read-only") != NULL,
@@ -38,7 +41,8 @@ const cf_command cf_mount_command = {
     2,
     2,
     "Show a store's datasets as directories",
-    "Makes STORE and MNT if they are missing, and returns once the mount serves.",
+    "Makes STORE and MNT if they are missing, and returns once the mount serves.\n"
+    "STORE may be s3://BUCKET/PREFIX, which is mounted read-only.",
     run_mount,
     {
         {"foreground", .letter = 'f', .help = "serve in this process until the unmount"},
@@ -47,12 +51,19 @@ const cf_command cf_mount_command = {
         {"cache", "SIZE", .help = "memory for decoded data, such as 512M (default 128M)"},
         {"options", "LIST", .letter = 'o', .repeats = true,
          .help = "for FUSE, such as allow_other"},
+        CF_CACHE_OPTIONS,
     },
 };
 
 static int run_unmount(cf_call *call)
 {
-    return cf_fs_unmount(call->operands.at[0], &call->err);
+    cf_buf note = {0};
+    int rc = cf_fs_unmount(call->operands.at[0], &note, &call->err);
+
+    if (note.len)
+        cf_say("%s", (const char *)note.data);
+    cf_buf_free(&note);
+    return rc;
 }
 
 const cf_command cf_unmount_command = {
