@@ -131,10 +131,10 @@ cf_verdict cf_last_close_check(const cf_last_close *last_close, pid_t thread, bo
 {
     if (last_close->opener <= 0)
         return CF_HELD_PERHAPS;
-    cf_verdict verdict = (roughly ? cf_process_holds_low : cf_process_holds)(
-        thread, last_close->device, last_close->number);
-    if (verdict == CF_HELD_BY_NONE && thread != last_close->opener &&
-        !(roughly && cf_process_of(thread) == last_close->opener))
+    if (roughly && cf_process_of(thread) == last_close->opener && cf_process_is_childless(thread))
+        return cf_process_holds_low(thread, last_close->device, last_close->number);
+    cf_verdict verdict = cf_process_holds(thread, last_close->device, last_close->number);
+    if (verdict == CF_HELD_BY_NONE && thread != last_close->opener)
         verdict = check_writer(last_close, last_close->opener);
     for (size_t i = 0; verdict == CF_HELD_BY_NONE && i < last_close->writers.cap; i++)
         if (last_close->writers.slots[i] && (pid_t)last_close->writers.slots[i] != thread)

@@ -30,8 +30,8 @@ int cf_last_close_add_writer(cf_last_close *last_close, pid_t thread);
 bool cf_last_close_include(const cf_last_close *last_close, pid_t thread);
 /* Whether it is a forked worker that merely inherited a file that its program writes by itself. */
 bool cf_last_close_is_idle_fork(const cf_last_close *last_close, pid_t thread);
-/* `thread` is closing the file. Other closes of it must wait meanwhile. With `roughly`, a copy of
- * the descriptor may be missed in a process that has many, so that closing them all is not
- * quadratic. */
+/* `thread` is closing the file. Other closes of it must wait meanwhile. With `roughly`, an opener
+ * that has no children is taken to be the only holder, and only its first descriptors are looked
+ * at, so that closing many files does not take their number squared. */
 cf_verdict cf_last_close_check(const cf_last_close *last_close, pid_t thread, bool roughly);
 #endif

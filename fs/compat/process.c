@@ -24,7 +24,7 @@
 #define STAT_START_TIME 22
 #define STAT_EXIT_CODE 52
 #define FORKED_WITHOUT_EXEC 0x40 /* among the flags */
-#define FEW_DESCRIPTORS 64
+#define FEW_DESCRIPTORS 32
 #define SLEEP_TRIES 1000
 #define SLEEP_MICROSECONDS 1000
 
@@ -263,6 +263,17 @@ int cf_process_descriptor(pid_t process, dev_t device, uint64_t number)
 
     find_descriptor(process, device, number, SIZE_MAX, &fd);
     return fd;
+}
+
+bool cf_process_is_childless(pid_t thread)
+{
+    char name[48], first;
+
+    snprintf(name, sizeof name, "task/%d/children", thread);
+    int fd = open_of(thread, name);
+    bool childless = fd >= 0 && read(fd, &first, 1) == 0;
+    cf_io_close(fd);
+    return childless;
 }
 
 bool cf_process_is_fork(pid_t process)

@@ -55,6 +55,8 @@ cf_verdict cf_process_holds(pid_t process, dev_t device, uint64_t number);
 cf_verdict cf_process_holds_low(pid_t process, dev_t device, uint64_t number);
 /* The lowest such descriptor, or -1. */
 int cf_process_descriptor(pid_t process, dev_t device, uint64_t number);
+/* False if that is not known. */
+bool cf_process_is_childless(pid_t thread);
 /* Whether it still runs the program that forked it. */
 bool cf_process_is_fork(pid_t process);
 /* The id most recently given to a process or thread, or -1. */

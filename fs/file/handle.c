@@ -182,6 +182,7 @@ int cf_handle_write(cf_request *request, cf_handle *handle, uint64_t offset, con
         rc = handle->ops->write(request, handle, offset, bytes, len);
     else
         handle->ops->abandon(request, handle);
+    handle->written = true;
     handle->perhaps_closed = false;
     /* A mapping outlived the descriptor, and no close will follow. */
     if (!handle->writing)
@@ -267,8 +268,8 @@ static int finish(cf_request *request, cf_handle *handle)
 
 static int judge_close(cf_request *request, cf_handle *handle, bool exiting)
 {
-    cf_verdict verdict =
-        cf_last_close_check(&handle->last_close, request->thread, handle->ops->blob);
+    cf_verdict verdict = cf_last_close_check(&handle->last_close, request->thread,
+                                             handle->ops->blob && handle->written);
 
     /* A bystander that inherited the file, such as a background job, may die without harm. */
     if (exiting && handle->ops->abandon && !handle->ops->blob &&

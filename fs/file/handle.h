@@ -55,6 +55,7 @@ struct cf_handle {
 
     /* Under the node's lock. */
     cf_last_close last_close;
+    bool written;
     int64_t action; /* of its commits so far, or 0 */
 
     atomic_bool writing; /* it counts among the node's writers */
