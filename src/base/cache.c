@@ -6,6 +6,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "src/base/fork.h"
+
 #define BUCKETS 8192
 /* Charged on top of each object, which also keeps the buckets' chains short. */
 #define ENTRY_BYTES 1024
@@ -41,7 +43,9 @@ static void drop_lock(void)
 
 static void set_up(void)
 {
-    pthread_atfork(take_lock, drop_lock, drop_lock);
+    static cf_fork_guard guard = {.mutex = &lock};
+
+    cf_fork_register(&guard);
 }
 
 cf_cache *cf_cache_new(size_t budget)

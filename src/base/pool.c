@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "src/base/fork.h"
+
 #define THREADS_MAX 64
 #define STACK_BYTES (2U << 20)
 
@@ -15,8 +17,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t queued, finished;
     cf_task queue; /* a ring's head */
-    unsigned limit, started, sleeping, running;
-    bool forking;
+    unsigned limit, started, sleeping;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER,
           .queued = PTHREAD_COND_INITIALIZER,
           .finished = PTHREAD_COND_INITIALIZER,
@@ -24,33 +25,16 @@ static struct {
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-/* A task that ran across a fork would never finish in the child. */
-static void before_fork(void)
-{
-    pthread_mutex_lock(&pool.lock);
-    pool.forking = true;
-    while (pool.running)
-        pthread_cond_wait(&pool.finished, &pool.lock);
-}
-
-static void in_parent(void)
-{
-    pool.forking = false;
-    pthread_cond_broadcast(&pool.queued);
-    pthread_mutex_unlock(&pool.lock);
-}
-
 static void in_child(void)
 {
-    pool.forking = false;
     pool.started = pool.sleeping = 0;
     pthread_cond_init(&pool.queued, NULL);
     pthread_cond_init(&pool.finished, NULL);
-    pthread_mutex_unlock(&pool.lock);
 }
 
 static void set_up(void)
 {
+    static cf_fork_guard guard = {.mutex = &pool.lock, .in_child = in_child};
     const char *setting = getenv("COLFS_THREADS");
     long count = setting ? strtol(setting, NULL, 10) : 0;
     cpu_set_t cpus;
@@ -58,7 +42,7 @@ static void set_up(void)
     if (count < 1)
         count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
     pool.limit = count > THREADS_MAX ? THREADS_MAX : (unsigned)count;
-    pthread_atfork(before_fork, in_parent, in_child);
+    cf_fork_register(&guard);
 }
 
 unsigned cf_pool_threads(void)
@@ -73,26 +57,34 @@ static void unlink_task(cf_task *task)
     task->next->prev = task->prev;
 }
 
-/* Called and returns with the lock held. */
+/* Runs a task unless another thread has taken it, or the first in the queue for NULL. A task that
+ * ran across a fork would never finish in the child. Called and returns with the lock held. */
 static void run_task(cf_task *task)
 {
-    unlink_task(task);
-    task->state = RUNNING;
-    pool.running++;
     pthread_mutex_unlock(&pool.lock);
-    task->run(task);
+    cf_fork_defer();
     pthread_mutex_lock(&pool.lock);
-    task->state = IDLE;
-    pool.running--;
-    pthread_cond_broadcast(&pool.finished);
+    task = task ? task : pool.queue.next;
+    if (task->state == QUEUED) {
+        unlink_task(task);
+        task->state = RUNNING;
+        pthread_mutex_unlock(&pool.lock);
+        task->run(task);
+        pthread_mutex_lock(&pool.lock);
+        task->state = IDLE;
+        pthread_cond_broadcast(&pool.finished);
+    }
+    pthread_mutex_unlock(&pool.lock);
+    cf_fork_allow();
+    pthread_mutex_lock(&pool.lock);
 }
 
 static void *work(void *unused)
 {
     pthread_mutex_lock(&pool.lock);
     for (;;) {
-        if (pool.queue.next != &pool.queue && !pool.forking) {
-            run_task(pool.queue.next);
+        if (pool.queue.next != &pool.queue) {
+            run_task(NULL);
             continue;
         }
         pool.sleeping++;

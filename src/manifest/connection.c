@@ -1,19 +1,17 @@
 #include "src/manifest/connection.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "src/manifest/page_checksum.h"
+#include "src/base/cancel.h"
+#include "src/base/fork.h"
+#include "src/base/io.h"
+#include "src/manifest/migrate.h"
 
-#define BUSY_MILLISECONDS 60000
-#define FORK_WAIT_SECONDS 30
+#define PATIENCE_MILLISECONDS 60000
+#define PAUSE_MILLISECONDS 2
 
 /* A short log keeps a mounted store near its unmounted size, and within the reserved room. */
 static const char settings[] = "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1024;"
@@ -21,37 +19,31 @@ static const char settings[] = "PRAGMA synchronous = NORMAL; PRAGMA cache_size =
                                "PRAGMA journal_size_limit = 1048576; PRAGMA trusted_schema = OFF;";
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static cf_manifest *manifests;
-static unsigned lent, forking;
-static bool registered;
-static bool inherited; /* this process was forked with a connection open */
 static _Thread_local cf_connection *borrowed;
 
-static int errno_of(sqlite3 *db, int result)
+static int errno_of(sqlite3 *db, int result, int system)
 {
-    int system = db ? sqlite3_system_errno(db) : 0;
-
     if (result == SQLITE_IOERR_NOMEM)
-        return -ENOMEM;
+        return ENOMEM;
     switch (result & 0xff) {
     case SQLITE_NOMEM:
-        return -ENOMEM;
+        return ENOMEM;
     case SQLITE_FULL:
-        return -ENOSPC;
+        return ENOSPC;
     case SQLITE_READONLY:
-        return -EROFS;
+        system = cf_vfs_file_of(db) ? cf_vfs_why_read_only(cf_vfs_file_of(db)) : 0;
+        return system ? system : EROFS;
     case SQLITE_BUSY:
-        return -EBUSY;
+        return cf_cancelled() ? EINTR : EBUSY;
     case SQLITE_TOOBIG:
-        return -E2BIG;
+        return E2BIG;
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
-        if (system == ENOSPC || system == EDQUOT || system == EACCES || system == EMFILE)
-            return -system;
-        return -EIO;
+        /* A missing manifest must not pass for a missing dataset. */
+        return system && system != ENOENT ? system : EIO;
     default:
-        return -EIO;
+        return EIO;
     }
 }
 
@@ -59,157 +51,196 @@ int cf_sqlite_check(sqlite3 *db, int result, cf_error *err)
 {
     if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE)
         return 0;
+    cf_vfs_failure failure = cf_vfs_take_failure();
     if (result == SQLITE_IOERR_DATA)
-        return cf_fail(err, -EIO, "a page of manifest.db is damaged");
-    int rc = errno_of(db, result);
+        return cf_fail(err, -EIO, "%s", failure.damage ? failure.damage : "manifest.db is damaged");
+    int rc = -errno_of(db, result, failure.code);
     if (rc == -EIO)
         return cf_fail(err, rc, "manifest: %s", db ? sqlite3_errmsg(db) : sqlite3_errstr(result));
     return cf_fail_in(err, cf_check(err, rc), "manifest");
 }
 
-static void disconnect(cf_connection *connection)
+static int pause_for_lock(void *context, int tries)
 {
+    const cf_connection *connection = context;
+
+    if (tries >= connection->patience / PAUSE_MILLISECONDS || cf_cancelled())
+        return false;
+    usleep(PAUSE_MILLISECONDS * 1000);
+    return true;
+}
+
+/* A reader that may not write the log's index has to wait for the writer who is making it. */
+bool cf_connection_retries(cf_connection *connection, int result, int tries)
+{
+    return (result == SQLITE_READONLY_RECOVERY || result == SQLITE_READONLY_CANTINIT) &&
+           pause_for_lock(connection, tries);
+}
+
+int cf_connection_check_format(const cf_connection *connection, cf_error *err)
+{
+    uint32_t format = cf_vfs_format(connection->file);
+
+    if (format <= CF_FORMAT_VERSION)
+        return 0;
+    sqlite3_db_config(connection->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
+                      cf_vfs_log_has_frames(connection->file), NULL);
+    return cf_fail(err, -ENOTSUP,
+                   "the store has format version %u, which is newer than the version %d that "
+                   "colfs " COLFS_VERSION " reads; upgrade colfs",
+                   format, CF_FORMAT_VERSION);
+}
+
+void cf_connection_close(cf_connection *connection)
+{
+    if (!connection || connection->inherited)
+        return;
     for (size_t i = 0; i < CF_STATEMENT_SLOTS; i++)
         sqlite3_finalize(connection->statements[i].stmt);
     sqlite3_close_v2(connection->db);
     free(connection);
 }
 
-static bool has_log(const cf_manifest *manifest)
+static int set_up(cf_connection *connection, cf_error *err)
 {
-    char path[PATH_MAX + sizeof "-wal"];
+    sqlite3 *db = connection->db;
+    int result, tries = 0;
 
-    snprintf(path, sizeof path, "%s-wal", manifest->path);
-    return access(path, F_OK) == 0;
+    connection->file = cf_vfs_file_of(db);
+    sqlite3_busy_handler(db, pause_for_lock, connection);
+    do
+        result = sqlite3_exec(db, settings, NULL, NULL, NULL);
+    while (cf_connection_retries(connection, result, tries++));
+    if (result == SQLITE_OK && connection->manifest->read_only)
+        result = sqlite3_exec(db, "PRAGMA query_only = ON", NULL, NULL, NULL);
+    int rc = cf_connection_check_format(connection, err);
+    if (rc == 0)
+        rc = cf_sqlite_check(db, result, err);
+    /* A log that is refused, or read only to salvage, must not be folded in. */
+    if (rc < 0 || connection->manifest->salvage)
+        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
+                          cf_vfs_log_has_frames(connection->file), NULL);
+    return rc;
 }
 
-bool cf_connection_is_stale(const cf_connection *connection)
-{
-    const struct stat *then = &connection->file;
-    struct stat now;
-
-    return connection->frozen &&
-           (stat(connection->manifest->path, &now) < 0 || now.st_size != then->st_size ||
-            now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
-}
-
-/* Where it may not write, SQLite can make no log index, and has to be told that nothing changes. */
-static int make_uri(const char *path, bool frozen, cf_buf *uri)
-{
-    cf_buf_printf(uri, "file://");
-    for (; *path; path++)
-        cf_buf_printf(uri, strchr("%?#", *path) ? "%%%02x" : "%c", *path);
-    cf_buf_printf(uri, "%s", frozen ? "?immutable=1" : "");
-    return uri->failed ? -ENOMEM : 0;
-}
-
-/* To rescue what a damaged manifest still holds, a reader may be told to ignore the seals. */
-static const char *vfs_for(const cf_manifest *manifest)
-{
-    const char *salvage = getenv("COLFS_SALVAGE");
-
-    return manifest->read_only && salvage && strcmp(salvage, "1") == 0 ? NULL
-                                                                       : cf_page_checksum_vfs();
-}
-
-static int connect_to(cf_manifest *manifest, cf_connection **out, cf_error *err)
+int cf_connection_open(cf_manifest *manifest, int copy, cf_connection **out, cf_error *err)
 {
     const int flags =
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI | SQLITE_OPEN_EXRESCODE;
     cf_connection *connection = calloc(1, sizeof *connection);
-    cf_buf uri = {0};
+    char uri[CF_VFS_URI_MAX];
 
+    *out = NULL;
     if (!connection)
         return cf_check(err, -ENOMEM);
     connection->manifest = manifest;
-    connection->frozen = access(manifest->path, W_OK) < 0 &&
-                         stat(manifest->path, &connection->file) == 0 && !has_log(manifest);
-    if (make_uri(manifest->path, connection->frozen, &uri) < 0) {
-        free(connection);
-        cf_buf_free(&uri);
-        return cf_check(err, -ENOMEM);
-    }
-    int result = sqlite3_open_v2((char *)uri.data, &connection->db, flags, vfs_for(manifest));
-    sqlite3 *db = connection->db;
-    if (result == SQLITE_OK)
-        result = sqlite3_busy_timeout(db, BUSY_MILLISECONDS);
-    if (result == SQLITE_OK)
-        result = sqlite3_exec(db, settings, NULL, NULL, NULL);
-    if (result == SQLITE_OK && manifest->read_only)
-        result = sqlite3_exec(db, "PRAGMA query_only = ON", NULL, NULL, NULL);
-    int rc = cf_sqlite_check(db, result, err);
+    connection->patience = PATIENCE_MILLISECONDS;
+    cf_vfs_uri(copy < 0 ? manifest->folder : copy, copy < 0 ? manifest->name : NULL,
+               manifest->salvage, uri);
+    int result = sqlite3_open_v2(uri, &connection->db, flags, NULL);
+    int rc = cf_sqlite_check(connection->db, result, err);
+    if (rc == 0 && copy < 0 && manifest->inode &&
+        manifest->inode != cf_vfs_inode(cf_vfs_file_of(connection->db)))
+        rc = cf_manifest_refuse_replaced(err);
+    if (rc == 0)
+        rc = set_up(connection, err);
     if (rc < 0)
-        disconnect(connection);
+        cf_connection_close(connection);
     else
         *out = connection;
-    cf_buf_free(&uri);
     return rc;
 }
 
-static void disconnect_idle(cf_manifest *manifest)
+int cf_manifest_refuse_replaced(cf_error *err)
 {
-    while (manifest->idle) {
-        cf_connection *connection = manifest->idle;
-        manifest->idle = connection->next;
-        disconnect(connection);
+    return cf_fail(err, -ESTALE,
+                   "the store's manifest was removed or replaced while it was open; open or mount "
+                   "the store again");
+}
+
+static void close_all(cf_connection *connection)
+{
+    while (connection) {
+        cf_connection *next = connection->next;
+        cf_connection_close(connection);
+        connection = next;
     }
 }
 
-/* The wait is bounded because a borrower may itself be waiting for the forking thread. */
 static void before_fork(void)
 {
-    struct timespec deadline;
-
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += FORK_WAIT_SECONDS;
-    pthread_mutex_lock(&mutex);
-    forking++;
-    while (lent && !borrowed && pthread_cond_timedwait(&changed, &mutex, &deadline) == 0)
-        continue;
-    for (cf_manifest *manifest = manifests; manifest; manifest = manifest->next)
-        disconnect_idle(manifest);
-}
-
-static void after_fork_in_parent(void)
-{
-    forking--;
-    pthread_cond_broadcast(&changed);
-    pthread_mutex_unlock(&mutex);
-}
-
-static void after_fork_in_child(void)
-{
-    inherited |= lent > 0;
-    forking = lent = 0;
-    pthread_cond_init(&changed, NULL);
-    pthread_mutex_unlock(&mutex);
-}
-
-int cf_connections_start(cf_manifest *manifest)
-{
-    pthread_mutex_lock(&mutex);
-    int rc =
-        registered ? 0 : -pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    if (rc == 0) {
-        registered = true;
-        manifest->next = manifests;
-        manifests = manifest;
-    }
-    pthread_mutex_unlock(&mutex);
-    return rc;
-}
-
-void cf_connections_end(cf_manifest *manifest)
-{
-    pthread_mutex_lock(&mutex);
-    for (cf_manifest **link = &manifests; *link; link = &(*link)->next)
-        if (*link == manifest) {
-            *link = manifest->next;
-            break;
+    for (cf_manifest *manifest = manifests; manifest; manifest = manifest->next) {
+        close_all(manifest->idle);
+        manifest->idle = NULL;
+        if (pthread_mutex_trylock(&manifest->copy.mutex) == 0) {
+            cf_connection_close(manifest->copy.source);
+            manifest->copy.source = NULL;
+            pthread_mutex_unlock(&manifest->copy.mutex);
         }
-    disconnect_idle(manifest);
+    }
+}
+
+static void in_child(void)
+{
+    for (cf_connection *connection = borrowed; connection; connection = connection->next) {
+        connection->inherited = true;
+        cf_vfs_abandon(connection->file);
+    }
+}
+
+static void guard_forks(void)
+{
+    static cf_fork_guard guard = {.mutex = &mutex, .before = before_fork, .in_child = in_child};
+
+    cf_fork_register(&guard);
+}
+
+cf_manifest *cf_manifest_new(int folder, const char *name, bool read_only)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    cf_manifest *manifest = malloc(sizeof *manifest);
+
+    if (!manifest)
+        return NULL;
+    *manifest = (cf_manifest){.folder = folder,
+                              .name = name,
+                              .read_only = read_only,
+                              .copy = {.mutex = PTHREAD_MUTEX_INITIALIZER, .fd = -1}};
+    pthread_once(&once, guard_forks);
+    pthread_mutex_lock(&mutex);
+    manifest->next = manifests;
+    manifests = manifest;
     pthread_mutex_unlock(&mutex);
+    return manifest;
+}
+
+void cf_connections_drop(cf_manifest *manifest)
+{
+    cf_fork_defer();
+    pthread_mutex_lock(&mutex);
+    cf_connection *idle = manifest->idle;
+    manifest->idle = NULL;
+    pthread_mutex_unlock(&mutex);
+    close_all(idle);
+    cf_fork_allow();
+}
+
+void cf_manifest_close(cf_manifest *manifest)
+{
+    if (!manifest)
+        return;
+    cf_fork_defer();
+    pthread_mutex_lock(&mutex);
+    cf_manifest **link = &manifests;
+    while (*link != manifest)
+        link = &(*link)->next;
+    *link = manifest->next;
+    pthread_mutex_unlock(&mutex);
+    close_all(manifest->idle);
+    cf_connection_close(manifest->copy.source);
+    cf_io_close(manifest->copy.fd);
+    cf_fork_allow();
+    free(manifest);
 }
 
 cf_connection *cf_connection_current(const cf_manifest *manifest)
@@ -221,72 +252,86 @@ cf_connection *cf_connection_current(const cf_manifest *manifest)
     return connection;
 }
 
-/* Counts a loan, and gives an idle connection if there is one. */
-static cf_connection *start_loan(cf_manifest *manifest)
+void cf_connection_attach(cf_connection *connection)
 {
-    pthread_mutex_lock(&mutex);
-    while (forking && !borrowed)
-        pthread_cond_wait(&changed, &mutex);
-    cf_connection *connection = manifest->idle;
-    if (connection)
-        manifest->idle = connection->next;
-    lent++;
-    pthread_mutex_unlock(&mutex);
-    return connection;
+    connection->next = borrowed;
+    connection->uses = 1;
+    borrowed = connection;
 }
 
-static void end_loan(cf_connection *connection)
+void cf_connection_detach(cf_connection *connection)
 {
-    pthread_mutex_lock(&mutex);
-    if (connection) {
-        connection->next = connection->manifest->idle;
-        connection->manifest->idle = connection;
+    cf_connection **link = &borrowed;
+
+    while (*link != connection)
+        link = &(*link)->next;
+    *link = connection->next;
+}
+
+/* An idle connection to that copy, or NULL. */
+static cf_connection *take_idle(cf_manifest *manifest, uint64_t copy)
+{
+    for (;;) {
+        pthread_mutex_lock(&mutex);
+        cf_connection *connection = manifest->idle;
+        if (connection)
+            manifest->idle = connection->next;
+        pthread_mutex_unlock(&mutex);
+        if (!connection || connection->copy == copy)
+            return connection;
+        cf_connection_close(connection);
     }
-    if (--lent == 0 && forking)
-        pthread_cond_broadcast(&changed);
-    pthread_mutex_unlock(&mutex);
+}
+
+/* Leaves *out NULL if the store turns out to have been migrated. */
+static int find_for_copy(cf_manifest *manifest, cf_connection **out, cf_error *err)
+{
+    pthread_mutex_lock(&manifest->copy.mutex);
+    int rc = cf_migrate_refresh(manifest, err);
+    if (rc == 0 && manifest->is_old && !(*out = take_idle(manifest, manifest->copy.serial)) &&
+        (rc = cf_connection_open(manifest, manifest->copy.fd, out, err)) == 0)
+        (*out)->copy = manifest->copy.serial;
+    pthread_mutex_unlock(&manifest->copy.mutex);
+    return rc;
 }
 
 int cf_connection_borrow(cf_manifest *manifest, cf_connection **out, cf_error *err)
 {
     cf_connection *connection = cf_connection_current(manifest);
 
-    if (inherited)
+    if (cf_fork_was_unsafe() || (connection && connection->inherited))
         return cf_fail(err, -EBUSY, "this process was forked in the middle of a write to a store");
-    if (!connection) {
-        connection = start_loan(manifest);
-        /* Another user, or another mount of the directory, may write after all. */
-        if (connection && connection->frozen &&
-            (has_log(manifest) || cf_connection_is_stale(connection))) {
-            disconnect(connection);
-            connection = NULL;
-        }
-        int rc = connection ? 0 : connect_to(manifest, &connection, err);
-        if (rc < 0) {
-            end_loan(NULL);
-            return rc;
-        }
-        connection->next = borrowed;
-        borrowed = connection;
+    if (connection) {
+        connection->uses++;
+        *out = connection;
+        return 0;
     }
-    connection->uses++;
+    cf_fork_defer();
+    int rc = manifest->is_old ? find_for_copy(manifest, &connection, err) : 0;
+    if (rc == 0 && !connection && !(connection = take_idle(manifest, 0)))
+        rc = cf_connection_open(manifest, -1, &connection, err);
+    if (rc < 0) {
+        cf_fork_allow();
+        return rc;
+    }
+    cf_connection_attach(connection);
     *out = connection;
     return 0;
 }
 
 void cf_connection_return(cf_connection *connection)
 {
-    cf_connection **link = &borrowed;
-
     if (--connection->uses > 0)
         return;
-    while (*link != connection)
-        link = &(*link)->next;
-    *link = connection->next;
+    cf_connection_detach(connection);
     /* A rollback can fail. Closing is the sure way to end a transaction. */
-    if (!sqlite3_get_autocommit(connection->db)) {
-        disconnect(connection);
-        connection = NULL;
+    if (connection->inherited || !sqlite3_get_autocommit(connection->db)) {
+        cf_connection_close(connection);
+    } else {
+        pthread_mutex_lock(&mutex);
+        connection->next = connection->manifest->idle;
+        connection->manifest->idle = connection;
+        pthread_mutex_unlock(&mutex);
     }
-    end_loan(connection);
+    cf_fork_allow();
 }

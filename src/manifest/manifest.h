@@ -4,18 +4,29 @@
  * own writes, and other threads' do not. No connection crosses a fork. */
 #ifndef CF_MANIFEST_H
 #define CF_MANIFEST_H
+#include <sys/types.h>
+
 #include "src/base/error.h"
 
 #define CF_FORMAT_VERSION 2
+#define CF_MANIFEST_NAME "manifest.db"
 
 typedef struct cf_manifest cf_manifest;
 
-/* The caller holds the store's write lock around create, a transaction, sync and shrink. Paths
- * are absolute. */
-int cf_manifest_create(const char *path, cf_error *err); /* In an empty file. */
-/* Refuses a newer format without touching the file. */
-int cf_manifest_open(const char *path, bool read_only, cf_manifest **out, cf_error *err);
+/* The caller holds the store's write lock around create, migrate, a transaction and shrink. */
+int cf_manifest_create(int folder, const char *name, cf_error *err); /* In an empty file. */
+/* `folder` stays open meanwhile. Refuses a newer format without touching the file. */
+int cf_manifest_open(int folder, bool read_only, cf_manifest **out, cf_error *err);
 void cf_manifest_close(cf_manifest *manifest); /* Accepts NULL. */
+/* Whether opening found commits beyond a break in the log. None of them had been synced. */
+bool cf_manifest_dropped_commits(const cf_manifest *manifest);
+
+/* The format on disk. Format 1 reads as format 2, but has to be migrated before a transaction. */
+int cf_manifest_format(cf_manifest *manifest);
+/* All or nothing. -EBUSY if another program's SQLite has the manifest open. */
+int cf_manifest_migrate(cf_manifest *manifest, cf_error *err);
+/* Says that a process, or an unknown one for 0, is in a migration's way. */
+int cf_manifest_refuse_migration(pid_t holder, cf_error *err);
 
 int cf_manifest_begin(cf_manifest *manifest, cf_error *err);
 /* Ends the transaction, also on failure. Unless that is -ENOSPC, a recovery may yet find it. */
@@ -25,7 +36,8 @@ void cf_manifest_rollback(cf_manifest *manifest);
 bool cf_manifest_is_writing(const cf_manifest *manifest);
 /* Makes every commit so far survive a power cut. */
 int cf_manifest_sync(cf_manifest *manifest, cf_error *err);
-/* Folds the log into the manifest's file, so that the next commit reuses its room. */
+/* Folds the log into the manifest's file, so that the next commit reuses its room. Neither
+ * this nor shrinking waits long for a reader; they do less instead. */
 int cf_manifest_checkpoint(cf_manifest *manifest, cf_error *err);
 /* Gives free pages and the log's room back to the filesystem. */
 int cf_manifest_shrink(cf_manifest *manifest, cf_error *err);

@@ -76,6 +76,10 @@ bool cf_query_row(cf_query *query)
     if (query->rc < 0 || query->done)
         return false;
     int result = sqlite3_step(query->stmt);
+    for (int tries = 0; cf_connection_retries(query->connection, result, tries); tries++) {
+        sqlite3_reset(query->stmt);
+        result = sqlite3_step(query->stmt);
+    }
     note(query, result);
     query->done = result != SQLITE_ROW;
     return !query->done;
@@ -130,10 +134,10 @@ int cf_query_end(cf_query *query)
     } else {
         note(query, sqlite3_finalize(query->stmt));
     }
-    if (cf_connection_is_stale(query->connection))
-        query->rc = cf_fail(query->err, -EAGAIN,
-                            "the store changed while it was read without the right to write; "
-                            "read it again");
+    if (query->rc == 0 || query->rc == -EIO) {
+        int newer = cf_connection_check_format(query->connection, query->err);
+        query->rc = newer ? newer : query->rc;
+    }
     cf_connection_return(query->connection);
     query->connection = NULL;
     return query->rc;

@@ -14,6 +14,7 @@
 
 #include "src/base/cancel.h"
 #include "src/base/io.h"
+#include "src/store/reserve.h"
 
 #define ID_BYTES 6
 #define MEASURE_BYTES (1U << 20)
@@ -40,7 +41,7 @@ const char *cf_datafile_name(uint64_t id, char name[CF_DATAFILE_NAME_MAX])
 }
 
 /* Returns 0, 1 if another id must be tried, or -errno. */
-static int try_new_id(cf_datafile *file, unsigned mode)
+static int try_new_id(cf_datafile *file, cf_folder folder)
 {
     char name[CF_DATAFILE_NAME_MAX];
     struct stat made;
@@ -49,10 +50,10 @@ static int try_new_id(cf_datafile *file, unsigned mode)
         return errno == EINTR ? 1 : -errno;
     if (file->id == 0)
         return 1;
-    file->fd = openat(file->folder, cf_datafile_name(file->id, name),
-                      O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    file->fd = cf_store_open_file(file->store, folder, cf_datafile_name(file->id, name),
+                                  O_WRONLY | O_CREAT | O_EXCL);
     if (file->fd < 0)
-        return errno == EEXIST ? 1 : -errno;
+        return file->fd == -EEXIST ? 1 : file->fd;
     /* Until it is locked, vacuum may take the file for garbage. */
     int rc = flock(file->fd, LOCK_EX | LOCK_NB) < 0 || fstat(file->fd, &made) < 0 ? -errno : 0;
     if (rc == 0 && made.st_nlink > 0)
@@ -88,7 +89,7 @@ int cf_datafile_create(cf_store *store, cf_folder folder, cf_datafile **out, cf_
     if (!file)
         return cf_check(err, -ENOMEM);
     while (rc == 1)
-        rc = try_new_id(file, cf_store_file_mode(store));
+        rc = try_new_id(file, folder);
     if (rc < 0)
         free(file);
     else
@@ -152,7 +153,10 @@ static int record_file(cf_datafile *file, cf_error *err)
         return cf_fail(err, -EIO, "data file %s was removed or changed before its commit",
                        cf_datafile_name(file->id, name));
     cf_sha256_get(&file->hash, record.hash);
-    return file->fd < 0 ? 0 : cf_datafiles_put(cf_store_manifest(file->store), &record, err);
+    int rc = file->fd < 0 ? 0 : cf_datafiles_put(cf_store_manifest(file->store), &record, err);
+    if (rc == 0)
+        cf_reserve_start(file->store);
+    return rc;
 }
 
 int cf_datafile_sync(cf_datafile *file, cf_error *err)

@@ -12,6 +12,7 @@
 #include "src/base/io.h"
 #include "src/base/pid.h"
 #include "src/store/lease.h"
+#include "src/store/upgrade.h"
 
 #define POLL_MILLISECONDS INT64_C(50)
 #define VERSION_BITS 36
@@ -99,11 +100,10 @@ static int open_and_take(cf_store *store, bool waits, short type, off_t first, o
                          cf_error *err)
 {
     char holder[CF_PID_NAME_MAX];
-    int fd = openat(cf_store_folder(store, CF_FOLDER_ROOT), "lock",
-                    (type == F_RDLCK ? O_RDONLY : O_RDWR) | O_CREAT | O_CLOEXEC,
-                    cf_store_file_mode(store));
+    int fd = cf_store_open_file(store, CF_FOLDER_ROOT, "lock",
+                                (type == F_RDLCK ? O_RDONLY : O_RDWR) | O_CREAT);
     request r = {fd, 0, type, first, last};
-    int rc = cf_check(err, fd < 0 ? -errno : take(fd, F_OFD_SETLK, type, first, last));
+    int rc = cf_check(err, fd < 0 ? fd : take(fd, F_OFD_SETLK, type, first, last));
 
     if (rc == -EBUSY)
         rc = waits ? wait_for(&r, err) : cf_fail(err, rc, "%s has the lock", holder_of(&r, holder));
@@ -126,7 +126,10 @@ static int lock_writer(cf_store *store, bool waits, cf_error *err)
                  : open_and_take(store, waits, F_WRLCK, 0, (off_t)cf_pid_token(), err);
     if (fd >= 0 && (writer.depth == 0 || writer.store == store))
         writer = (holding){store, fd, writer.depth + 1, self};
-    return fd;
+    int rc = fd >= 0 && cf_store_manifest(store) ? cf_upgrade(store, fd, err) : 0;
+    if (rc < 0)
+        cf_store_unlock(fd);
+    return rc < 0 ? rc : fd;
 }
 
 int cf_store_lock(cf_store *store, cf_error *err)
@@ -156,7 +159,9 @@ int cf_store_pin(cf_store *store, int64_t dataset, int64_t version, cf_error *er
 {
     off_t byte = byte_of(dataset, version);
 
-    return open_and_take(store, true, F_RDLCK, byte, byte, err);
+    /* The second byte tells it from the pin of a program of format 1. */
+    return open_and_take(store, true, F_RDLCK, byte,
+                         byte + (cf_manifest_format(cf_store_manifest(store)) == 1), err);
 }
 
 int cf_store_claim(cf_store *store, int fd, int64_t dataset, int64_t first, int64_t last,

@@ -52,9 +52,8 @@ static int open_log(cf_store *store, bool writing)
 {
     if (writing && cf_store_make_folder(store, FOLDER) < 0)
         return -errno;
-    int fd = openat(root_of(store), LOG, O_CLOEXEC | (writing ? O_RDWR | O_CREAT : O_RDONLY),
-                    cf_store_file_mode(store));
-    return locked(fd, writing ? LOCK_EX : LOCK_SH);
+    int fd = cf_store_open_file(store, CF_FOLDER_ROOT, LOG, writing ? O_RDWR | O_CREAT : O_RDONLY);
+    return fd < 0 ? fd : locked(fd, writing ? LOCK_EX : LOCK_SH);
 }
 
 /* Appends the log's whole lines: a crash may have left a part of one. */
@@ -123,10 +122,9 @@ static int keep(cf_store *store, const char *path, cf_spool *bytes, char *name, 
     for (char *at = name + start; *at; at++)
         if (!strchr(plain, *at))
             *at = '_';
-    int fd = openat(root_of(store), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                    cf_store_file_mode(store));
+    int fd = cf_store_open_file(store, CF_FOLDER_ROOT, name, O_WRONLY | O_CREAT | O_EXCL);
     if (fd < 0)
-        return -errno;
+        return fd;
     int rc = copy_spool(bytes, fd);
     /* After a power cut, a line must not name a file that is only a part of the write. */
     if (rc == 0)

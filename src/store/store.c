@@ -8,18 +8,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "src/base/io.h"
-#include "src/store/reserve.h"
+#include "src/store/upgrade.h"
 
-#define MANIFEST "manifest.db"
+#define MANIFEST CF_MANIFEST_NAME
 #define NEW_MANIFEST "manifest.new"
 #define PRIVATE 0700
 
 struct cf_store {
     char path[PATH_MAX];
-    unsigned flags, mode;
+    unsigned flags;
     int folders[CF_FOLDERS];
     cf_manifest *manifest;
     cf_cache *cache;
@@ -86,15 +87,12 @@ static int is_vacant(const cf_store *store)
 static int write_manifest(cf_store *store, cf_error *err)
 {
     int root = store->folders[CF_FOLDER_ROOT];
-    char path[PATH_MAX + sizeof NEW_MANIFEST];
+    int fd = cf_io_open_like(root, root, NEW_MANIFEST, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
 
-    snprintf(path, sizeof path, "%s/" NEW_MANIFEST, store->path);
-    int fd = openat(root, NEW_MANIFEST, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-                    cf_store_file_mode(store));
     if (fd < 0)
-        return cf_check(err, -errno);
+        return cf_check(err, fd);
     cf_io_close(fd);
-    int rc = cf_manifest_create(path, err);
+    int rc = cf_manifest_create(root, NEW_MANIFEST, err);
     if (rc == 0)
         rc = sync_at(root, NEW_MANIFEST, err);
     if (rc == 0 && renameat(root, NEW_MANIFEST, root, MANIFEST) < 0)
@@ -114,7 +112,6 @@ static int create(cf_store *store, cf_error *err)
         return vacant;
     if (fchmod(store->folders[CF_FOLDER_ROOT], PRIVATE) < 0)
         return cf_fail_errno(err, "making the directory private");
-    store->mode = PRIVATE;
     int lock = cf_store_lock(store, err);
     int rc = lock < 0 ? lock : holds(store, MANIFEST) ? 0 : write_manifest(store, err);
     cf_store_unlock(lock);
@@ -124,16 +121,17 @@ static int create(cf_store *store, cf_error *err)
 static int open_root(cf_store *store, const char *path, cf_error *err)
 {
     bool creating = (store->flags & CF_STORE_CREATE) && !cf_store_is_read_only(store);
-    struct stat root;
+    struct statvfs disk;
 
     if (creating)
         make_directories(path);
     int fd = store->folders[CF_FOLDER_ROOT] = open_folder(AT_FDCWD, path);
     if (fd < 0 && errno == ENOENT && !creating)
         return cf_fail(err, -ENOENT, "there is no such store; `colfs mount` or `import` makes one");
-    if (fd < 0 || fstat(fd, &root) < 0 || !realpath(path, store->path))
+    if (fd < 0 || !realpath(path, store->path))
         return cf_check(err, -errno);
-    store->mode = root.st_mode & 0777;
+    if (fstatvfs(fd, &disk) == 0 && (disk.f_flag & ST_RDONLY) && holds(store, MANIFEST))
+        store->flags |= CF_STORE_READ_ONLY;
     int rc = creating && !holds(store, MANIFEST) ? create(store, err) : 0;
     if (rc < 0 || holds(store, MANIFEST) ||
         ((store->flags & CF_STORE_FILES_ONLY) && holds(store, "data")))
@@ -147,15 +145,6 @@ static int open_root(cf_store *store, const char *path, cf_error *err)
                    "mount or import into");
 }
 
-static int open_manifest(cf_store *store, cf_error *err)
-{
-    char path[PATH_MAX + sizeof MANIFEST];
-
-    snprintf(path, sizeof path, "%s/" MANIFEST, store->path);
-    cf_reserve_spend_to_open(store);
-    return cf_manifest_open(path, cf_store_is_read_only(store), &store->manifest, err);
-}
-
 /* Makes those that are missing, as in a new store or one copied without its empty folders. */
 static int open_folders(cf_store *store, cf_error *err)
 {
@@ -164,12 +153,34 @@ static int open_folders(cf_store *store, cf_error *err)
 
     for (size_t i = CF_FOLDER_DATA; i < CF_FOLDERS; i++) {
         if (!holds(store, folder_names[i]))
-            made |= mkdirat(root, folder_names[i], store->mode) == 0;
+            made |= cf_io_mkdir_like(root, folder_names[i]) == 0;
         store->folders[i] = open_folder(root, folder_names[i]);
         if (store->folders[i] < 0 && !(errno == ENOENT && cf_store_is_read_only(store)))
             return cf_fail_errno(err, "%s", folder_names[i]);
     }
     return made ? sync_at(root, ".", err) : 0;
+}
+
+/* A reader spools too, as when it sorts. */
+static void find_room_for_spools(cf_store *store)
+{
+    int *tmp = &store->folders[CF_FOLDER_TMP];
+    const char *path = getenv("TMPDIR");
+
+    if (!cf_store_is_read_only(store) || faccessat(*tmp, ".", W_OK, AT_EACCESS) == 0)
+        return;
+    cf_io_close(*tmp);
+    *tmp = open_folder(AT_FDCWD, path && *path ? path : P_tmpdir);
+}
+
+/* No call failed, so there is no caller to tell. */
+static void tell_of_dropped_commits(const cf_store *store)
+{
+    fprintf(stderr,
+            "colfs: %s: warning: " MANIFEST
+            "-wal breaks off, from a power cut or damage; the versions "
+            "after the break had not been synced, and are lost\n",
+            store->path);
 }
 
 int cf_store_open(const char *path, unsigned flags, size_t cache_bytes, cf_store **out,
@@ -186,9 +197,16 @@ int cf_store_open(const char *path, unsigned flags, size_t cache_bytes, cf_store
     store->cache = cf_cache_new(cache_bytes);
     int rc = store->cache ? open_root(store, path, err) : cf_check(err, -ENOMEM);
     if (rc == 0 && !(flags & CF_STORE_FILES_ONLY))
-        rc = open_manifest(store, err);
+        rc = cf_manifest_open(store->folders[CF_FOLDER_ROOT], cf_store_is_read_only(store),
+                              &store->manifest, err);
     if (rc == 0)
         rc = open_folders(store, err);
+    if (rc == 0) {
+        cf_upgrade_mark(store);
+        find_room_for_spools(store);
+    }
+    if (rc == 0 && store->manifest && cf_manifest_dropped_commits(store->manifest))
+        tell_of_dropped_commits(store);
     if (rc < 0)
         cf_store_close(store);
     else
@@ -211,12 +229,7 @@ void cf_store_close(cf_store *store)
 
 int cf_store_sync(cf_store *store, cf_error *err)
 {
-    if (cf_store_is_read_only(store))
-        return 0;
-    int lock = cf_store_lock(store, err);
-    int rc = lock < 0 ? lock : cf_manifest_sync(store->manifest, err);
-    cf_store_unlock(lock);
-    return rc;
+    return cf_store_is_read_only(store) ? 0 : cf_manifest_sync(store->manifest, err);
 }
 
 const char *cf_store_path(const cf_store *store)
@@ -256,11 +269,14 @@ int cf_store_folder(const cf_store *store, cf_folder folder)
 
 int cf_store_make_folder(const cf_store *store, const char *name)
 {
-    return mkdirat(store->folders[CF_FOLDER_ROOT], name, store->mode) == 0 || errno == EEXIST ? 0
-                                                                                              : -1;
+    int rc = cf_io_mkdir_like(store->folders[CF_FOLDER_ROOT], name);
+
+    errno = -rc;
+    return rc == 0 || rc == -EEXIST ? 0 : -1;
 }
 
-unsigned cf_store_file_mode(const cf_store *store)
+int cf_store_open_file(const cf_store *store, cf_folder folder, const char *name, int flags)
 {
-    return store->mode & 0666;
+    return cf_io_open_like(store->folders[CF_FOLDER_ROOT], store->folders[folder], name,
+                           flags | O_NOFOLLOW);
 }

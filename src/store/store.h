@@ -12,7 +12,7 @@ typedef struct cf_store cf_store;
 
 enum {
     CF_STORE_CREATE = 1,    /* make it, 0700, if the directory is missing or empty */
-    CF_STORE_READ_ONLY = 2, /* writes fail with -EROFS */
+    CF_STORE_READ_ONLY = 2, /* writes fail with -EROFS; implied by a read-only disk */
     CF_STORE_FILES_ONLY = 4 /* no manifest and no locks, for a worker on another host */
 };
 
@@ -48,14 +48,14 @@ typedef enum cf_folder {
     CF_FOLDER_ROOT,
     CF_FOLDER_DATA,
     CF_FOLDER_STAGING, /* data files of distributed writes that await their commit */
-    CF_FOLDER_TMP,     /* spools */
+    CF_FOLDER_TMP,     /* spools; the system's folder for them, for a reader that cannot write it */
     CF_FOLDERS
 } cf_folder;
 
 /* A descriptor that the store owns. */
 int cf_store_folder(const cf_store *store, cf_folder folder);
-/* The permissions of a new file: as private or as shared as the store's directory. */
-unsigned cf_store_file_mode(const cf_store *store);
+/* Returns a descriptor or -errno. A file that this creates takes the store's owner and mode. */
+int cf_store_open_file(const cf_store *store, cf_folder folder, const char *name, int flags);
 /* Makes a folder in the store's directory, as private or as shared, unless it is there. Returns 0,
  * or -1 with errno set. */
 int cf_store_make_folder(const cf_store *store, const char *name);
@@ -65,7 +65,7 @@ int cf_store_make_folder(const cf_store *store, const char *name);
 
 /* Waits to be the store's one writer. The lock belongs to the thread, which may take it again: held
  * around a check and a transaction, it keeps any other change from coming between them. A
- * wait that is cancelled (see cancel.h) ends in -EINTR. */
+ * wait that is cancelled (see cancel.h) ends in -EINTR. A store of format 1 is migrated here. */
 int cf_store_lock(cf_store *store, cf_error *err);
 /* The same, but fails with -EBUSY instead of waiting, and says who the writer is. */
 int cf_store_try_lock(cf_store *store, cf_error *err);

@@ -73,7 +73,8 @@ static int report_store(cf_call *call, cf_report *report)
     if (rc < 0)
         return rc;
     cf_report_text(report, "store", cf_store_path(call->store));
-    cf_report_number(report, "format", CF_FORMAT_VERSION);
+    cf_report_number(report, "format",
+                     (uint64_t)cf_manifest_format(cf_store_manifest(call->store)));
     cf_report_bytes(report, "bytes", room.total);
     cf_report_bytes(report, "history_bytes", room.history);
     cf_report_list(report, "datasets");
