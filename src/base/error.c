@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "codec/text/parse.h"
+
 /* Writes the formatted text, then ": " and `rest` if there is any. */
 static int compose(cf_error *err, int code, const char *rest, const char *format, va_list args)
 {
@@ -68,12 +70,19 @@ int cf_escape_line(cf_buf *out, const char *text, size_t len)
 {
     static const char plain[] = "\\\n\r\t", escaped[] = "\\nrt";
 
-    for (size_t i = 0; i < len; i++) {
+    for (size_t i = 0, valid = 0; i < len; i++) {
         uint8_t byte = (uint8_t)text[i];
         const char *known = memchr(plain, byte, sizeof plain - 1);
+        if (i >= valid)
+            valid = i + cf_utf8_prefix(text + i, len - i);
+        /* U+0080 to U+009F are controls too. */
+        if (i < valid && byte == 0xc2 && (uint8_t)text[i + 1] < 0xa0) {
+            cf_buf_printf(out, "\\xc2\\x%02x", (uint8_t)text[++i]);
+            continue;
+        }
         if (known)
             cf_buf_printf(out, "\\%c", escaped[known - plain]);
-        else if (byte < 0x20 || byte == 0x7f)
+        else if (byte < 0x20 || byte == 0x7f || i >= valid)
             cf_buf_printf(out, "\\x%02x", byte);
         else
             cf_buf_byte(out, byte);

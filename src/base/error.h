@@ -19,7 +19,8 @@ int cf_fail_in(cf_error *err, int code, const char *format, ...) CF_PRINTF(3);
 /* Gives words to a codec's bare code, such as -ENOMEM. Passes success through. */
 int cf_check(cf_error *err, int code);
 
-/* Appends text with backslashes and control characters escaped, so that it stays on one line. */
+/* Appends text with backslashes, control characters and what is not UTF-8 escaped, so that it stays
+ * on one line and cannot drive a terminal. */
 int cf_escape_line(cf_buf *out, const char *text, size_t len);
 
 static inline const char *cf_plural(uint64_t count)

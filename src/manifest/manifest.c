@@ -19,8 +19,8 @@
 
 /* Small pages keep both an empty store and each commit's log small. */
 static const char page_size[] = "PRAGMA page_size = " NUMBER(CF_MANIFEST_PAGE_BYTES);
-static const char preamble[] = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF;"
-                               "PRAGMA synchronous = OFF; BEGIN;";
+static const char preamble[] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                               "PRAGMA auto_vacuum = INCREMENTAL; BEGIN;";
 static const char closing[] =
     "PRAGMA application_id = " NUMBER(APPLICATION_ID) ";" SET_FORMAT "; COMMIT";
 
