@@ -45,11 +45,17 @@ typedef struct cf_version {
     bool copied;          /* to be added with the uid and parent above; false when read back */
 } cf_version;
 
+typedef struct cf_version_entry {
+    cf_version version;
+    const char *detail, *message;
+} cf_version_entry;
+
 /* Callbacks return as cf_item_fn does. */
 typedef int (*cf_dataset_fn)(void *context, const char *name, const cf_version *head,
                              cf_error *err);
 typedef int (*cf_version_fn)(void *context, const cf_version *version, const char *detail,
                              cf_error *err);
+typedef int (*cf_version_entry_fn)(void *context, const cf_version_entry *entry, cf_error *err);
 
 /* The newest version of a name, also a dropped one. Returns 1, 0 if there is none, or -errno. */
 int cf_catalog_head(cf_manifest *manifest, const char *name, cf_version *out, cf_error *err);
@@ -61,6 +67,9 @@ int cf_catalog_datasets(cf_manifest *manifest, cf_dataset_fn visit, void *contex
 /* Newest first, from version `newest` down. */
 int cf_catalog_versions(cf_manifest *manifest, int64_t dataset, int64_t newest, cf_version_fn visit,
                         void *context, cf_error *err);
+/* The same, with their messages. */
+int cf_catalog_log(cf_manifest *manifest, int64_t dataset, int64_t newest,
+                   cf_version_entry_fn visit, void *context, cf_error *err);
 int cf_catalog_schema(cf_manifest *manifest, int64_t id, cf_schema *out, cf_error *err);
 /* Replaces `out` with the version's message, which may be empty, and a NUL after it. */
 int cf_catalog_message(cf_manifest *manifest, int64_t dataset, int64_t number, cf_buf *out,

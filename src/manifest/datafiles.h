@@ -1,5 +1,5 @@
 /* What the manifest knows of data files. A file that format 1 or a distributed worker wrote has
- * no record until a vacuum has read it; cf_datafile_describe covers those too. */
+ * no record; cf_datafile_describe covers those too. */
 #ifndef CF_MANIFEST_DATAFILES_H
 #define CF_MANIFEST_DATAFILES_H
 #include "src/base/sha256.h"

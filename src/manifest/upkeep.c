@@ -2,7 +2,7 @@
 
 #include "src/manifest/blob/history.h"
 #include "src/manifest/content.h"
-#include "src/manifest/sql.h"
+#include "src/manifest/versions.h"
 
 typedef struct past_scan {
     cf_past_item_fn visit;
@@ -27,52 +27,44 @@ int cf_past_scan(cf_manifest *manifest, cf_item_kind kind, cf_past_item_fn visit
     return cf_item_history(manifest, kind, 0, 0, visit_record, &(past_scan){visit, context}, err);
 }
 
-/* Binds the limit as the last parameter, runs the deletion, and takes its rows off the limit. */
-static int delete_rows(cf_query *query, int64_t *limit)
-{
-    cf_query_int(query, *limit);
-    cf_query_row(query);
-    if (query->rc == 0)
-        *limit -= sqlite3_changes(sqlite3_db_handle(query->stmt));
-    return cf_query_end(query);
-}
-
-static int remove_span(cf_manifest *manifest, cf_version_span span, int64_t *limit, cf_error *err)
-{
-    cf_query query = cf_query_start(
-        manifest, err,
-        "DELETE FROM version WHERE dataset = ?1 AND number IN (SELECT number FROM version"
-        " WHERE dataset = ?1 AND number BETWEEN ?2 AND ?3 ORDER BY number LIMIT ?4)");
-
-    cf_query_int(&query, span.dataset);
-    cf_query_int(&query, span.first);
-    cf_query_int(&query, span.last);
-    return delete_rows(&query, limit);
-}
-
 int cf_past_remove_versions(cf_manifest *manifest, const cf_version_span *spans, size_t count,
                             int64_t limit, cf_error *err)
 {
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && limit > 0 && i < count; i++)
-        rc = remove_span(manifest, spans[i], &limit, err);
-    if (rc < 0)
-        return rc;
-    cf_query query = cf_query_start(manifest, err,
-                                    "DELETE FROM dataset WHERE NOT EXISTS"
-                                    " (SELECT 1 FROM version WHERE version.dataset = dataset.id)");
-    rc = cf_query_run(&query);
+        rc = cf_versions_remove(manifest, spans[i].dataset, spans[i].first, spans[i].last, &limit,
+                                err);
+    if (rc == 0)
+        rc = cf_query_do(manifest, err,
+                         "DELETE FROM dataset WHERE NOT EXISTS"
+                         " (SELECT 1 FROM version WHERE version.dataset = dataset.id)");
+    if (rc == 0)
+        rc = cf_query_do(manifest, err,
+                         "DELETE FROM vacuumed WHERE dataset NOT IN (SELECT id FROM dataset)");
     return rc < 0 ? rc : limit == 0;
+}
+
+/* A difference is newer than its base, and so goes first. */
+static int remove_schemas(cf_manifest *manifest, int64_t *limit, cf_error *err)
+{
+    cf_query query = cf_query_start(
+        manifest, err,
+        "DELETE FROM schema WHERE id IN (SELECT id FROM schema WHERE id NOT IN (SELECT schema FROM"
+        " version UNION SELECT ifnull(base, id) FROM schema WHERE id IN (SELECT schema FROM "
+        "version))"
+        " ORDER BY id DESC LIMIT ?)");
+
+    cf_query_int(&query, *limit);
+    cf_query_row(&query);
+    if (query.rc == 0)
+        *limit -= sqlite3_changes(sqlite3_db_handle(query.stmt));
+    return cf_query_end(&query);
 }
 
 int cf_past_remove_orphans(cf_manifest *manifest, int64_t limit, cf_error *err)
 {
-    cf_query query = cf_query_start(
-        manifest, err,
-        "DELETE FROM schema WHERE id IN"
-        " (SELECT id FROM schema WHERE id NOT IN (SELECT schema FROM version) LIMIT ?)");
-    int rc = delete_rows(&query, &limit);
+    int rc = remove_schemas(manifest, &limit, err);
 
     if (rc == 0 && limit > 0)
         rc = cf_content_remove_orphans(manifest, &limit, err);

@@ -270,8 +270,9 @@ static int fetch(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_b
 {
     const cf_fetcher *fetcher = cf_store_fetcher(store);
     cf_manifest *manifest = cf_store_manifest(store);
+    char name[CF_DATAFILE_NAME_MAX];
     cf_datafile_record record;
-    int rc = manifest && fetcher->fetch ? cf_datafiles_find(manifest, id, &record, err) : 0;
+    int rc = manifest ? cf_datafiles_find(manifest, id, &record, err) : 0;
 
     if (rc < 0)
         return rc;
@@ -279,6 +280,9 @@ static int fetch(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_b
         return refuse_read(id, -ENOENT, err);
     if (offset > record.size || len > record.size - offset)
         return refuse_read(id, 0, err);
+    if (!fetcher->fetch)
+        return cf_fail(err, -EREMOTE, "data file %s has not been fetched from %s",
+                       cf_datafile_name(id, name), record.origin);
     return fetcher->fetch(fetcher->context, &record, offset, len, out, err);
 }
 

@@ -29,8 +29,9 @@ int cf_datafile_install(cf_datafile *file, const cf_datafile_record *record, cf_
 /* Removes the file unless `keep`. Accepts NULL. */
 void cf_datafile_close(cf_datafile *file, bool keep);
 
-/* Replaces `out` with exactly `len` bytes. A missing or short file is -EIO. No descriptor stays
- * open, so a removed file gives its room back at once. */
+/* Replaces `out` with exactly `len` bytes. A missing or short file is -EIO, and one that has an
+ * origin but no fetcher -EREMOTE. No descriptor stays open, so a removed file gives its room back
+ * at once. */
 int cf_datafile_read(cf_store *store, uint64_t id, uint64_t offset, size_t len, cf_buf *out,
                      cf_error *err);
 /* A hint that a range will be read soon, which matters for a file that must be fetched. */

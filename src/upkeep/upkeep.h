@@ -51,6 +51,6 @@ typedef struct cf_verified {
 typedef void (*cf_fault_fn)(void *context, const char *fault);
 
 /* Checks everything that any version names. Damage is reported and counted, and is no failure:
- * this fails only if the check itself cannot go on. */
+ * this fails only if the check itself cannot go on. A lazy copy is not read by others meanwhile. */
 int cf_verify(cf_store *store, cf_fault_fn report, void *context, cf_verified *out, cf_error *err);
 #endif

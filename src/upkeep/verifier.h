@@ -17,8 +17,8 @@ typedef struct cf_verifier {
     cf_buf hurt;          /* the lives of entries with such content, as cf_version_span */
 } cf_verifier;
 
-/* Takes the result of a check. Damage is reported, with its place before it, and gives 0; any other
- * result comes back. */
+/* Takes the result of a check. Damage is reported, with its place before it, and gives 0, as does a
+ * file that has not been fetched; any other result comes back. */
 int cf_verifier_judge(cf_verifier *verifier, int rc, cf_error *err, const char *place, ...)
     CF_PRINTF(4);
 /* Returns 1 the first time that these bytes come, then 0, or -errno. */

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "src/base/cancel.h"
 #include "src/blob/entry.h"
+#include "src/manifest/blob/history.h"
 #include "src/upkeep/verifier.h"
 
 typedef struct named_head {
@@ -20,6 +22,8 @@ int cf_verifier_judge(cf_verifier *verifier, int rc, cf_error *err, const char *
     cf_buf line = {0};
     va_list arguments;
 
+    if (rc == -EREMOTE)
+        return 0;
     if (rc != -EIO && rc != -EBADMSG)
         return rc;
     va_start(arguments, place);
@@ -56,13 +60,30 @@ static uint64_t first_unchecked(const cf_version *version, const cf_version *lat
     return version->fragments > 0 ? version->fragments - 1 : 0;
 }
 
+static bool only_removes(const cf_version *version)
+{
+    return version->op == CF_OP_DELETE || version->op == CF_OP_REMOVE_FILE ||
+           version->op == CF_OP_DROP_COLUMN || version->op == CF_OP_DROP;
+}
+
+/* Whether a version is one step of a longer removal, as `rm -r` makes them, that wrote no page. The
+ * version before then has all of its pages. `version` lies between its neighbours, newest first. */
+static bool is_step_of_removal(const cf_version *version)
+{
+    const cf_version *later = version - 1, *earlier = version + 1;
+
+    return only_removes(version) && only_removes(later) && earlier->number == version->number - 1 &&
+           earlier->sealed == version->sealed && earlier->fragments == version->fragments;
+}
+
 /* Sets `checked` to the version once its table is. One that vacuum has just taken is passed over.
  */
 static int verify_version(cf_verifier *v, const char *name, const cf_version *version,
-                          cf_version *checked, cf_error *err)
+                          bool vouched_for, cf_version *checked, cf_error *err)
 {
-    uint64_t first = first_unchecked(version, checked);
-    bool newest = checked->number == 0, hurt = cf_verify_shows_hurt(v, version);
+    bool newest = checked->number == 0;
+    uint64_t first = vouched_for ? UINT64_MAX : first_unchecked(version, checked);
+    bool hurt = cf_verify_shows_hurt(v, version);
     cf_snapshot *snapshot = NULL;
 
     v->counts->versions++;
@@ -96,8 +117,11 @@ static int verify_dataset(cf_verifier *v, const named_head *dataset, cf_error *e
 
     v->counts->datasets++;
     rc = cf_verifier_judge(v, rc, err, "%s", dataset->name);
-    for (size_t i = 0; rc == 0 && i < versions.len / sizeof(cf_version); i++)
-        rc = verify_version(v, dataset->name, (const cf_version *)versions.data + i, &checked, err);
+    const cf_version *all = (const cf_version *)versions.data;
+    size_t count = versions.len / sizeof *all;
+    for (size_t i = 0; rc == 0 && i < count && (rc = cf_cancel_check(err)) == 0; i++)
+        rc = verify_version(v, dataset->name, &all[i],
+                            i > 0 && i + 1 < count && is_step_of_removal(&all[i]), &checked, err);
     cf_buf_free(&versions);
     return rc;
 }
@@ -110,15 +134,35 @@ static int note_dataset(void *datasets, const char *name, const cf_version *head
     return cf_check(err, cf_buf_add(datasets, &dataset, sizeof dataset));
 }
 
+static int check_record(void *context, const cf_item_record *record, cf_error *err)
+{
+    (void)context;
+    return record->damaged ? cf_fail(err, -EIO, "a record of the manifest is damaged") : 0;
+}
+
+/* For the versions that were passed over. Other faults have named their places already. */
+static int check_records(cf_verifier *v, cf_error *err)
+{
+    int rc = 0;
+
+    for (cf_item_kind kind = 0; rc == 0 && v->counts->faults == 0 && kind < CF_ITEM_KINDS; kind++)
+        rc = cf_item_history(cf_store_manifest(v->store), kind, 0, 0, check_record, NULL, err);
+    return cf_verifier_judge(v, rc, err, "manifest");
+}
+
 int cf_verify(cf_store *store, cf_fault_fn report, void *context, cf_verified *out, cf_error *err)
 {
     cf_verifier v = {.store = store, .report = report, .context = context, .counts = out};
     cf_manifest *manifest = cf_store_manifest(store);
+    const cf_fetcher fetcher = *cf_store_fetcher(store);
     cf_buf datasets = {0};
     cf_error own = {0};
 
     *out = (cf_verified){0};
     err = err ? err : &own;
+    /* A lazy copy's files are their origin's to check. */
+    if (fetcher.fetch)
+        cf_store_set_fetcher(store, &(cf_fetcher){0});
     int rc = cf_verifier_judge(&v, cf_manifest_check(manifest, err), err, "manifest");
     if (rc == 0)
         rc = cf_verifier_judge(&v, cf_verify_content(&v, err), err, "manifest");
@@ -127,6 +171,10 @@ int cf_verify(cf_store *store, cf_fault_fn report, void *context, cf_verified *o
                                "manifest");
     for (size_t i = 0; rc == 0 && i < datasets.len / sizeof(named_head); i++)
         rc = verify_dataset(&v, (const named_head *)datasets.data + i, err);
+    if (rc == 0)
+        rc = check_records(&v, err);
+    if (fetcher.fetch)
+        cf_store_set_fetcher(store, &fetcher);
     cf_buf_free(&datasets);
     cf_buf_free(&v.hurt);
     cf_idset_free(&v.seen);

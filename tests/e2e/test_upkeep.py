@@ -242,7 +242,7 @@ def test_a_mount_point_stands_for_its_store_whatever_that_is_called(store, name)
     assert set(store.directory.iterdir()) == {store.path, mnt}
 
 
-@pytest.mark.parametrize("command", ["verify", "vacuum", "errors"])
+@pytest.mark.parametrize("command", ["verify", "errors"])
 def test_a_command_for_stores_says_so_of_a_dataset(store, mnt, command):
     store.load("t", rows(0, 5))
     for parent in store.path, mnt:

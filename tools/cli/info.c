@@ -5,6 +5,7 @@
 #include "src/upkeep/upkeep.h"
 #include "tools/cli/command.h"
 #include "tools/cli/report.h"
+#include "tools/cli/terminal.h"
 
 static void report_column(cf_report *report, const cf_field *field, const cf_column_stats *stats)
 {
@@ -65,6 +66,16 @@ static int report_head(void *report, const char *name, const cf_version *head, c
     return 0;
 }
 
+static int report_origin(void *report, const cf_datafile_record *record, cf_error *err)
+{
+    (void)err;
+    if (!record->origin[0])
+        return 0;
+    cf_report_text(report, "lazy_copy_of", record->origin);
+    cf_say("this is a lazy copy, and no backup: some of its data is only at its origin");
+    return 1;
+}
+
 static int report_store(cf_call *call, cf_report *report)
 {
     cf_room room;
@@ -77,6 +88,9 @@ static int report_store(cf_call *call, cf_report *report)
                      (uint64_t)cf_manifest_format(cf_store_manifest(call->store)));
     cf_report_bytes(report, "bytes", room.total);
     cf_report_bytes(report, "history_bytes", room.history);
+    rc = cf_datafiles_scan(cf_store_manifest(call->store), report_origin, report, &call->err);
+    if (rc < 0)
+        return rc;
     cf_report_list(report, "datasets");
     return cf_catalog_datasets(cf_store_manifest(call->store), report_head, report, &call->err);
 }

@@ -46,10 +46,11 @@ static int run_vacuum(cf_call *call)
     if (rc == 0)
         rc = cf_call_age(call, "older-than", &age);
     if (rc == 0)
-        rc = cf_call_open(call, cf_locate_store, options.dry_run ? CF_STORE_READ_ONLY : 0);
+        rc = cf_call_open(call, cf_locate, options.dry_run ? CF_STORE_READ_ONLY : 0);
     if (rc < 0)
         return rc;
     options.age = (int64_t)age;
+    options.dataset = call->location.dataset[0] ? call->location.dataset : NULL;
     cf_progress_start("vacuuming", NULL);
     rc = cf_vacuum(call->store, &options, &done, &call->err);
     if (rc < 0)
@@ -67,12 +68,12 @@ static int run_vacuum(cf_call *call)
 
 const cf_command cf_vacuum_command = {
     "vacuum",
-    "STORE",
+    "STORE|DATASET",
     1,
     1,
     "Destroy old versions and free their room",
     "Keeps the last 7 days unless told otherwise. Given both options, it keeps what\n"
-    "either keeps. The newest version, and any that is open, always stays.",
+    "either keeps. The newest version, and any that is tagged or open, always stays.",
     run_vacuum,
     {
         {"keep", "N", .help = "keep each dataset's last N versions"},

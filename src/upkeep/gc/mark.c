@@ -1,19 +1,21 @@
 #include "src/upkeep/gc/mark.h"
 
 #include <errno.h>
-#include <unistd.h>
 
+#include "src/base/cancel.h"
 #include "src/blob/entry.h"
 #include "src/blob/piece.h"
 #include "src/table/layout/layout.h"
 
 /* About what SQLite spends on an item beside its key and value. */
 #define ROW_BYTES 16
+#define ITEMS_PER_POLL 4096
 
 typedef struct marker {
     const cf_retention *retention;
     cf_live *live;
     cf_item_kind kind;
+    uint64_t seen;
 } marker;
 
 int cf_mark_item_files(cf_item_kind kind, cf_bytes value, cf_idset *files, cf_error *err)
@@ -46,6 +48,8 @@ static int mark_item(void *context, const cf_past_item *item, cf_error *err)
         m->live->dead_item_bytes += ROW_BYTES + item->key_bytes + item->value.left;
         return 0;
     }
+    if (++m->seen % ITEMS_PER_POLL == 0 && cf_cancelled())
+        return cf_cancel_check(err);
     if (m->kind != CF_ITEM_CHUNK && m->kind != CF_ITEM_ENTRY)
         return 0;
     if (item->damaged)
@@ -73,11 +77,18 @@ bool cf_live_has_file(const cf_live *live, uint64_t file)
 static int check_present(cf_store *store, const cf_idset *files, cf_error *err)
 {
     char name[CF_DATAFILE_NAME_MAX];
+    cf_datafile_record record;
 
-    for (size_t i = 0; i < files->cap; i++)
-        if (files->slots[i] && faccessat(cf_store_folder(store, CF_FOLDER_DATA),
-                                         cf_datafile_name(files->slots[i], name), F_OK, 0) < 0)
-            return cf_fail(err, -EIO, "data file %s, which a kept version needs, is missing", name);
+    for (size_t i = 0; i < files->cap; i++) {
+        if (!files->slots[i] || cf_datafile_size(store, files->slots[i]) >= 0)
+            continue;
+        int rc = cf_datafiles_find(cf_store_manifest(store), files->slots[i], &record, err);
+        if (rc < 0)
+            return rc;
+        if (rc == 0 || !record.origin[0])
+            return cf_fail(err, -EIO, "data file %s, which a kept version needs, is missing",
+                           cf_datafile_name(files->slots[i], name));
+    }
     return 0;
 }
 

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "src/base/idset.h"
 #include "src/base/io.h"
 #include "src/manifest/catalog.h"
+#include "src/manifest/tags.h"
 
 typedef struct planner {
     cf_store *store;
@@ -12,7 +14,9 @@ typedef struct planner {
     int64_t horizon; /* what was replaced by then is old enough */
     cf_retention *retention;
     cf_buf heads; /* of cf_version */
+    int64_t only; /* the one dataset to lose versions, or 0 */
     /* Of the dataset at hand: */
+    cf_idset tagged;
     cf_buf expired;   /* of cf_version_span */
     uint64_t quota;   /* how many more stay for being among the last */
     int64_t replaced; /* when the next version to be visited stopped being the newest */
@@ -39,7 +43,8 @@ static int judge_version(void *context, const cf_version *version, const char *d
                          cf_error *err)
 {
     planner *p = context;
-    bool stays = p->quota > 0 || p->replaced > p->horizon;
+    bool stays = p->quota > 0 || p->replaced > p->horizon ||
+                 cf_idset_has(&p->tagged, (uint64_t)version->number);
 
     (void)detail;
     p->quota -= p->quota > 0;
@@ -72,16 +77,29 @@ static int claim(planner *p, cf_version_span span, cf_error *err)
     return rc < 0 ? rc : claim(p, (cf_version_span){span.dataset, span.first, middle}, err);
 }
 
+static int note_tag(void *tagged, const char *name, int64_t version, cf_error *err)
+{
+    (void)name;
+    return cf_idset_add(tagged, (uint64_t)version) < 0 ? cf_check(err, -ENOMEM) : 0;
+}
+
 static int plan_dataset(planner *p, const cf_version *head, cf_error *err)
 {
     cf_version_span newest = {head->dataset, head->number, head->number};
     bool dropped = head->op == CF_OP_DROP;
     size_t kept_before = p->retention->kept.len;
 
+    if (p->only && p->only != head->dataset)
+        return add_span(&p->retention->kept, (cf_version_span){head->dataset, 1, head->number},
+                        err);
     cf_buf_clear(&p->expired);
+    cf_idset_free(&p->tagged);
+    p->tagged = (cf_idset){0};
     p->quota = dropped || p->options->keep == 0 ? 0 : p->options->keep - 1;
     p->replaced = head->time;
-    int rc = cf_catalog_versions(cf_store_manifest(p->store), head->dataset, head->number - 1,
+    int rc = cf_tags_list(cf_store_manifest(p->store), head->dataset, note_tag, &p->tagged, err);
+    if (rc == 0)
+        rc = cf_catalog_versions(cf_store_manifest(p->store), head->dataset, head->number - 1,
                                  judge_version, p, err);
     for (size_t i = 0; rc == 0 && i < span_count(&p->expired); i++)
         rc = claim(p, ((const cf_version_span *)p->expired.data)[i], err);
@@ -116,6 +134,16 @@ static void sort(cf_buf *spans)
         qsort(spans->data, span_count(spans), sizeof(cf_version_span), by_start);
 }
 
+static int find_only(planner *p, cf_error *err)
+{
+    cf_version head = {0};
+    int rc = cf_catalog_head(cf_store_manifest(p->store), p->options->dataset, &head, err);
+
+    p->only = head.dataset;
+    return rc == 0 ? cf_fail(err, -ENOENT, "%s: no such dataset", p->options->dataset)
+                   : CF_MIN(rc, 0);
+}
+
 int cf_retention_make(cf_store *store, const cf_vacuum_options *options, cf_retention *out,
                       cf_error *err)
 {
@@ -124,13 +152,16 @@ int cf_retention_make(cf_store *store, const cf_vacuum_options *options, cf_rete
     *out = (cf_retention){.claims = -1};
     /* With no age, not even a clock that was set back keeps anything. */
     p.horizon = options->age > 0 ? cf_now() - options->age : INT64_MAX;
-    int rc = cf_catalog_datasets(cf_store_manifest(store), note_head, &p.heads, err);
+    int rc = options->dataset ? find_only(&p, err) : 0;
+    if (rc == 0)
+        rc = cf_catalog_datasets(cf_store_manifest(store), note_head, &p.heads, err);
     for (size_t i = 0; rc == 0 && i < p.heads.len / sizeof(cf_version); i++)
         rc = plan_dataset(&p, (const cf_version *)p.heads.data + i, err);
     sort(&out->kept);
     sort(&out->doomed);
     cf_buf_free(&p.heads);
     cf_buf_free(&p.expired);
+    cf_idset_free(&p.tagged);
     return rc;
 }
 

@@ -142,10 +142,7 @@ int cf_store_measure(cf_store *store, uint64_t *bytes, cf_error *err)
 
 uint64_t cf_data_file_size(cf_store *store, uint64_t id)
 {
-    char name[CF_DATAFILE_NAME_MAX];
-    struct stat status;
+    int64_t size = cf_datafile_size(store, id);
 
-    if (fstatat(cf_store_folder(store, CF_FOLDER_DATA), cf_datafile_name(id, name), &status, 0) < 0)
-        return 0;
-    return (uint64_t)status.st_size;
+    return size < 0 ? 0 : (uint64_t)size;
 }

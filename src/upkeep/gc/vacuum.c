@@ -42,6 +42,36 @@ static int remove_orphans(vacuum *v, int64_t limit, cf_error *err)
     return cf_past_remove_orphans(cf_store_manifest(v->store), limit, err);
 }
 
+typedef struct dead_records {
+    const cf_live *live;
+    size_t limit;
+    cf_buf ids;
+} dead_records;
+
+static int note_dead(void *context, const cf_datafile_record *record, cf_error *err)
+{
+    dead_records *dead = context;
+
+    if (cf_live_has_file(dead->live, record->id))
+        return 0;
+    if (cf_buf_add(&dead->ids, &record->id, sizeof record->id) < 0)
+        return cf_check(err, -ENOMEM);
+    return dead->ids.len / sizeof record->id == dead->limit;
+}
+
+static int remove_file_records(vacuum *v, int64_t limit, cf_error *err)
+{
+    cf_manifest *manifest = cf_store_manifest(v->store);
+    dead_records dead = {.live = &v->live, .limit = (size_t)limit};
+    int rc = cf_datafiles_scan(manifest, note_dead, &dead, err);
+    size_t count = dead.ids.len / sizeof(uint64_t);
+
+    for (size_t i = 0; rc == 0 && i < count; i++)
+        rc = cf_datafiles_remove(manifest, ((const uint64_t *)dead.ids.data)[i], err);
+    cf_buf_free(&dead.ids);
+    return rc < 0 ? rc : count == dead.limit;
+}
+
 static int commit_step(vacuum *v, step_fn step, int64_t limit, cf_error *err)
 {
     cf_manifest *manifest = cf_store_manifest(v->store);
@@ -105,6 +135,8 @@ static int remove_all(vacuum *v, cf_error *err)
         rc = run_steps(v, remove_content, err);
     if (rc == 0)
         rc = sweep_files(v, err);
+    if (rc == 0)
+        rc = run_steps(v, remove_file_records, err);
     return rc < 0 ? rc : run_steps(v, remove_orphans, err);
 }
 
