@@ -6,13 +6,15 @@
 #include "src/base/fork.h"
 #include "src/manifest/connection.h"
 #include "src/manifest/migrate.h"
-#include "src/manifest/paths.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 
 #define APPLICATION_ID 1129270342 /* "COLF" */
 /* Long enough for the queries of other colfs processes, which are short. */
 #define CHECKPOINT_MILLISECONDS 250
+/* A manifest so small is rebuilt when it is trimmed, if such a part of it is free. */
+#define SMALL_PAGES 2048
+#define SPARSE_PART 16
 #define SPELL(number) #number
 #define NUMBER(macro) SPELL(macro)
 #define SET_FORMAT "PRAGMA user_version = " NUMBER(CF_FORMAT_VERSION)
@@ -26,10 +28,13 @@ static const char closing[] =
 
 int cf_manifest_write_tables(int folder, const char *name, cf_error *err)
 {
-    const char *const scripts[] = {page_size,         preamble,
-                                   cf_catalog_tables, cf_item_tables,
-                                   cf_content_tables, cf_paths_tables,
-                                   closing,           name ? "PRAGMA journal_mode = WAL" : ""};
+    const char *const scripts[] = {page_size,
+                                   preamble,
+                                   cf_catalog_tables,
+                                   cf_item_tables,
+                                   cf_content_tables,
+                                   closing,
+                                   name ? "PRAGMA journal_mode = WAL" : ""};
     int reserved = CF_TRAILER_BYTES;
     char uri[CF_VFS_URI_MAX];
     sqlite3 *db = NULL;
@@ -215,6 +220,28 @@ int cf_manifest_shrink(cf_manifest *manifest, cf_error *err)
     if (rc == 0)
         rc = checkpoint(manifest, SQLITE_CHECKPOINT_TRUNCATE, err);
     return CF_MIN(rc, 0);
+}
+
+static int read_number(cf_manifest *manifest, const char *sql, int64_t *out, cf_error *err)
+{
+    cf_query query = cf_query_start(manifest, err, sql);
+    int rc = cf_query_number(&query, out);
+
+    return CF_MIN(rc, 0);
+}
+
+int cf_manifest_trim(cf_manifest *manifest, cf_error *err)
+{
+    int64_t pages = 0, unused = 0;
+    int rc = read_number(manifest, "PRAGMA page_count", &pages, err);
+
+    if (rc == 0)
+        rc = read_number(manifest, "PRAGMA freelist_count", &unused, err);
+    if (rc < 0 || unused == 0)
+        return rc;
+    if (pages < SMALL_PAGES && unused > pages / SPARSE_PART)
+        return cf_manifest_shrink(manifest, err);
+    return cf_query_do(manifest, err, "PRAGMA incremental_vacuum");
 }
 
 int cf_manifest_check(cf_manifest *manifest, cf_error *err)

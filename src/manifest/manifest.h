@@ -41,6 +41,8 @@ int cf_manifest_sync(cf_manifest *manifest, cf_error *err);
 int cf_manifest_checkpoint(cf_manifest *manifest, cf_error *err);
 /* Gives free pages and the log's room back to the filesystem. */
 int cf_manifest_shrink(cf_manifest *manifest, cf_error *err);
+/* Gives free pages back, at a cost that does not grow with the manifest. */
+int cf_manifest_trim(cf_manifest *manifest, cf_error *err);
 /* SQLite's own integrity check. */
 int cf_manifest_check(cf_manifest *manifest, cf_error *err);
 

@@ -1,8 +1,12 @@
 /* colfs info. */
+#include <string.h>
+
 #include "codec/page/page.h"
 #include "src/query/view.h"
+#include "src/remote/remote.h"
 #include "src/table/layout/layout.h"
 #include "src/upkeep/upkeep.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/report.h"
 #include "tools/cli/terminal.h"
@@ -66,33 +70,53 @@ static int report_head(void *report, const char *name, const cf_version *head, c
     return 0;
 }
 
+/* An origin is a folder of data files, in the store that is named. */
 static int report_origin(void *report, const cf_datafile_record *record, cf_error *err)
 {
+    cf_datafile_record copy = *record;
+    char *data = NULL;
+
     (void)err;
-    if (!record->origin[0])
+    if (!copy.origin[0])
         return 0;
-    cf_report_text(report, "lazy_copy_of", record->origin);
-    cf_say("this is a lazy copy, and no backup: some of its data is only at its origin");
+    for (char *at = copy.origin; (at = strstr(at, "/data")); at++)
+        data = at;
+    if (data)
+        *data = '\0';
+    cf_report_text(report, "lazy_copy_of", copy.origin);
+    cf_report_text(report, "note", "a lazy copy is no backup");
     return 1;
+}
+
+static int add_size(void *total, const cf_datafile_record *record, cf_error *err)
+{
+    (void)err;
+    *(uint64_t *)total += record->size;
+    return 0;
 }
 
 static int report_store(cf_call *call, cf_report *report)
 {
-    cf_room room;
+    cf_manifest *manifest = cf_store_manifest(call->store);
+    const char *name = cf_remote_name(call->store);
+    bool local = !cf_is_address(name);
+    cf_room room = {0};
 
-    int rc = cf_room_measure(call->store, &room, &call->err);
+    int rc = local ? cf_room_measure(call->store, &room, &call->err)
+                   : cf_datafiles_scan(manifest, add_size, &room.total, &call->err);
     if (rc < 0)
         return rc;
-    cf_report_text(report, "store", cf_store_path(call->store));
-    cf_report_number(report, "format",
-                     (uint64_t)cf_manifest_format(cf_store_manifest(call->store)));
+    cf_report_text(report, "store", name);
+    cf_report_number(report, "format", (uint64_t)cf_manifest_format(manifest));
     cf_report_bytes(report, "bytes", room.total);
-    cf_report_bytes(report, "history_bytes", room.history);
-    rc = cf_datafiles_scan(cf_store_manifest(call->store), report_origin, report, &call->err);
+    if (local) {
+        cf_report_bytes(report, "history_bytes", room.history);
+        rc = cf_datafiles_scan(manifest, report_origin, report, &call->err);
+    }
     if (rc < 0)
         return rc;
     cf_report_list(report, "datasets");
-    return cf_catalog_datasets(cf_store_manifest(call->store), report_head, report, &call->err);
+    return cf_catalog_datasets(manifest, report_head, report, &call->err);
 }
 
 static int run_info(cf_call *call)
@@ -118,5 +142,5 @@ const cf_command cf_info_command = {
     "For a store: its size, how much of that a vacuum could free, and its datasets.\n"
     "For a dataset: its rows and version, and each column's type, size and encodings.",
     run_info,
-    {{"json", .help = "as a JSON object"}},
+    {{"json", .help = "as a JSON object"}, CF_CACHE_OPTIONS},
 };

@@ -2,7 +2,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "src/remote/remote.h"
 #include "src/upkeep/upkeep.h"
+#include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 
@@ -52,7 +54,7 @@ static int run_vacuum(cf_call *call)
     options.age = (int64_t)age;
     options.dataset = call->location.dataset[0] ? call->location.dataset : NULL;
     cf_progress_start("vacuuming", NULL);
-    rc = cf_vacuum(call->store, &options, &done, &call->err);
+    rc = cf_remote_vacuum(call->store, &options, &done, &call->err);
     if (rc < 0)
         return rc;
     cf_buf_printf(
@@ -79,6 +81,7 @@ const cf_command cf_vacuum_command = {
         {"keep", "N", .help = "keep each dataset's last N versions"},
         {"older-than", "AGE", .help = "keep what is newer, such as 90s, 15m, 12h, 30d or 2w"},
         {"dry-run", .help = "only say what would go"},
+        CF_CACHE_OPTIONS,
     },
 };
 
@@ -95,7 +98,7 @@ static int run_verify(cf_call *call)
     if (rc < 0)
         return rc;
     cf_progress_start("verifying", NULL);
-    rc = cf_verify(call->store, print_fault, &call->out, &done, &call->err);
+    rc = cf_remote_verify(call->store, print_fault, &call->out, &done, &call->err);
     if (rc < 0)
         return rc;
     if (done.faults)
@@ -115,5 +118,5 @@ const cf_command cf_verify_command = {
     "Check everything that any version holds",
     "Prints a line for each fault, and exits 1 if there is one.",
     run_verify,
-    {{0}},
+    {CF_CACHE_OPTIONS},
 };

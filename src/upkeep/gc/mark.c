@@ -64,6 +64,8 @@ int cf_mark_live(cf_store *store, const cf_retention *retention, cf_live *out, c
 
     *out = (cf_live){0};
     int rc = cf_tally_new(store, &out->content, err);
+    if (rc == 0)
+        rc = cf_tally_add_unfinished(out->content, err);
     for (m.kind = 0; rc == 0 && m.kind < CF_ITEM_KINDS; m.kind++)
         rc = cf_past_scan(cf_store_manifest(store), m.kind, mark_item, &m, err);
     return rc;
