@@ -241,7 +241,11 @@ static int find_header(delimited *d, cf_sniff *sniff, cf_sample *sample, cf_erro
     if (sample->layout.first == cf_grid_count(&sample->grid))
         return optional ? 0 : refuse_empty(sample, err);
     rc = cf_header_read(sample, options, &d->records.names, &d->guesses, err);
-    if (rc >= !!optional && sample->layout.doubt.code)
+    /* The target's names tell a header from a row. */
+    bool settled = cf_header_target_width(options->target) &&
+                   (rc == 0 ? optional || !sample->layout.preamble
+                            : sample->layout.numbered || sample->layout.headless);
+    if (rc >= 0 && !settled && sample->layout.doubt.code)
         return cf_fail(err, -EINVAL, "%s", sample->layout.doubt.message);
     if (rc == 0 && !optional)
         cf_buf_printf(&d->guesses,

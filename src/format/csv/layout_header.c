@@ -32,23 +32,24 @@ static bool number_at(const header *h, uint32_t row, size_t column, double *out)
 /* The numbers that end a row. */
 typedef struct series {
     size_t count;
-    bool years, counting, rising;
+    bool years, counting, rising, integers;
     double first;
 } series;
 
 static series series_of(const header *h, uint32_t row)
 {
-    series s = {0, true, true, true, 0};
+    series s = {0, true, true, true, true, 0};
     double value;
 
     for (size_t i = cf_grid_width(h->grid, row); i-- && number_at(h, row, i, &value); s.count++) {
         s.years &= value >= YEAR_MIN && value <= YEAR_MAX && value == (int)value;
+        s.integers &= !cf_cell_count(cf_grid_bare(h->grid, row, i), '.');
         s.counting &= !s.count || value + 1 == s.first;
         s.rising &= !s.count || value < s.first;
         s.first = value;
     }
     s.years &= s.count > 0;
-    s.counting &= s.count > 1 && (s.first == 0 || s.first == 1);
+    s.counting &= s.integers && s.count > 1 && (s.first == 0 || s.first == 1);
     return s;
 }
 
@@ -63,7 +64,12 @@ static void judge_values(const header *h, cf_likeness likeness)
     bool whole = names.count >= likeness.matches;
     layout->numbered = whole && (names.counting || (names.years && !next.years));
     layout->headless = !layout->numbered;
-    if (layout->headless && whole && names.rising && names.count > 2 && next.count && !next.rising)
+    bool scale =
+        layout->headless && whole && names.rising && names.count > 2 && next.count && !next.rising;
+    bool counts = names.counting && next.count == layout->profile.width &&
+                  names.count == next.count && next.integers &&
+                  (names.first == 1 || names.count == 2);
+    if (scale || counts)
         cf_fail(&layout->doubt, -EINVAL,
                 "line %" PRIu64
                 " may be a row or a header of numbers; give --no-header or --header",
