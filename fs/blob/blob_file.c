@@ -6,261 +6,212 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "fs/blob/blob_state.h"
 #include "fs/compat/hints.h"
+#include "fs/compat/process.h"
 #include "fs/file/reader.h"
-#include "fs/fuse/dropped.h"
-#include "fs/tree/refuse.h"
 #include "src/base/io.h"
-#include "src/blob/content.h"
 
 #define PRELOAD_BYTES (256U << 10)
 
-/* The bytes are the stored content until the first change, and the spool's from then on. */
-typedef struct blob {
-    unsigned handles;
-    int pin;
-    cf_spool *bytes;
-    uint64_t stored; /* how many of them the store has */
-    bool builds_on;  /* what is stored, so another mount's change to that must not be undone */
-    bool rewritten;  /* other than by appending, since the last commit */
-    bool diverged;   /* the stored file has another mount's appends, which the spool lacks */
-    pid_t creator;
-    unsigned dropped; /* cf_dropped_count when its writers began */
-    int failed;       /* a write or a commit did, so the bytes are not what the writer meant */
-} blob;
+static int pread_overlay(cf_request *request, void *bytes, uint64_t offset, void *buf, size_t len,
+                         size_t *got)
+{
+    return cf_overlay_read(bytes, offset, buf, len, got, &request->err);
+}
 
+/* The handle keeps node->open as it is, so a read needs no lock. */
 static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read)
 {
-    cf_node *node = handle->node;
+    cf_attrs attrs = cf_node_attrs(request->fs, handle->node);
+    cf_overlay *bytes = ((const cf_open_blob *)handle->node->open)->bytes;
 
-    pthread_mutex_lock(&node->lock);
-    cf_spool *bytes = ((const blob *)node->open)->bytes;
-    cf_attrs attrs = cf_node_attrs(request->fs, node);
-    pthread_mutex_unlock(&node->lock);
     if (bytes)
-        return cf_read_through(request, read, cf_pread_spool, bytes);
+        return cf_read_through(request, read, pread_overlay, bytes);
     return cf_read_through(request, read, cf_pread_blob, &attrs);
 }
 
-/* Makes the spool, with at most `size` of the stored bytes. */
+static int seek_blob(cf_request *request, cf_handle *handle, uint64_t offset, bool hole,
+                     uint64_t *out)
+{
+    cf_attrs attrs = cf_node_attrs(request->fs, handle->node);
+    cf_overlay *bytes = ((const cf_open_blob *)handle->node->open)->bytes, *stored = NULL;
+    int rc = bytes ? 0
+                   : cf_overlay_new(request->fs->store, attrs.content, attrs.size, &stored,
+                                    &request->err);
+
+    if (rc == 0)
+        rc = cf_overlay_seek(bytes ? bytes : stored, offset, hole, out, &request->err);
+    cf_overlay_free(stored);
+    return rc == 0 && (offset >= attrs.size || (!hole && *out >= attrs.size)) ? -ENXIO : rc;
+}
+
+/* Readies the file for a change that keeps at most `size` of its bytes. */
 static int take_over(cf_request *request, cf_node *node, uint64_t size)
 {
-    blob *file = node->open;
-    cf_spool *bytes;
+    cf_open_blob *file = node->open;
+    cf_overlay *bytes;
+    int rc = cf_blob_await(request, node);
 
+    if (rc < 0)
+        return rc;
+    cf_file_prepared_free(&file->prepared);
     if (file->bytes)
         return 0;
     cf_attrs attrs = cf_node_attrs(request->fs, node);
-    int rc =
-        cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), &bytes, &request->err);
-    if (rc == 0)
-        rc = cf_spool_copy_in(request, bytes, CF_MIN(size, attrs.size), cf_pread_blob, &attrs);
-    if (rc < 0) {
-        cf_spool_free(bytes);
-        return rc;
-    }
+    if ((rc = cf_overlay_new(request->fs->store, attrs.content, attrs.size, &bytes,
+                             &request->err)) < 0)
+        return cf_blob_fail(request, node, rc);
     file->bytes = bytes;
-    file->stored = cf_spool_size(bytes);
+    file->stored = CF_MIN(size, attrs.size);
     file->builds_on = file->stored > 0;
     return 0;
 }
 
-/* Parts the node from its name, so that the next lookup finds what is stored. */
-static int fail(cf_request *request, cf_node *node, int rc)
-{
-    blob *file = node->open;
-
-    file->failed = cf_refuse(request, node, NULL, rc, file->bytes);
-    cf_node_detach(request->fs, node);
-    cf_node_set_flag(request->fs, &node->pending, false);
-    return rc;
-}
-
 static int changed(cf_request *request, cf_node *node, int rc)
 {
-    const blob *file = node->open;
+    const cf_open_blob *file = node->open;
 
     if (rc < 0)
-        return fail(request, node, rc);
-    uint64_t size = cf_spool_size(file->bytes);
+        return cf_blob_fail(request, node, rc);
+    uint64_t size = cf_overlay_size(file->bytes);
     int64_t now = cf_now();
     pthread_mutex_lock(&request->fs->lock);
     node->attrs.size = size;
-    node->attrs.mtime = now;
+    node->attrs.mtime = node->attrs.ctime = now;
     node->pending = true;
     pthread_mutex_unlock(&request->fs->lock);
     return 0;
 }
 
-static int failed_before(cf_request *request, const blob *file)
-{
-    request->noted = true;
-    return file->failed;
-}
-
 static int write_blob(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
                       size_t len)
 {
-    blob *file = handle->node->open;
-    bool appends = (handle->flags & O_APPEND) && offset >= file->stored;
-
-    if (file->failed)
-        return failed_before(request, file);
+    cf_open_blob *file = handle->node->open;
     int rc = take_over(request, handle->node, UINT64_MAX);
-    if (rc == 0)
-        rc = cf_spool_write(file->bytes, offset, bytes, len, &request->err);
+
+    if (rc < 0)
+        return rc;
+    bool appends = (handle->flags & O_APPEND) && offset >= file->stored;
     file->builds_on |= appends;
     file->rewritten |= !appends;
-    return changed(request, handle->node, rc);
+    return changed(request, handle->node,
+                   cf_overlay_write(file->bytes, offset, bytes, len, &request->err));
 }
 
 static int truncate_blob(cf_request *request, cf_node *node, uint64_t size)
 {
-    blob *file = node->open;
-
-    if (file->failed)
-        return failed_before(request, file);
+    cf_open_blob *file = node->open;
     int rc = take_over(request, node, size);
-    if (rc == 0)
-        rc = cf_spool_truncate(file->bytes, size, &request->err);
+
+    if (rc < 0)
+        return rc;
     file->builds_on &= size > 0;
     file->diverged &= size > 0;
     file->rewritten |= !cf_node_flag(request->fs, &node->unborn);
-    return changed(request, node, rc);
+    return changed(request, node, cf_overlay_truncate(file->bytes, size, &request->err));
 }
 
-static int put(cf_request *request, cf_node *node, unsigned flags)
+/* No room is set aside, since what a file will take is known only once it is compressed. */
+static int allocate_blob(cf_request *request, cf_handle *handle, int mode, uint64_t offset,
+                         uint64_t len)
 {
-    cf_fs *fs = request->fs;
-    blob *file = node->open;
-    cf_attrs attrs = cf_node_attrs(fs, node);
-    cf_former former = {0};
-    cf_entry entry;
-    cf_resolved resolved;
+    cf_open_blob *file = handle->node->open;
+    int action = mode & ~FALLOC_FL_KEEP_SIZE;
 
-    int rc = cf_resolve(request, node, &resolved);
-    if (rc < 0)
+    if (action != 0 && action != FALLOC_FL_PUNCH_HOLE && action != FALLOC_FL_ZERO_RANGE)
+        return -EOPNOTSUPP;
+    int rc = cf_blob_await(request, handle->node);
+    uint64_t size = cf_node_attrs(request->fs, handle->node).size;
+    uint64_t start = action ? offset : CF_MAX(offset, size);
+    uint64_t end = mode & FALLOC_FL_KEEP_SIZE ? CF_MIN(offset + len, size) : offset + len;
+    if (rc < 0 || start >= end || (rc = take_over(request, handle->node, UINT64_MAX)) < 0)
         return rc;
-    if (cf_node_flag(fs, &node->unborn))
-        cf_former_find(fs, file->creator, cf_reader_key(fs, node), &former);
-    cf_change edit = cf_request_change(request, resolved.dataset, flags);
-    cf_file_write write = {
-        .path = resolved.path,
-        .mode = attrs.mode,
-        .mtime = attrs.mtime,
-        .bytes = file->bytes,
-
-        .former = former.row,
-    };
-    if (file->builds_on)
-        edit.expect =
-            (cf_expect){.column = resolved.column, .path = resolved.path, .content = attrs.content};
-    rc = file->diverged
-             ? cf_fail(&request->err, -ESTALE, "another mount has changed the file")
-             : cf_change_commit(
-                   &edit, cf_change_put_file(&edit, resolved.column, &write, &entry, &request->err),
-                   &request->err);
-    if (rc == -ESTALE && !file->rewritten) {
-        file->diverged = true;
-        rc = cf_blob_append_again(request, &resolved, flags, &write, file->stored);
-    }
-    if (rc < 0)
-        return rc;
-    file->stored = cf_spool_size(file->bytes);
-    file->rewritten = false;
-    pthread_mutex_lock(&fs->lock);
-    if (!file->diverged)
-        node->attrs = cf_blob_attrs(&entry, attrs.dataset, entry.version);
-    node->pending = node->unborn = false;
-    pthread_mutex_unlock(&fs->lock);
-    return 0;
+    file->rewritten = true;
+    return changed(request, handle->node,
+                   cf_overlay_zero(file->bytes, start, end - start, &request->err));
 }
 
-/* Returns 1 if it made a version. A file that was removed while open has nowhere to go. */
-static int commit(cf_request *request, cf_node *node, unsigned flags)
+static int prepare_blob(cf_request *request, cf_handle *handle)
 {
-    const blob *file = node->open;
-
-    if (file && file->failed)
-        return failed_before(request, file);
-    if (!file || !cf_node_flag(request->fs, &node->pending) || !cf_node_has_name(request->fs, node))
-        return 0;
-    int rc = cf_dropped_check(file->dropped, &request->err);
-    if (rc == 0)
-        rc = put(request, node, flags);
-    return rc < 0 ? fail(request, node, rc) : 1;
+    return cf_blob_prepare(request, handle->node);
 }
 
 static int commit_blob(cf_request *request, cf_handle *handle)
 {
-    int rc = commit(request, handle->node, 0);
+    int rc = cf_blob_store(request, handle->node, 0);
 
-    return CF_MIN(rc, 0);
-}
-
-int cf_blob_commit(cf_request *request, cf_node *node)
-{
-    pthread_mutex_lock(&node->lock);
-    int rc = commit(request, node, 0);
-    pthread_mutex_unlock(&node->lock);
     return CF_MIN(rc, 0);
 }
 
 static int sync_blob(cf_request *request, cf_handle *handle)
 {
-    int rc = commit(request, handle->node, CF_TXN_DURABLE);
+    int rc = cf_blob_store(request, handle->node, CF_TXN_DURABLE);
 
     return rc == 0 ? cf_store_sync(request->fs->store, &request->err) : CF_MIN(rc, 0);
 }
 
+/* What another request is storing is for that one to fail. */
 static void abandon_blob(cf_request *request, cf_handle *handle)
 {
-    if (cf_node_flag(request->fs, &handle->node->pending) &&
+    if (!((const cf_open_blob *)handle->node->open)->busy &&
+        cf_node_flag(request->fs, &handle->node->pending) &&
         cf_node_has_name(request->fs, handle->node))
-        fail(request, handle->node, request->err.code);
+        cf_blob_fail(request, handle->node, request->err.code);
 }
 
 /* A file that has changes to commit takes its mode and time along with them. */
 static int set_attributes(cf_request *request, cf_node *node, const cf_setattr *change)
 {
+    cf_error *err = &request->err;
     cf_fs *fs = request->fs;
     cf_entry entry = {0};
     cf_resolved resolved;
+    int64_t ctime = cf_now();
 
     if (!change->mode && !change->mtime)
         return 0;
     if (!cf_node_flag(fs, &node->pending) && cf_node_has_name(fs, node)) {
         int rc = cf_resolve(request, node, &resolved);
-        cf_change edit = cf_request_change(request, resolved.dataset, 0);
-        if (rc < 0 || (rc = cf_change_commit(
-                           &edit,
-                           cf_change_set_file(&edit, resolved.column, resolved.path, change->mode,
-                                              change->mtime, &entry, &request->err),
-                           &request->err)) < 0)
+        if (rc < 0)
             return rc;
+        cf_change edit = cf_request_change(request, resolved.dataset, 0);
+        rc = cf_change_set_file(&edit, resolved.column, resolved.path, change->mode, change->mtime,
+                                &entry, err);
+        if ((rc = cf_change_commit(&edit, rc, err)) < 0)
+            return rc;
+        ctime = cf_blob_stored_attrs(request, &entry, cf_node_attrs(fs, node).dataset, 0).ctime;
     }
     pthread_mutex_lock(&fs->lock);
     if (change->mode)
         node->attrs.mode = (node->attrs.mode & S_IFMT) | *change->mode;
     if (change->mtime)
         node->attrs.mtime = *change->mtime;
+    node->attrs.ctime = ctime;
     if (entry.content == node->attrs.content)
         node->attrs.version = CF_MAX(node->attrs.version, entry.version);
     pthread_mutex_unlock(&fs->lock);
     return 0;
 }
 
+/* Waits for a commit, which would put back the mode and time that it began with. */
+static int change_open(cf_request *request, cf_node *node, const cf_setattr *change)
+{
+    int rc = change->size ? truncate_blob(request, node, *change->size)
+                          : cf_blob_await_idle(request, node);
+
+    return rc < 0 ? rc : set_attributes(request, node, change);
+}
+
 static int change_blob(cf_request *request, cf_handle *handle, const cf_setattr *change)
 {
-    int rc = change->size ? truncate_blob(request, handle->node, *change->size) : 0;
-
-    return rc < 0 ? rc : set_attributes(request, handle->node, change);
+    return change_open(request, handle->node, change);
 }
 
 static int join(cf_request *request, cf_node *node)
 {
     cf_attrs attrs = cf_node_attrs(request->fs, node);
-    blob *file = node->open;
+    cf_open_blob *file = node->open;
 
     if (!file) {
         int pin = attrs.content == CF_CONTENT_EMPTY ? -1 : cf_blob_pin(request, &attrs);
@@ -271,19 +222,19 @@ static int join(cf_request *request, cf_node *node)
             return cf_check(&request->err, -ENOMEM);
         }
         file->pin = pin;
+        pthread_cond_init(&file->idle, NULL);
     }
-    if (file->handles++ == 0 || (node->writers == 0 && !cf_node_flag(request->fs, &node->pending)))
-        file->dropped = cf_dropped_count();
+    file->handles++;
     return 0;
 }
 
 static void part(cf_fs *fs, cf_node *node)
 {
-    blob *file = node->open;
+    cf_open_blob *file = node->open;
 
     if (--file->handles > 0)
         return;
-    /* Bytes that were never stored go with the spool, so no open may find this node again. */
+    /* Bytes that were never stored go with the overlay, so no open may find this node again. */
     pthread_mutex_lock(&fs->lock);
     bool lost = node->pending || file->failed || file->diverged;
     node->pending = false;
@@ -291,7 +242,9 @@ static void part(cf_fs *fs, cf_node *node)
     pthread_mutex_unlock(&fs->lock);
     if (lost)
         cf_node_detach(fs, node);
-    cf_spool_free(file->bytes);
+    cf_file_prepared_free(&file->prepared);
+    cf_overlay_free(file->bytes);
+    pthread_cond_destroy(&file->idle);
     cf_store_unlock(file->pin);
     free(file);
     node->open = NULL;
@@ -319,6 +272,9 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
         .write = write_blob,
         .change = change_blob,
         .sync = sync_blob,
+        .prepare = prepare_blob,
+        .allocate = allocate_blob,
+        .seek = seek_blob,
         .commit = commit_blob,
         .abandon = abandon_blob,
         .close = close_blob,
@@ -337,7 +293,7 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
     handle->ops = &ops;
     if (handle->writing)
         note_dataset(request->fs, handle);
-    blob *file = node->open;
+    cf_open_blob *file = node->open;
     if ((first && unborn) || (handle->flags & O_TRUNC))
         rc = truncate_blob(request, node, 0);
     if (first && unborn) {
@@ -354,7 +310,7 @@ void cf_blob_preload(cf_request *request, cf_handle *handle, cf_render_take take
     cf_node *node = handle->node;
 
     pthread_mutex_lock(&node->lock);
-    const blob *file = node->open;
+    const cf_open_blob *file = node->open;
     cf_attrs attrs = cf_node_attrs(request->fs, node);
     cf_read whole = {0, (size_t)attrs.size, take, context};
     /* A failure is left for the read to meet and report. */
@@ -365,16 +321,27 @@ void cf_blob_preload(cf_request *request, cf_handle *handle, cf_render_take take
     pthread_mutex_unlock(&node->lock);
 }
 
+int cf_blob_commit(cf_request *request, cf_node *node)
+{
+    pthread_mutex_lock(&node->lock);
+    int rc = node->open ? join(request, node) : 1;
+    if (rc == 0) {
+        rc = cf_blob_store(request, node, 0);
+        part(request->fs, node);
+    }
+    pthread_mutex_unlock(&node->lock);
+    return CF_MIN(rc, 0);
+}
+
 /* Truncating by name is a write of its own. */
-static int truncate_by_name(cf_request *request, cf_node *node, const cf_setattr *change)
+static int change_joined(cf_request *request, cf_node *node, const cf_setattr *change)
 {
     int rc = join(request, node);
 
     if (rc < 0)
         return rc;
-    if ((rc = truncate_blob(request, node, *change->size)) == 0 &&
-        (rc = set_attributes(request, node, change)) == 0)
-        rc = commit(request, node, 0);
+    if ((rc = change_open(request, node, change)) == 0 && change->size)
+        rc = cf_blob_store(request, node, 0);
     part(request->fs, node);
     return CF_MIN(rc, 0);
 }
@@ -383,7 +350,7 @@ int cf_blob_change(cf_request *request, cf_node *node, const cf_setattr *change)
 {
     cf_fs_paths_share(request->fs);
     pthread_mutex_lock(&node->lock);
-    int rc = (change->size ? truncate_by_name : set_attributes)(request, node, change);
+    int rc = (change->size || node->open ? change_joined : set_attributes)(request, node, change);
     pthread_mutex_unlock(&node->lock);
     cf_fs_paths_unshare(request->fs);
     return rc;

@@ -9,6 +9,7 @@
 
 /* Each failed try means that another writer succeeded. */
 #define TRIES 1000
+#define COPY_BYTES ((size_t)1 << 20)
 
 cf_attrs cf_blob_attrs(const cf_entry *entry, int64_t dataset, int64_t version)
 {
@@ -21,6 +22,16 @@ cf_attrs cf_blob_attrs(const cf_entry *entry, int64_t dataset, int64_t version)
         .version = version,
         .content = entry->content,
     };
+}
+
+cf_attrs cf_blob_stored_attrs(cf_request *request, const cf_entry *entry, int64_t dataset,
+                              int64_t version)
+{
+    cf_attrs attrs = cf_blob_attrs(entry, dataset, version);
+
+    /* Without its version's time, the file is still worth showing. */
+    cf_entry_ctime(request->fs->store, dataset, entry, &attrs.ctime, NULL);
+    return attrs;
 }
 
 int cf_blob_pin(cf_request *request, const cf_attrs *attrs)
@@ -69,26 +80,19 @@ int cf_blob_read_link(cf_request *request, cf_node *node, cf_buf *out)
     return rc < 0 ? rc : cf_check(&request->err, cf_buf_byte(out, '\0'));
 }
 
-/* Stored content, and then a spool from an offset on. */
-typedef struct joined {
-    cf_attrs head;
-    cf_spool *tail;
-    uint64_t from;
-} joined;
-
-static int pread_joined(cf_request *request, void *source, uint64_t offset, void *buf, size_t len,
-                        size_t *got)
+/* Copies a file's bytes from an offset on to the end of another. */
+static int copy_tail(cf_overlay *from, uint64_t offset, cf_overlay *to, cf_error *err)
 {
-    joined *both = source;
-    size_t more = 0;
+    cf_buf bytes = {0};
+    int rc = cf_check(err, cf_buf_reserve(&bytes, COPY_BYTES));
 
-    *got = 0;
-    int rc =
-        offset < both->head.size ? cf_pread_blob(request, &both->head, offset, buf, len, got) : 0;
-    if (rc == 0 && *got < len && offset + *got >= both->head.size)
-        rc = cf_pread_spool(request, both->tail, both->from + offset + *got - both->head.size,
-                            (char *)buf + *got, len - *got, &more);
-    *got += more;
+    while (rc == 0 &&
+           (rc = cf_overlay_read(from, offset, bytes.data, COPY_BYTES, &bytes.len, err)) == 0 &&
+           bytes.len > 0) {
+        rc = cf_overlay_write(to, cf_overlay_size(to), bytes.data, bytes.len, err);
+        offset += bytes.len;
+    }
+    cf_buf_free(&bytes);
     return rc;
 }
 
@@ -96,27 +100,23 @@ int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, unsig
                          const cf_file_write *write, uint64_t from)
 {
     cf_change edit = cf_request_change(request, resolved->dataset, flags);
+    cf_error *err = &request->err;
     cf_file_write again = *write;
     int rc = -ESTALE;
 
+    again.prepared = NULL;
     for (int tries = 0; rc == -ESTALE && tries < TRIES; tries++) {
         cf_attrs newest;
         int pin = pin_newest(request, resolved, &newest);
         if (pin < 0)
             return pin;
-        joined both = {newest, write->bytes, from};
         edit.expect = (cf_expect){
             .column = resolved->column, .path = resolved->path, .content = newest.content};
-        rc = cf_spool_new(cf_store_folder(edit.store, CF_FOLDER_TMP), &again.bytes, &request->err);
-        if (rc == 0)
-            rc = cf_spool_copy_in(request, again.bytes,
-                                  newest.size + cf_spool_size(write->bytes) - from, pread_joined,
-                                  &both);
-        if (rc == 0)
+        rc = cf_overlay_new(edit.store, newest.content, newest.size, &again.overlay, err);
+        if (rc == 0 && (rc = copy_tail(write->overlay, from, again.overlay, err)) == 0)
             rc = cf_change_commit(
-                &edit, cf_change_put_file(&edit, resolved->column, &again, NULL, &request->err),
-                &request->err);
-        cf_spool_free(again.bytes);
+                &edit, cf_change_put_file(&edit, resolved->column, &again, NULL, err), err);
+        cf_overlay_free(again.overlay);
         cf_store_unlock(pin);
     }
     return rc;

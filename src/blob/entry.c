@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "src/base/io.h"
+#include "src/manifest/lineage.h"
 
 #define BATCH_RECORDS ((size_t)64 << 10)
 
@@ -212,6 +213,39 @@ int cf_entry_walk(cf_snapshot *snapshot, uint32_t column, const char *directory,
     key_join(&from, directory, len, len ? '/' : '\1', "");
     key_join(&to, directory, len, len ? '/' + 1 : '\xff', "");
     return rc < 0 || list.stopped ? rc : scan(snapshot, column, &from, &to, &list, err);
+}
+
+/* The vacuumed versions [first, last] around a version. */
+typedef struct gap {
+    int64_t version, first, last;
+} gap;
+
+/* Runs come newest first, and may adjoin. */
+static int pass_vacuumed(void *context, const cf_vacuumed_run *run, cf_error *err)
+{
+    gap *found = context;
+
+    (void)err;
+    if (run->last < found->version)
+        return 1;
+    if (run->last + 1 != found->first)
+        found->last = run->last;
+    found->first = run->first;
+    return 0;
+}
+
+int cf_entry_ctime(cf_store *store, int64_t dataset, const cf_entry *entry, int64_t *out,
+                   cf_error *err)
+{
+    cf_manifest *manifest = cf_store_manifest(store);
+    cf_version version;
+    gap found = {.version = entry->version};
+    int rc = cf_catalog_version(manifest, dataset, entry->version, &version, err);
+
+    if (rc == 0 && (rc = cf_lineage_vacuumed(manifest, dataset, pass_vacuumed, &found, err)) >= 0)
+        rc = cf_catalog_version(manifest, dataset, found.last + 1, &version, err);
+    *out = rc == 1 ? version.time : entry->mtime;
+    return CF_MIN(rc, 0);
 }
 
 typedef struct diff {

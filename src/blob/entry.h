@@ -50,6 +50,9 @@ typedef int (*cf_entry_diff_fn)(void *context, const char *path, const cf_entry 
 int cf_entry_diff(cf_snapshot *before, uint32_t before_column, cf_snapshot *after,
                   uint32_t after_column, cf_entry_diff_fn visit, void *context, cf_error *err);
 
+/* When an entry was written: the time of its version, or if vacuum has taken that, of the next. */
+int cf_entry_ctime(cf_store *store, int64_t dataset, const cf_entry *entry, int64_t *out,
+                   cf_error *err);
 /* Parses the value of a CF_ITEM_ENTRY, leaving `version` 0. Returns 0 or -EBADMSG. */
 int cf_entry_parse(cf_bytes value, cf_entry *out);
 

@@ -26,6 +26,29 @@ static const char *split(const char *operand, char dataset[PATH_MAX])
     return slash + 1;
 }
 
+/* A path with a name too many would otherwise make a store inside the store. */
+static bool lies_in_store(const char *store)
+{
+    char path[PATH_MAX + sizeof "/manifest.db"];
+
+    snprintf(path, sizeof path, "%s", store);
+    for (char *slash; access(store, F_OK) < 0 && (slash = strrchr(path, '/')); *slash = '\0') {
+        memcpy(slash, "/manifest.db", sizeof "/manifest.db");
+        if (access(path, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int locate(const char *path, cf_location *out, cf_error *err)
+{
+    int rc = cf_locate_dataset(path, out, err);
+
+    return rc == 0 && lies_in_store(out->store)
+               ? cf_fail(err, -EINVAL, "%s lies inside a store", out->store)
+               : rc;
+}
+
 static void say_counts(cf_call *call, const char *column)
 {
     const cf_counts *counts = &call->change.counts;
@@ -50,7 +73,7 @@ static int run_add(cf_call *call)
     if (add.source && access(source, R_OK) < 0)
         return cf_fail_errno(&call->err, "cannot read %s", source);
     call->operands.at[0] = dataset;
-    int rc = cf_call_open(call, cf_locate_dataset, CF_STORE_CREATE);
+    int rc = cf_call_open(call, locate, CF_STORE_CREATE);
     call->operands.at[0] = operand;
     if (rc < 0)
         return rc == -EINVAL
