@@ -42,6 +42,6 @@ def contents(dataset):
     found = {"tags": colfs("tag", dataset).stdout}
     for entry in log(dataset):
         number = entry["version"]
-        stream = colfs("scan", dataset, "--version", number, "--format", "arrow", "--blobs").stdout
-        found[number] = (entry, pa.ipc.open_stream(stream).read_all())
+        table = colfs("scan", dataset, "--version", number, "--format", "arrow", "--blobs").stdout
+        found[number] = (entry, pa.ipc.open_file(table).read_all())
     return found

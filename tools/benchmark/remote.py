@@ -41,11 +41,9 @@ def reads(rig: Rig, server: Server, proxy: Proxy) -> Iterator[Figure]:
         remove(rig.scratch / "cache")
         proxy.log.clear()
         scan = f"{COLFS} scan s3://bench/sales/sales --columns paid --format arrow {where}"
-        took = rig.timed(f"{scan} > answer.arrows")
+        took = rig.timed(f"{scan} > answer.arrow")
         fetched.append(proxy.fetched)
-        answers["ours"] = pa.ipc.open_stream(
-            (rig.scratch / "answer.arrows").read_bytes()
-        ).read_all()
+        answers["ours"] = pa.ipc.open_file((rig.scratch / "answer.arrow").read_bytes()).read_all()
         return took
 
     def theirs(filters: object) -> float:
