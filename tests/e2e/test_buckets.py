@@ -8,6 +8,7 @@ import shutil
 import signal
 import ssl
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,7 @@ import pyarrow.fs
 import pytest
 from buckets import LOOPBACK, Proxy, Reply, Request, error, free_port, minio
 from copies import contents, fill, load, versions
-from harness import COLFS, colfs, run
+from harness import COLFS, ROOT, colfs, run
 
 LONG = bool(os.environ.get("COLFS_LONG"))
 NUMBERS = itertools.count()
@@ -193,6 +194,18 @@ def test_a_mount_reads_follows_and_fails_with_eio(proxy, store, home, far):
     assert (mnt / "big.csv").read_text() == table(100_000)
 
 
+def test_a_dataset_is_removed_through_a_lazy_copy(server, store, far):
+    load(f"{far}/t", table(20_000))
+    colfs("copy", far, store.path, "--lazy")
+    store.mount()
+    store.sh("rm -r mnt/t")
+    colfs("copy", store.mnt, far)
+    colfs("vacuum", far, "--keep", "1")
+    assert not objects(server, far, "data")
+    load(f"{far}/t", "n\n1\n")
+    assert (versions(f"{far}/t"), rows(f"{far}/t")) == ([1], ["1"])
+
+
 def test_six_writers_lose_no_row(tmp_path, far):
     def append(writer):
         cache = {"COLFS_CACHE_DIR": str(tmp_path / f"machine{writer}")}
@@ -227,6 +240,30 @@ def test_a_commit_whose_reply_is_lost_happens_once(proxy, far, others):
     before_head_write(proxy, lambda: others and load(f"{far}/t", "n\n3\n", "--append"), True)
     load(f"{far}/t", "n\n2\n", "--append")
     assert rows(f"{far}/t") == ["1", "2", "3"][: 2 + others]
+
+
+IN_PYTHON = """
+import multiprocessing, pickle, sys, colfs, pyarrow as pa, pyarrow.compute
+
+def total(_):
+    return pa.compute.sum(dataset.to_table()["n"]).as_py()
+
+once = pa.table({"n": range(30_000), "noise": range(30_000)}).to_reader()
+colfs.write(once, sys.argv[1], mode="append")
+dataset = pickle.loads(pickle.dumps(colfs.open(sys.argv[1])))
+print(total(0), *multiprocessing.get_context("fork").Pool(2).map(total, range(2)))
+"""
+
+
+def test_python_appends_after_a_lost_race_and_reads_in_forked_workers(proxy, far):
+    load(f"{far}/t", table(20_000))
+    before_head_write(proxy, lambda: load(f"{far}/t", "n,noise\n7,0\n", "--append"))
+    package = {
+        "PYTHONPATH": str(ROOT / "tools/python"),
+        "COLFS_LIBRARY": str(COLFS.with_name("libcolfs.so")),
+    }
+    printed = run(sys.executable, "-c", IN_PYTHON, f"{far}/t", env=package).stdout.split()
+    assert list(map(int, printed)) == [sum(range(20_000)) + 7 + sum(range(30_000))] * 3
 
 
 def test_a_vacuum_and_a_push_cannot_hurt_each_other(tmp_path, proxy, home, far):

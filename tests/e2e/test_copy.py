@@ -1,11 +1,12 @@
 """colfs copy between stores on disk: backups, branches and lazy copies."""
 
 import json
+import shutil
 import threading
 
 import pytest
-from copies import contents, fill, load, versions
-from harness import Store, colfs
+from copies import contents, fill, load, log, versions
+from harness import ROOT, Store, colfs
 
 
 @pytest.fixture
@@ -181,3 +182,18 @@ def test_copies_beside_a_writer_and_vacuum_are_whole(home, away):
     assert json.loads(colfs("info", away / "t", "--json").stdout)["version"] == 7
     for number in versions(away / "t"):
         assert rows(away / "t", "--version", number) == batch(number - 1).split()[1:]
+
+
+def test_a_store_of_format_1_is_copied_before_and_after_its_migration(home, away):
+    shutil.copytree(ROOT / "tests/fixture/store", home)
+    (home / "staging").mkdir()
+    listed = json.loads(colfs("info", home, "--json").stdout)["datasets"]
+    names = [dataset["name"] for dataset in listed if not dataset["dropped"]]
+    colfs("copy", home, away)
+    colfs("verify", away)
+    load(home / "new", "n\n1\n")
+    assert b"copied 1 version" in colfs("copy", home, away).stderr
+    for name in names:
+        assert log(away / name) == log(home / name)
+        assert rows(away / name) == rows(home / name)
+    assert names
