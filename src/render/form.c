@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "src/format/arrow/ipc_write.h"
-#include "src/format/parquet/write/page.h"
+#include "src/format/parquet/write/chunk.h"
 #include "src/render/batches.h"
 
 /* Fewer values take less time to write than a thread takes to wake. */
@@ -18,6 +18,7 @@ typedef struct cf_workspace {
     cf_batch batch, range;
     cf_lines_scratch scratch;
     cf_parquet_rows rows;
+    cf_parquet_encoder encoder;
 } cf_workspace;
 
 static cf_workspace *take_workspace(cf_form *form)
@@ -38,6 +39,7 @@ static void free_workspace(cf_workspace *work)
     cf_batch_free(&work->range);
     cf_lines_scratch_free(&work->scratch);
     cf_parquet_rows_free(&work->rows);
+    cf_parquet_encoder_free(&work->encoder);
     free(work);
 }
 
@@ -260,6 +262,37 @@ int cf_form_write(cf_form *form, cf_slice *slice, cf_portion *portion, cf_buf *o
     if (rc == 0 && recorded && portion->size != stored_portion(form, slice).size)
         return cf_form_mismatch(form, slice->fragment, err);
     return rc;
+}
+
+static int encode_chunk(const cf_form *form, cf_workspace *work, cf_slice *slices,
+                        const cf_portion *portion, bool dictionary, cf_buf *out, cf_error *err)
+{
+    int rc = 0;
+
+    cf_buf_clear(out);
+    cf_parquet_encoder_begin(&work->encoder, false, dictionary);
+    for (uint32_t i = 0; rc == 0 && i < portion->slices; i++)
+        if ((rc = cf_slice_read(&slices[i], &work->batch, err)) == 0 &&
+            (rc = cf_parquet_rows_load(&work->rows, &form->layout, work->batch.columns, err)) == 0)
+            rc = cf_parquet_encoder_add(&work->encoder, &work->rows, portion->leaf, err);
+    return rc < 0 ? rc : cf_parquet_encoder_finish(&work->encoder, out, err);
+}
+
+int cf_form_write_chunk(cf_form *form, cf_slice *slices, const cf_portion *portion, cf_buf *out,
+                        cf_error *err)
+{
+    cf_workspace *work = take_workspace(form);
+
+    if (!work)
+        return cf_check(err, -ENOMEM);
+    int rc = encode_chunk(form, work, slices, portion, true, out, err);
+    if (rc == 0 && out->len != portion->size &&
+        (rc = cf_check(err, cf_parquet_pad(out, portion->size))) == 0)
+        rc = encode_chunk(form, work, slices, portion, false, out, err);
+    return_workspace(form, work);
+    if (rc == 0 && out->len != portion->size)
+        return cf_form_mismatch(form, slices->fragment, err);
+    return CF_MIN(rc, 0);
 }
 
 int cf_form_mismatch(const cf_form *form, uint64_t fragment, cf_error *err)

@@ -27,6 +27,8 @@ typedef struct cf_portion {
     uint32_t first, rows;
     uint64_t size;
     uint32_t leaf; /* in Parquet */
+    /* If not 0, it is a leaf's whole chunk, made from so many whole slices. */
+    uint32_t slices;
 } cf_portion;
 
 /* Fills a zeroed form, which must be closed even after a failure. `column` may be NULL. */
@@ -52,6 +54,10 @@ int cf_form_measure(cf_form *form, cf_slice *slice, cf_buf *portions, cf_error *
 /* Replaces `out` with the portion's bytes, and sets its size. Its `rows` shrinks to what there is.
  * For Parquet, the slice has only the leaf's column. */
 int cf_form_write(cf_form *form, cf_slice *slice, cf_portion *portion, cf_buf *out, cf_error *err);
+/* The same for a chunk, which gets a dictionary. It keeps the size that plain pages would have, as
+ * a page of zeros makes up the difference; those zeros are left off the end of `out`. */
+int cf_form_write_chunk(cf_form *form, cf_slice *slices, const cf_portion *portion, cf_buf *out,
+                        cf_error *err);
 /* Fails with -EIO, saying that the rows near a fragment do not take the room recorded for them. */
 int cf_form_mismatch(const cf_form *form, uint64_t fragment, cf_error *err);
 #endif

@@ -9,6 +9,9 @@
 
 #define GROUP_ROWS (UINT64_C(16) * CF_PAGE_ROWS)
 #define GROUP_BYTES (128U << 20)
+/* A chunk with a dictionary is made all at once. */
+#define CHUNK_SLICES_MAX 64
+#define CHUNK_BYTES_MAX (16U << 20)
 
 /* Rows of one fragment and one row group, whose bounds the zonemaps give. */
 typedef struct span {
@@ -45,13 +48,18 @@ static cf_parquet_chunk *chunks_of(const builder *build, size_t group)
 static int close_group(builder *build)
 {
     const cf_index_point *points = (const cf_index_point *)build->points.data;
+    size_t portions = build->points.len / sizeof *points / build->leaves;
     cf_index *index = build->index;
 
     for (size_t leaf = 0; leaf < build->leaves; leaf++) {
-        for (size_t i = leaf; i < build->points.len / sizeof *points; i += build->leaves) {
-            cf_index_point point = points[i];
+        cf_parquet_chunk *chunk = &chunks_of(build, group_count(build))[leaf];
+        chunk->indexed &= portions <= CHUNK_SLICES_MAX && chunk->bytes <= CHUNK_BYTES_MAX;
+        for (size_t i = 0; i < (chunk->indexed ? 1 : portions); i++) {
+            cf_index_point point = points[i * build->leaves + leaf];
+            uint64_t size = chunk->indexed ? chunk->bytes : point.offset;
             point.offset = index->size;
-            index->size += points[i].offset;
+            point.slices = chunk->indexed ? (uint32_t)portions : 0;
+            index->size += size;
             cf_buf_add(&index->points, &point, sizeof point);
         }
     }
@@ -84,10 +92,11 @@ static int add_span(builder *build, const cf_slice *slice, cf_error *err)
 static int add_portion(builder *build, const cf_slice *slice, const cf_tallied *pages,
                        cf_error *err)
 {
+    cf_parquet_chunk fresh = {.indexed = !cf_view_is_filtered(build->form->view)};
     bool by_zones = false;
 
     for (size_t leaf = 0; !build->rows && leaf < build->leaves; leaf++)
-        if (cf_buf_add(&build->chunks, &(cf_parquet_chunk){0}, sizeof(cf_parquet_chunk)) < 0)
+        if (cf_buf_add(&build->chunks, &fresh, sizeof fresh) < 0)
             return cf_check(err, -ENOMEM);
     cf_parquet_chunk *chunks = chunks_of(build, group_count(build));
     for (size_t leaf = 0; leaf < build->leaves; leaf++) {
@@ -97,6 +106,7 @@ static int add_portion(builder *build, const cf_slice *slice, const cf_tallied *
         cf_parquet_tally_add(&chunks[leaf].tally, &pages[leaf].tally,
                              cf_parquet_leaf_node(&build->form->layout, leaf));
         chunks[leaf].stored = chunks[leaf].bytes += point.offset;
+        chunks[leaf].indexed &= pages[leaf].repetitive;
         build->bytes += point.offset;
         by_zones |= pages[leaf].by_zones;
     }
@@ -174,7 +184,7 @@ static int add_footer(const builder *build)
                                    chunks_of(build, i));
     if (rc == 0)
         rc = cf_parquet_groups_finish(&groups, &build->index->footer);
-    cf_buf_free(&groups.list);
+    cf_parquet_groups_free(&groups);
     return rc;
 }
 

@@ -12,7 +12,7 @@ typedef struct cf_index_point {
     uint64_t offset, fragment;
     uint32_t block;
     uint16_t first, rows;
-    uint32_t leaf;
+    uint32_t leaf, slices;
 } cf_index_point;
 
 static inline cf_index_point cf_index_point_of(uint64_t offset, const cf_slice *slice,
@@ -23,7 +23,8 @@ static inline cf_index_point cf_index_point_of(uint64_t offset, const cf_slice *
                             slice->block,
                             (uint16_t)portion->first,
                             (uint16_t)portion->rows,
-                            portion->leaf};
+                            portion->leaf,
+                            portion->slices};
 }
 
 typedef struct cf_index {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A cursor, opened when it is first needed, and the view of one column if it has its own. */
 typedef struct cf_track {
@@ -99,6 +100,26 @@ static int next_slice(cf_map *map, cf_track *track, uint64_t last, cf_slice *sli
     return CF_MIN(rc, 0);
 }
 
+static int reserve_slices(cf_spot *spot, size_t count, cf_error *err)
+{
+    if (count <= spot->cap)
+        return 0;
+    cf_slice *slices = realloc(spot->slices, count * sizeof *slices);
+    if (!slices)
+        return cf_check(err, -ENOMEM);
+    memset(slices + spot->cap, 0, (count - spot->cap) * sizeof *slices);
+    spot->slices = slices;
+    spot->cap = count;
+    return 0;
+}
+
+void cf_spot_free(cf_spot *spot)
+{
+    for (size_t i = 0; i < spot->cap; i++)
+        cf_slice_free(&spot->slices[i]);
+    free(spot->slices);
+}
+
 static int seek_point(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
 {
     cf_track *track;
@@ -106,9 +127,14 @@ static int seek_point(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err
     const cf_index_point *point = cf_index_find(map->index, offset, &end);
 
     spot->offset = point->offset;
-    spot->portion = (cf_portion){point->first, point->rows, end - point->offset, point->leaf};
-    int rc = move_cursor(map, point, &track, err);
-    return rc < 0 ? rc : next_slice(map, track, point->fragment, &spot->slice, err);
+    spot->portion =
+        (cf_portion){point->first, point->rows, end - point->offset, point->leaf, point->slices};
+    int rc = reserve_slices(spot, point->slices, err);
+    if (rc == 0)
+        rc = move_cursor(map, point, &track, err);
+    for (uint32_t i = 0; rc == 0 && i < CF_MAX(point->slices, 1); i++)
+        rc = next_slice(map, track, i ? UINT64_MAX : point->fragment, &spot->slices[i], err);
+    return rc;
 }
 
 /* Measures slices from a point until one holds the offset. Each has one portion at most. */
@@ -122,14 +148,14 @@ static int walk(cf_map *map, const cf_index_point *from, uint64_t last, uint64_t
     spot->portion.size = 0;
     while (rc == 0 && offset - spot->offset >= spot->portion.size) {
         spot->offset += spot->portion.size;
-        rc = next_slice(map, track, last, &spot->slice, err);
+        rc = next_slice(map, track, last, spot->slices, err);
         if (rc == 0)
-            rc = cf_form_measure(map->form, &spot->slice, &map->portions, err);
+            rc = cf_form_measure(map->form, spot->slices, &map->portions, err);
         spot->portion =
             rc == 0 && map->portions.len ? *(cf_portion *)map->portions.data : (cf_portion){0};
     }
     if (rc == 0 && spot->portion.size > map->size - spot->offset)
-        return cf_form_mismatch(map->form, spot->slice.fragment, err);
+        return cf_form_mismatch(map->form, spot->slices->fragment, err);
     return rc;
 }
 
@@ -137,8 +163,10 @@ int cf_map_seek(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
 {
     cf_index_point from = map->resume;
     uint64_t last = UINT64_MAX, end;
-    int rc = 0;
+    int rc = reserve_slices(spot, 1, err);
 
+    if (rc < 0)
+        return rc;
     if (map->index && map->index->stride == 1)
         return seek_point(map, offset, spot, err);
     if (offset != from.offset && map->index) {
@@ -152,7 +180,7 @@ int cf_map_seek(cf_map *map, uint64_t offset, cf_spot *spot, cf_error *err)
         rc = walk(map, &from, last, offset, spot, err);
     if (rc == 0)
         map->resume = (cf_index_point){.offset = spot->offset + spot->portion.size,
-                                       .fragment = spot->slice.fragment,
-                                       .block = spot->slice.block + 1};
+                                       .fragment = spot->slices->fragment,
+                                       .block = spot->slices->block + 1};
     return rc;
 }

@@ -24,10 +24,13 @@ typedef struct cf_map {
 
 /* A portion, and where it lies. Zeroed, it is empty; seeking again reuses its memory. */
 typedef struct cf_spot {
-    cf_slice slice;
+    cf_slice *slices; /* one, unless the portion says more */
+    size_t cap;
     cf_portion portion;
     uint64_t offset;
 } cf_spot;
+
+void cf_spot_free(cf_spot *spot);
 
 /* Fills a zeroed map, which must be closed even after a failure. */
 int cf_map_open(cf_map *map, cf_form *form, cf_error *err);

@@ -15,6 +15,9 @@
 /* One read may straddle two portions, so it takes more to show that a reader goes in order. */
 #define STREAK_MIN 2
 
+/* The padding of a Parquet chunk, which its part does not hold. */
+static uint8_t zeros[128 << 10];
+
 struct cf_part {
     cf_task task;
     cf_form *form;
@@ -53,7 +56,7 @@ cf_readahead *cf_readahead_new(cf_map *map)
 static void free_part(cf_part *part)
 {
     cf_task_cancel(&part->task);
-    cf_slice_free(&part->spot.slice);
+    cf_spot_free(&part->spot);
     cf_buf_free(&part->bytes);
     pthread_mutex_destroy(&part->writing);
     free(part);
@@ -79,9 +82,11 @@ static int write_part(cf_part *part, cf_error *err)
 
     pthread_mutex_lock(&part->writing);
     if (!part->written) {
-        rc = cf_form_write(part->form, &spot->slice, &portion, &part->bytes, err);
+        rc = portion.slices
+                 ? cf_form_write_chunk(part->form, spot->slices, &portion, &part->bytes, err)
+                 : cf_form_write(part->form, spot->slices, &portion, &part->bytes, err);
         if (rc == 0 && portion.size != spot->portion.size)
-            rc = cf_form_mismatch(part->form, spot->slice.fragment, err);
+            rc = cf_form_mismatch(part->form, spot->slices->fragment, err);
         part->written = rc == 0;
     }
     pthread_mutex_unlock(&part->writing);
@@ -206,7 +211,7 @@ static void look_ahead(cf_readahead *readahead, const cf_part *reading)
         if (!part) {
             unheard.code = 0;
             if (add_part(readahead, offset, &part, &unheard) < 0 ||
-                !cf_form_suits_pool(part->form, &part->spot.slice))
+                !cf_form_suits_pool(part->form, part->spot.slices))
                 return;
             cf_task_submit(&part->task, write_ahead);
         }
@@ -226,6 +231,8 @@ int cf_readahead_pin(cf_readahead *readahead, uint64_t offset, size_t len, cf_pa
     }
     size_t skip = offset - part->start;
     len = CF_MIN(len, part->size - skip);
+    if (part->spot.portion.slices)
+        len = CF_MIN(len, sizeof zeros);
     part->pins++;
     part->stamp = ++readahead->clock;
     if (part->served == 0)
@@ -240,7 +247,9 @@ int cf_readahead_pin(cf_readahead *readahead, uint64_t offset, size_t len, cf_pa
         cf_readahead_unpin(readahead, part);
         return rc;
     }
-    *bytes = (struct iovec){part->bytes.data + skip, len};
+    *bytes = skip < part->bytes.len
+                 ? (struct iovec){part->bytes.data + skip, CF_MIN(len, part->bytes.len - skip)}
+                 : (struct iovec){zeros, len};
     *out = part;
     return 0;
 }

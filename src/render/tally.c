@@ -4,6 +4,9 @@
 
 #include "src/render/batches.h"
 
+/* Stored bytes for each row. */
+#define REPETITIVE_BYTES 2
+
 typedef struct tallier {
     cf_form *form;
     cf_slice *slice;
@@ -79,6 +82,9 @@ static int tally_column(tallier *self, size_t column, const cf_parquet_node *roo
     }
     if (self->slice->whole && !self->form->blobs && is_told_by_counts(root)) {
         pages->tally = stored_tally(root->type, portion->rows, &self->slice->pages[column].text);
+        pages->repetitive =
+            root->type.kind == CF_STRING &&
+            self->slice->pages[column].size <= REPETITIVE_BYTES * (uint64_t)portion->rows;
         pages->by_zones = !root->type.nested && cf_parquet_has_bounds(root);
         return 0;
     }

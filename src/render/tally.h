@@ -8,7 +8,8 @@
 typedef struct cf_tallied {
     cf_portion portion;
     cf_parquet_tally tally;
-    bool by_zones; /* the values were not seen, so the zonemap must give their bounds */
+    bool repetitive; /* its strings take so little room that a dictionary is worth a try */
+    bool by_zones;   /* the values were not seen, so the zonemap must give their bounds */
 } cf_tallied;
 
 /* Replaces `pages` with a cf_tallied for each leaf of each portion, portion after portion. */

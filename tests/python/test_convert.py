@@ -89,7 +89,7 @@ def test_failures_are_one_line_and_leave_nothing(store, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.parquet", "store"]
 
 
-def test_the_command_points_here(store, tmp_path):
+def test_the_command_reads_parquet_itself(store, tmp_path):
     pq.write_table(pa.table({"a": [1]}), tmp_path / "t.parquet")
-    done = command("import", store.path / "t", tmp_path / "t.parquet", status=1)
-    assert b"python -m colfs import" in done.stderr
+    command("import", store.path / "t", tmp_path / "t.parquet")
+    assert store.scan("t") == "a\n1\n"

@@ -5,8 +5,10 @@
 #define CF_PARQUET_MAGIC "PAR1"
 #define CF_PARQUET_MAGIC_ENCRYPTED "PARE"
 #define CF_PARQUET_MAGIC_BYTES 4
-/* The key of the Arrow schema in a file's metadata, and how this writer's name begins. */
+/* The keys of the Arrow schema in a file's metadata; metadata.c says why there are two. */
 #define CF_PARQUET_ARROW_KEY "ARROW:schema"
+#define CF_PARQUET_EXACT_KEY "colfs:schema"
+/* How this writer's name begins. */
 #define CF_PARQUET_WRITER "colfs"
 
 /* clang-format off */
@@ -16,7 +18,7 @@ typedef enum cf_parquet_physical {
 } cf_parquet_physical;
 
 enum { CF_PQ_REQUIRED, CF_PQ_OPTIONAL, CF_PQ_REPEATED };
-enum { CF_PQ_DATA_PAGE, CF_PQ_DICTIONARY_PAGE = 2, CF_PQ_DATA_PAGE_V2 };
+enum { CF_PQ_DATA_PAGE, CF_PQ_INDEX_PAGE, CF_PQ_DICTIONARY_PAGE, CF_PQ_DATA_PAGE_V2 };
 enum {
     CF_PQ_PLAIN, CF_PQ_PLAIN_DICTIONARY = 2, CF_PQ_RLE, CF_PQ_BIT_PACKED, CF_PQ_DELTA_PACKED,
     CF_PQ_DELTA_LENGTHS, CF_PQ_DELTA_BYTES, CF_PQ_RLE_DICTIONARY, CF_PQ_STREAM_SPLIT
@@ -65,7 +67,7 @@ enum { CF_PQ_STATS_NULLS = 3, CF_PQ_STATS_MAX = 5, CF_PQ_STATS_MIN, CF_PQ_STATS_
        CF_PQ_STATS_MIN_EXACT };
 enum {
     CF_PQ_PAGE_KIND = 1, CF_PQ_PAGE_BYTES, CF_PQ_PAGE_STORED, CF_PQ_PAGE_CRC, CF_PQ_PAGE_DATA,
-    CF_PQ_PAGE_DICTIONARY = 7, CF_PQ_PAGE_DATA_V2
+    CF_PQ_PAGE_INDEX, CF_PQ_PAGE_DICTIONARY, CF_PQ_PAGE_DATA_V2
 };
 /* A dictionary page's header has the first two. */
 enum { CF_PQ_DATA_ENTRIES = 1, CF_PQ_DATA_ENCODING, CF_PQ_DATA_DEFINITIONS, CF_PQ_DATA_REPETITIONS };

@@ -11,6 +11,7 @@ import pyarrow as pa
 import colfs
 from colfs import _parquet
 from colfs._errors import invalid
+from colfs._write import Mode
 
 SUFFIXES = {".parquet": "parquet", ".parq": "parquet", ".pq": "parquet", ".lance": "lance"}
 
@@ -35,14 +36,14 @@ def _import(arguments: argparse.Namespace) -> None:
     file = arguments.file
     if not file.exists():
         raise invalid(f"{file} does not exist; the dataset comes first, then the file")
+    mode: Mode = "append" if arguments.append else "overwrite"
     by_content = "lance" if (file / "_versions").is_dir() else "parquet"
     if (_named_format(arguments) or by_content) == "lance":
         source = _lance().dataset(file.absolute())
         _refuse_lance_blobs(source.schema)
-        batches = source.scanner(scan_in_order=True).to_reader()
+        colfs.write(source.scanner(scan_in_order=True).to_reader(), arguments.dataset, mode)
     else:
-        batches = _parquet.read(file)
-    colfs.write(batches, arguments.dataset, "append" if arguments.append else "overwrite")
+        colfs.import_files([file], arguments.dataset, mode)
 
 
 def _refuse_lance_blobs(schema: pa.Schema) -> None:

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <string.h>
 
+#include "src/format/arrow/ipc_schema.h"
 #include "src/format/names.h"
 
 #define PANDAS_KEY "pandas"
@@ -40,7 +41,8 @@ static int read_arrow_schema(cf_bytes text, cf_schema *out, cf_buf *report)
     if (text.left > INT32_MAX || cf_buf_reserve(&message, text.left + 1) < 0)
         return -ENOMEM;
     int len = EVP_DecodeBlock(message.data, text.at, (int)text.left);
-    int rc = len < 0 ? cf_fail(&why, -EINVAL, "it is not base64") : 0;
+    int rc = len < 0 ? cf_fail(&why, -EINVAL, "it is not base64")
+                     : cf_ipc_schema_decode(message.data, (size_t)len, out, &why);
     cf_buf_free(&message);
     if (rc == 0 || rc == -ENOMEM)
         return rc;
@@ -54,7 +56,8 @@ static int read_hints(const cf_parquet_footer *footer, hints *out, cf_parquet_co
     cf_bytes pairs = cf_bytes_of(footer->pairs.data, footer->pairs.len), value;
     int rc = 0;
 
-    if (find_pair(pairs, CF_PARQUET_ARROW_KEY, &value))
+    if ((footer->is_ours && find_pair(pairs, CF_PARQUET_EXACT_KEY, &value)) ||
+        find_pair(pairs, CF_PARQUET_ARROW_KEY, &value))
         rc = read_arrow_schema(value, &out->arrow, report);
     if (rc == 0 && find_pair(pairs, PANDAS_KEY, &value))
         rc = cf_pandas_find_range(value, footer->rows, &columns->range, &out->index_name,
@@ -67,7 +70,7 @@ static void add_pairs(hints *given, cf_bytes pairs, const cf_metadata *known)
 {
     while (pairs.left > 0) {
         cf_bytes key = cf_bytes_sized(&pairs), value = cf_bytes_sized(&pairs);
-        bool skip = spells(key, CF_PARQUET_ARROW_KEY);
+        bool skip = spells(key, CF_PARQUET_ARROW_KEY) || spells(key, CF_PARQUET_EXACT_KEY);
         for (cf_bytes rest = cf_metadata_pairs(known); rest.left > 0; cf_bytes_sized(&rest)) {
             cf_bytes other = cf_bytes_sized(&rest);
             skip |= other.left == key.left && memcmp(other.at, key.at, key.left) == 0;

@@ -211,7 +211,9 @@ int cf_parquet_footer_read(cf_spool *input, cf_parquet_footer *out, cf_error *er
     cf_bytes in = cf_bytes_of(out->bytes.data, out->bytes.len);
     if (!cf_thrift_read(&in, &file))
         return cf_parquet_damaged(err, "the footer is unreadable");
-    out->writer = cf_thrift_binary(&file, CF_PQ_FILE_WRITER);
+    cf_bytes writer = cf_thrift_binary(&file, CF_PQ_FILE_WRITER);
+    out->is_ours = writer.left >= strlen(CF_PARQUET_WRITER) &&
+                   memcmp(writer.at, CF_PARQUET_WRITER, strlen(CF_PARQUET_WRITER)) == 0;
     if ((rc = read_schema(&file, out, err)) < 0 || (rc = read_groups(&file, out, err)) < 0)
         return rc;
     return cf_check(err, read_pairs(&file, &out->pairs));

@@ -27,7 +27,7 @@ typedef struct cf_parquet_footer {
     cf_spool *input;
     uint64_t end; /* of the pages */
     cf_buf bytes;
-    cf_bytes writer;
+    bool is_ours; /* colfs wrote it */
     cf_buf pairs; /* the metadata, as cf_metadata_make takes it */
     cf_parquet_element *elements;
     size_t element_count, leaves, groups;

@@ -77,11 +77,6 @@ static int decimal_type(const cf_parquet_element *element, cf_type *out, cf_erro
     return 0;
 }
 
-static bool starts_with(cf_bytes text, const char *start)
-{
-    return text.left >= strlen(start) && memcmp(text.at, start, strlen(start)) == 0;
-}
-
 /* Parquet has no durations, seconds or 64-bit dates. The last two come back only from our own
  * files: from another's, every other reader gives milliseconds and days. */
 static cf_type hinted_type(const cf_parquet_walk *walk, cf_type type, cf_type hint)
@@ -91,7 +86,7 @@ static cf_type hinted_type(const cf_parquet_walk *walk, cf_type type, cf_type hi
     if (type.kind == CF_INT64 && hint.kind == CF_DURATION)
         return hint;
     if (type.kind == hint.kind && (type.kind == CF_DATE || cf_type_has_clock(type)) && coarser &&
-        starts_with(walk->footer->writer, CF_PARQUET_WRITER))
+        walk->footer->is_ours)
         return hint;
     return type;
 }
@@ -155,7 +150,7 @@ static bool is_bare_item(const cf_parquet_element *list)
 
     if (repeated->children != 1 || repeated[1].repetition == CF_PQ_REPEATED)
         return true;
-    if (name.left == strlen("array") && starts_with(name, "array"))
+    if (name.left == strlen("array") && memcmp(name.at, "array", name.left) == 0)
         return true;
     return name.left == list->name.left + strlen("_tuple") &&
            memcmp(name.at, list->name.at, list->name.left) == 0 &&

@@ -108,30 +108,53 @@ static int read_plain_arrays(cf_bytes *in, size_t count, cf_vector *out)
     return 0;
 }
 
-static int read_delta_arrays(cf_parquet_values *values, size_t count, cf_vector *out)
+/* The lengths come first, and then all the bytes as a vector has them. */
+static int read_joined_arrays(cf_parquet_values *values, size_t count, cf_vector *out)
+{
+    uint64_t lengths[CF_PARQUET_STEP];
+    size_t used = cf_vector_bytes(out), len = 0;
+
+    if (!cf_parquet_deltas_read(&values->deltas, count, lengths))
+        return -EBADMSG;
+    for (size_t i = 0; i < count; i++)
+        len += (uint32_t)lengths[i];
+    const uint8_t *bytes = cf_bytes_take(&values->in, len);
+    int rc = bytes ? cf_vector_reserve(out, out->count + count, used + len) : -EBADMSG;
+    if (rc < 0)
+        return rc;
+    memcpy((uint8_t *)out->values + used, bytes, len);
+    for (size_t i = 0; i < count; i++)
+        out->offsets[++out->count] = (int32_t)(used += (uint32_t)lengths[i]);
+    return 0;
+}
+
+/* Each shares its first bytes with the one before. */
+static int read_prefixed_arrays(cf_parquet_values *values, size_t count, cf_vector *out)
 {
     uint64_t lengths[CF_PARQUET_STEP], shared[CF_PARQUET_STEP];
-    bool prefixed = values->encoding == CF_PQ_DELTA_BYTES;
     cf_buf *previous = &values->previous;
     int rc = 0;
 
     if (!cf_parquet_deltas_read(&values->deltas, count, lengths) ||
-        (prefixed && !cf_parquet_deltas_read(&values->prefixes, count, shared)))
+        !cf_parquet_deltas_read(&values->prefixes, count, shared))
         return -EBADMSG;
     for (size_t i = 0; rc == 0 && i < count; i++) {
-        size_t len = (uint32_t)lengths[i];
-        const uint8_t *bytes = cf_bytes_take(&values->in, len);
-        if (values->in.failed || (prefixed && (uint32_t)shared[i] > previous->len))
+        const uint8_t *suffix = cf_bytes_take(&values->in, (uint32_t)lengths[i]);
+        if (!suffix || (uint32_t)shared[i] > previous->len)
             return -EBADMSG;
-        if (!prefixed) {
-            rc = cf_vector_push(out, bytes, len);
-            continue;
-        }
         previous->len = (uint32_t)shared[i];
-        if ((rc = cf_buf_add(previous, bytes, len)) == 0)
-            rc = cf_vector_push(out, previous->len ? previous->data : bytes, previous->len);
+        if ((rc = cf_buf_add(previous, suffix, (uint32_t)lengths[i])) == 0)
+            rc = cf_vector_push(out, previous->data, previous->len);
     }
     return rc;
+}
+
+static int decode_arrays(cf_parquet_values *values, size_t count, cf_vector *out)
+{
+    if (values->encoding == CF_PQ_PLAIN)
+        return read_plain_arrays(&values->in, count, out);
+    return values->encoding == CF_PQ_DELTA_LENGTHS ? read_joined_arrays(values, count, out)
+                                                   : read_prefixed_arrays(values, count, out);
 }
 
 static int read_arrays(cf_parquet_values *values, size_t count, cf_vector *out, cf_error *err)
@@ -141,9 +164,7 @@ static int read_arrays(cf_parquet_values *values, size_t count, cf_vector *out, 
     cf_vector *arrays = direct ? out : &values->arrays;
 
     cf_vector_reset(&values->arrays, (cf_type){.kind = CF_BINARY});
-    int rc = explain(values->encoding == CF_PQ_PLAIN ? read_plain_arrays(&values->in, count, arrays)
-                                                     : read_delta_arrays(values, count, arrays),
-                     err);
+    int rc = explain(decode_arrays(values, count, arrays), err);
     for (uint32_t i = 0; rc == 0 && !direct && i < count; i++) {
         size_t len;
         const uint8_t *bytes = cf_vector_at(arrays, i, &len);

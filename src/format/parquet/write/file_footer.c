@@ -1,13 +1,11 @@
 #include "src/format/parquet/write/file_footer.h"
 
 #include <errno.h>
-#include <openssl/evp.h>
 #include <string.h>
 
 #include "codec/core/order.h"
 #include "codec/text/parse.h"
-#include "src/format/arrow/ipc_write.h"
-#include "src/format/parquet/thrift.h"
+#include "src/format/parquet/write/metadata.h"
 #include "src/format/parquet/write/plain.h"
 
 /* ---- Statistics ---- */
@@ -44,7 +42,7 @@ static bool add_bound(const cf_parquet_node *leaf, cf_bound bound, bool greatest
     /* Zones do not tell the two zeros apart, so the bounds take in both. */
     if (cf_type_is_float(leaf->type) && cf_order_key(leaf->type, room) == 0)
         ((uint8_t *)room)[leaf->width - 1] = greatest ? 0 : 0x80;
-    return cf_parquet_plain_write(leaf, &value, out) == 0;
+    return cf_parquet_plain_write(leaf, &value, out, NULL) == 0;
 }
 
 static void put_statistics(cf_thrift_writer *meta, const cf_parquet_node *leaf,
@@ -80,7 +78,7 @@ static void put_chunk(cf_parquet_groups *groups, size_t leaf, const cf_parquet_c
     const cf_parquet_path *path = &layout->paths[leaf];
     const cf_parquet_node *node = cf_parquet_leaf_node(layout, leaf);
     int64_t offset = (int64_t)(CF_PARQUET_MAGIC_BYTES + groups->stored);
-    size_t encoding_count = chunk->dictionary ? 3 : 2;
+    size_t encoding_count = chunk->indexed ? 3 : 2;
     cf_thrift_writer outer = {&groups->list, 0};
 
     cf_thrift_put_int(&outer, CF_PQ_CHUNK_OFFSET, CF_THRIFT_I64, 0);
@@ -104,6 +102,23 @@ static void put_chunk(cf_parquet_groups *groups, size_t leaf, const cf_parquet_c
     groups->stored += chunk->stored;
 }
 
+static void note_gaps(cf_parquet_groups *groups, const cf_parquet_path *path, uint64_t rows,
+                      const cf_parquet_tally *tally)
+{
+    const cf_parquet_node *root = &groups->layout->nodes[path->root];
+    const cf_parquet_node *leaf = &groups->layout->nodes[path->node];
+    bool fixed = false, full = tally->entries == tally->values;
+
+    for (const cf_parquet_node *node = root; node < leaf; node++)
+        fixed |= node->type.kind == CF_FIXED_LIST && cf_parquet_after(node) > leaf;
+    if (root->type.kind == CF_FIXED_LIST && leaf->repeat == 1 && root->type.nested->size > 1)
+        full = tally->entries == rows * root->type.nested->size;
+    while (fixed && !full && groups->gaps.len <= path->column && cf_buf_byte(&groups->gaps, 0) == 0)
+        continue;
+    if (fixed && !full && !groups->gaps.failed)
+        groups->gaps.data[path->column] = 1;
+}
+
 int cf_parquet_groups_add(cf_parquet_groups *groups, uint64_t rows, const cf_parquet_chunk *chunks)
 {
     cf_thrift_writer group = {&groups->list, 0};
@@ -112,6 +127,7 @@ int cf_parquet_groups_add(cf_parquet_groups *groups, uint64_t rows, const cf_par
     cf_thrift_put_list(&group, CF_PQ_GROUP_CHUNKS, CF_THRIFT_STRUCT, groups->layout->leaves);
     for (size_t leaf = 0; leaf < groups->layout->leaves; leaf++) {
         put_chunk(groups, leaf, &chunks[leaf]);
+        note_gaps(groups, &groups->layout->paths[leaf], rows, &chunks[leaf].tally);
         bytes += chunks[leaf].bytes;
     }
     cf_thrift_put_int(&group, CF_PQ_GROUP_BYTES, CF_THRIFT_I64, (int64_t)bytes);
@@ -122,59 +138,15 @@ int cf_parquet_groups_add(cf_parquet_groups *groups, uint64_t rows, const cf_par
     cf_thrift_end(&group);
     groups->count++;
     groups->rows += rows;
-    return groups->list.failed ? -ENOMEM : 0;
+    return groups->list.failed || groups->gaps.failed ? -ENOMEM : 0;
 }
 
 /* ---- The file ---- */
 
-static void put_pair(cf_buf *out, cf_bytes key, cf_bytes value)
+void cf_parquet_groups_free(cf_parquet_groups *groups)
 {
-    cf_thrift_writer pair = {out, 0};
-
-    cf_thrift_put_binary(&pair, CF_PQ_PAIR_KEY, key.at, key.left);
-    cf_thrift_put_binary(&pair, CF_PQ_PAIR_VALUE, value.at, value.left);
-    cf_thrift_end(&pair);
-}
-
-static bool is_text(cf_bytes bytes)
-{
-    return cf_utf8_prefix(bytes.at, bytes.left) == bytes.left;
-}
-
-/* Spark and Avro trust their own copy of the schema over the file's, and columns may have changed
- * since. Such pairs, and those that are not text, travel only inside the Arrow schema. */
-static bool is_for_footer(cf_bytes key, cf_bytes value)
-{
-    static const char *const prefixes[] = {"org.apache.spark.", "parquet.", "avro.", "ARROW:"};
-
-    for (size_t i = 0; i < CF_COUNT(prefixes); i++)
-        if (key.left >= strlen(prefixes[i]) && !memcmp(key.at, prefixes[i], strlen(prefixes[i])))
-            return false;
-    return is_text(key) && is_text(value);
-}
-
-static void put_metadata(cf_thrift_writer *file, const cf_schema *schema)
-{
-    cf_buf pairs = {0}, message = {0}, text = {0};
-    size_t count = 1;
-
-    for (cf_bytes in = cf_metadata_pairs(schema->metadata); in.left > 0;) {
-        cf_bytes key = cf_bytes_sized(&in), value = cf_bytes_sized(&in);
-        if (is_for_footer(key, value)) {
-            put_pair(&pairs, key, value);
-            count++;
-        }
-    }
-    if (cf_arrow_write_head(schema, &message) == 0 && cf_buf_reserve(&text, 2 * message.len) == 0)
-        text.len = (size_t)EVP_EncodeBlock(text.data, message.data + 8, (int)message.len - 8);
-    put_pair(&pairs, cf_bytes_of(CF_PARQUET_ARROW_KEY, strlen(CF_PARQUET_ARROW_KEY)),
-             cf_bytes_of(text.data, text.len));
-    cf_thrift_put_list(file, CF_PQ_FILE_METADATA, CF_THRIFT_STRUCT, count);
-    cf_buf_add(file->out, pairs.data, pairs.len);
-    file->out->failed |= pairs.failed || text.len == 0;
-    cf_buf_free(&pairs);
-    cf_buf_free(&message);
-    cf_buf_free(&text);
+    cf_buf_free(&groups->list);
+    cf_buf_free(&groups->gaps);
 }
 
 int cf_parquet_groups_finish(const cf_parquet_groups *groups, cf_buf *out)
@@ -193,7 +165,7 @@ int cf_parquet_groups_finish(const cf_parquet_groups *groups, cf_buf *out)
     cf_thrift_put_int(&file, CF_PQ_FILE_ROWS, CF_THRIFT_I64, (int64_t)groups->rows);
     cf_thrift_put_list(&file, CF_PQ_FILE_GROUPS, CF_THRIFT_STRUCT, groups->count);
     cf_buf_add(out, groups->list.data, groups->list.len);
-    put_metadata(&file, layout->schema);
+    cf_parquet_put_metadata(&file, layout->schema, &groups->gaps);
     cf_thrift_put_binary(&file, CF_PQ_FILE_WRITER, writer, strlen(writer));
     /* Each leaf sorts as its type does, without which readers ignore the bounds. */
     cf_thrift_put_list(&file, CF_PQ_FILE_ORDERS, CF_THRIFT_STRUCT, layout->leaves);

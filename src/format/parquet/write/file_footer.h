@@ -8,7 +8,8 @@ typedef struct cf_parquet_chunk {
     cf_parquet_tally tally;
     bool loose; /* the zone may be wider than the values */
     uint64_t bytes, stored;
-    uint64_t dictionary; /* what is stored of that page, which comes first; 0 without one */
+    bool indexed;        /* it may have a dictionary */
+    uint64_t dictionary; /* what is stored of that page, which comes first; 0 if unknown */
 } cf_parquet_chunk;
 
 /* The row groups so far. Their chunks follow the magic and each other, with no gaps. Zero it and
@@ -17,7 +18,7 @@ typedef struct cf_parquet_groups {
     const cf_parquet_layout *layout;
     int codec;
     uint64_t count, rows, stored;
-    cf_buf list;
+    cf_buf list, gaps;
 } cf_parquet_groups;
 
 /* These return 0 or -ENOMEM. */
@@ -26,4 +27,5 @@ typedef struct cf_parquet_groups {
 int cf_parquet_groups_add(cf_parquet_groups *groups, uint64_t rows, const cf_parquet_chunk *chunks);
 /* Appends all that follows the pages. */
 int cf_parquet_groups_finish(const cf_parquet_groups *groups, cf_buf *out);
+void cf_parquet_groups_free(cf_parquet_groups *groups);
 #endif

@@ -194,16 +194,6 @@ int cf_parquet_rows_levels(const cf_parquet_rows *rows, cf_buf *out)
     return out->failed ? -ENOMEM : 0;
 }
 
-int cf_parquet_rows_values(const cf_parquet_rows *rows, cf_buf *out, cf_error *err)
-{
-    int rc = cf_parquet_plain_write(rows->leaf, rows->values, out);
-
-    if (rc == -ERANGE)
-        return cf_fail(err, -EINVAL, "it has a %s too far for Parquet to hold; use Arrow",
-                       rows->leaf->type.kind == CF_DATE ? "date" : "time");
-    return cf_check(err, rc);
-}
-
 int cf_parquet_header_write(const cf_parquet_header *header, cf_buf *out)
 {
     cf_thrift_writer page = {out, 0};
@@ -216,10 +206,11 @@ int cf_parquet_header_write(const cf_parquet_header *header, cf_buf *out)
     cf_thrift_put_int(&page, CF_PQ_PAGE_STORED, CF_THRIFT_I32, (int64_t)header->stored);
     if (header->crc)
         cf_thrift_put_int(&page, CF_PQ_PAGE_CRC, CF_THRIFT_I32, (int32_t)*header->crc);
-    cf_thrift_writer kind =
-        cf_thrift_put_struct(&page, data ? CF_PQ_PAGE_DATA : CF_PQ_PAGE_DICTIONARY);
-    cf_thrift_put_int(&kind, CF_PQ_DATA_ENTRIES, CF_THRIFT_I32, (int64_t)header->entries);
-    cf_thrift_put_int(&kind, CF_PQ_DATA_ENCODING, CF_THRIFT_I32, header->encoding);
+    cf_thrift_writer kind = cf_thrift_put_struct(&page, CF_PQ_PAGE_DATA + (unsigned)header->kind);
+    if (header->kind != CF_PQ_INDEX_PAGE) {
+        cf_thrift_put_int(&kind, CF_PQ_DATA_ENTRIES, CF_THRIFT_I32, (int64_t)header->entries);
+        cf_thrift_put_int(&kind, CF_PQ_DATA_ENCODING, CF_THRIFT_I32, header->encoding);
+    }
     if (data) {
         cf_thrift_put_int(&kind, CF_PQ_DATA_DEFINITIONS, CF_THRIFT_I32, CF_PQ_RLE);
         cf_thrift_put_int(&kind, CF_PQ_DATA_REPETITIONS, CF_THRIFT_I32, CF_PQ_RLE);
@@ -255,5 +246,5 @@ int cf_parquet_page_write(cf_parquet_rows *rows, size_t leaf, cf_buf *out, cf_er
         rc = cf_check(err, cf_parquet_page_size(rows->leaf, &tally, out, &size));
     if (rc == 0)
         rc = cf_check(err, cf_parquet_rows_levels(rows, out));
-    return rc < 0 ? rc : cf_parquet_rows_values(rows, out, err);
+    return rc < 0 ? rc : cf_parquet_plain_write(rows->leaf, rows->values, out, err);
 }

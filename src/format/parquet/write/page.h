@@ -44,9 +44,8 @@ int cf_parquet_rows_select(cf_parquet_rows *rows, size_t leaf, cf_parquet_tally 
                            cf_error *err);
 /* Fills the zone, if the leaf has bounds. */
 void cf_parquet_rows_bound(const cf_parquet_rows *rows, cf_parquet_tally *tally);
-/* Append the two parts of the selected leaf's page. */
+/* Appends the selected leaf's levels, with which its page starts. Returns 0 or -ENOMEM. */
 int cf_parquet_rows_levels(const cf_parquet_rows *rows, cf_buf *out);
-int cf_parquet_rows_values(const cf_parquet_rows *rows, cf_buf *out, cf_error *err);
 void cf_parquet_rows_free(cf_parquet_rows *rows);
 
 typedef struct cf_parquet_header {

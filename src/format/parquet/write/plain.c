@@ -95,7 +95,8 @@ static void put_big_endian(const cf_vector *values, size_t width, uint8_t *to)
     }
 }
 
-int cf_parquet_plain_write(const cf_parquet_node *leaf, const cf_vector *values, cf_buf *out)
+int cf_parquet_plain_write(const cf_parquet_node *leaf, const cf_vector *values, cf_buf *out,
+                           cf_error *err)
 {
     cf_type type = values->type;
     size_t count = values->count - values->nulls, width = cf_type_width(type);
@@ -103,7 +104,7 @@ int cf_parquet_plain_write(const cf_parquet_node *leaf, const cf_vector *values,
     bool rescaled = (type.kind == CF_DATE || cf_type_has_clock(type)) && type.scale != leaf->scale;
 
     if (cf_buf_reserve(out, size) < 0)
-        return -ENOMEM;
+        return cf_check(err, -ENOMEM);
     uint8_t *to = out->data + out->len;
     out->len += size;
     if (count == 0)
@@ -115,7 +116,10 @@ int cf_parquet_plain_write(const cf_parquet_node *leaf, const cf_vector *values,
     else if (type.kind == CF_DECIMAL && leaf->physical == CF_PQ_FIXED_BYTES)
         put_big_endian(values, leaf->width, to);
     else if (rescaled || width < leaf->width)
-        return put_converted(leaf, values, to) ? 0 : -ERANGE;
+        return put_converted(leaf, values, to)
+                   ? 0
+                   : cf_fail(err, -EINVAL, "it has a %s too far for Parquet to hold; use Arrow",
+                             type.kind == CF_DATE ? "date" : "time");
     else if (leaf->width == 8)
         put_low(values, 8, to);
     else if (leaf->width == 4)

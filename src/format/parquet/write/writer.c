@@ -2,16 +2,12 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include "src/base/ordered.h"
-#include "src/format/parquet/write/dictionary.h"
-#include "src/format/parquet/write/file_footer.h"
+#include "src/format/parquet/write/chunk.h"
 
 #define GROUP_BATCHES 128
 #define GROUP_BYTES (64U << 20)
-#define ZSTD_LEVEL 3
 #define JOBS_PER_THREAD 2
 
 /* Encodes one column of the row group. */
@@ -23,9 +19,7 @@ typedef struct job {
     cf_buf chunks; /* their bytes */
 
     cf_parquet_rows rows[GROUP_BATCHES];
-    cf_parquet_dictionary dictionary;
-    cf_buf plain, indices, body, packed, pages;
-    ZSTD_CCtx *zstd;
+    cf_parquet_encoder encoder;
     int rc;
     cf_error err;
 } job;
@@ -42,83 +36,17 @@ struct cf_parquet_writer {
     cf_buf edge;               /* the magic, and then the footer */
 };
 
-static int add_page(job *self, cf_parquet_header header, const cf_buf *body,
-                    cf_parquet_chunk *chunk, cf_buf *out)
-{
-    size_t room = ZSTD_compressBound(body->len), start = out->len;
-
-    if ((!self->zstd && !(self->zstd = ZSTD_createCCtx())) ||
-        cf_buf_reserve(&self->packed, room) < 0)
-        return -ENOMEM;
-    header.bytes = body->len;
-    header.stored =
-        ZSTD_compressCCtx(self->zstd, self->packed.data, room, body->data, body->len, ZSTD_LEVEL);
-    if (ZSTD_isError(header.stored))
-        return -ENOMEM;
-    header.crc = &(uint32_t){(uint32_t)crc32_z(0, self->packed.data, header.stored)};
-    int rc = cf_parquet_header_write(&header, out);
-    chunk->bytes += out->len - start + header.bytes;
-    chunk->stored += out->len - start + header.stored;
-    return rc < 0 ? rc : cf_buf_add(out, self->packed.data, header.stored);
-}
-
-/* Completes the body with the values, or their indices, and returns their encoding or -ENOMEM. */
-static int add_values(job *self, const cf_parquet_node *leaf, size_t count)
-{
-    int indexed = leaf->physical == CF_PQ_BOOLEAN
-                      ? 0
-                      : cf_parquet_dictionary_index(&self->dictionary, &self->plain, count,
-                                                    leaf->width, &self->indices);
-
-    if (indexed <= 0)
-        return indexed < 0 || cf_buf_add(&self->body, self->plain.data, self->plain.len) < 0
-                   ? -ENOMEM
-                   : CF_PQ_PLAIN;
-    /* Whole bytes suit zstd, which then finds runs and favours the common values. */
-    unsigned width = CF_MAX(cf_parquet_bits(self->dictionary.count - 1), 8);
-    cf_buf_byte(&self->body, (uint8_t)width);
-    int rc = cf_parquet_pack(self->indices.data, sizeof(uint32_t), count, width, &self->body);
-    return rc < 0 ? rc : CF_PQ_RLE_DICTIONARY;
-}
-
-static int add_data_page(job *self, cf_parquet_rows *rows, size_t leaf, cf_parquet_chunk *chunk)
-{
-    cf_parquet_tally tally;
-
-    cf_buf_clear(&self->plain);
-    cf_buf_clear(&self->body);
-    int rc = cf_parquet_rows_select(rows, leaf, &tally, &self->err);
-    if (rc < 0 || (rc = cf_parquet_rows_values(rows, &self->plain, &self->err)) < 0)
-        return rc;
-    cf_parquet_rows_bound(rows, &tally);
-    cf_parquet_tally_add(&chunk->tally, &tally, rows->leaf);
-    cf_parquet_rows_levels(rows, &self->body);
-    if ((rc = add_values(self, rows->leaf, tally.values)) >= 0)
-        rc = add_page(self, (cf_parquet_header){CF_PQ_DATA_PAGE, rc, .entries = tally.entries},
-                      &self->body, chunk, &self->pages);
-    return cf_check(&self->err, rc);
-}
-
 static int add_chunk(job *self, size_t leaf)
 {
-    cf_parquet_chunk *chunk = &self->writer->chunks[leaf];
-    size_t start = self->chunks.len;
     int rc = 0;
 
-    *chunk = (cf_parquet_chunk){0};
-    cf_buf_clear(&self->pages);
-    cf_parquet_dictionary_clear(&self->dictionary);
+    cf_parquet_encoder_begin(&self->encoder, true, true);
     for (size_t i = 0; rc == 0 && i < self->writer->count; i++)
-        rc = add_data_page(self, &self->rows[i], leaf, chunk);
-    if (rc < 0)
-        return rc;
-    cf_parquet_header header = {CF_PQ_DICTIONARY_PAGE, CF_PQ_PLAIN,
-                                .entries = self->dictionary.count};
-    if (header.entries)
-        rc = add_page(self, header, &self->dictionary.page, chunk, &self->chunks);
-    chunk->dictionary = self->chunks.len - start;
-    return cf_check(&self->err,
-                    rc < 0 ? rc : cf_buf_add(&self->chunks, self->pages.data, self->pages.len));
+        rc = cf_parquet_encoder_add(&self->encoder, &self->rows[i], leaf, &self->err);
+    if (rc == 0)
+        rc = cf_parquet_encoder_finish(&self->encoder, &self->chunks, &self->err);
+    self->writer->chunks[leaf] = self->encoder.chunk;
+    return rc;
 }
 
 static void encode_column(cf_task *task)
@@ -142,13 +70,9 @@ static void encode_column(cf_task *task)
 static void release_job(void *object)
 {
     job *self = object;
-    cf_buf *buffers[] = {&self->chunks, &self->plain,  &self->indices,
-                         &self->body,   &self->packed, &self->pages};
 
-    for (size_t i = 0; i < CF_COUNT(buffers); i++)
-        cf_buf_free(buffers[i]);
-    cf_parquet_dictionary_free(&self->dictionary);
-    ZSTD_freeCCtx(self->zstd);
+    cf_buf_free(&self->chunks);
+    cf_parquet_encoder_free(&self->encoder);
 }
 
 static int emit_column(cf_parquet_writer *writer, cf_error *err)
@@ -240,7 +164,7 @@ void cf_parquet_writer_free(cf_parquet_writer *writer)
         cf_batch_free(&writer->batches[i]);
     free(writer->chunks);
     cf_buf_free(&writer->edge);
-    cf_buf_free(&writer->groups.list);
+    cf_parquet_groups_free(&writer->groups);
     cf_parquet_layout_close(&writer->layout);
     free(writer);
 }
