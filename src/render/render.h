@@ -14,12 +14,7 @@ typedef struct cf_render cf_render;
 
 /* An output is a writable format. CF_SOURCE_TEXT is a column file, or several side by side as in
  * .rows.txt. */
-typedef cf_source_format cf_output;
 #define CF_OUTPUT_TEXT CF_SOURCE_TEXT
-#define CF_OUTPUT_CSV CF_SOURCE_CSV
-#define CF_OUTPUT_TSV CF_SOURCE_TSV
-#define CF_OUTPUT_JSONL CF_SOURCE_JSONL
-#define CF_OUTPUT_ARROW CF_SOURCE_ARROW
 
 /* Opens all the view's columns, or only the one named if `column` is not NULL. Retains the view.
  * Only a named column has the form of a column file, in which nested values are bare JSON.
