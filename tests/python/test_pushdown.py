@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import math
+import os
 import random
 
 import colfs
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 import pytest
 
 ROWS = 3000
+QUERIES = 3000 if os.environ.get("COLFS_LONG") else 100
 DAY = datetime.date(2024, 1, 1)
 NOON = datetime.datetime(2024, 1, 1, 12)
 CHOICES = {
@@ -85,7 +87,7 @@ def test_duckdb_gives_what_it_gives_on_a_table_of_its_own(path, decimals):
     db = duckdb.connect(config={"threads": 1})
     db.register("ds", dataset)
     db.sql("create table own as from ds")
-    for _ in range(200):
+    for _ in range(QUERIES):
         sql, values, _ = random_condition(rng)
         pushed, own = (
             db.execute(f"select count(*), sum(id) from {table} where {sql}", values).fetchall()
@@ -98,7 +100,7 @@ def test_duckdb_gives_what_it_gives_on_a_table_of_its_own(path, decimals):
 def test_polars_gives_what_it_gives_on_a_frame_of_its_own(path, decimals):
     dataset, rng = colfs.open(path, decimals=decimals), random.Random(4)
     own, lazy = pl.DataFrame(dataset), dataset.to_polars()
-    for _ in range(150):
+    for _ in range(QUERIES):
         condition = random_condition(rng)[2]
         got = lazy.filter(condition).select("id").collect()
         assert got.equals(own.filter(condition).select("id")), condition

@@ -112,7 +112,7 @@ def ids(path, *options):
     return [int(line) for line in done.stdout.split()]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(30 if os.environ.get("COLFS_LONG") else 2))
 def test_random_chains_give_the_rows_that_duckdb_gives(mixed, seed):
     path, db = mixed
     rng = random.Random(seed)

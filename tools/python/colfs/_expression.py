@@ -105,7 +105,8 @@ def _test_of(call: Call, path: tuple[str, ...]) -> Condition:
         return Test(path, "null")
     if call.function == "is_in" and options["null_matching_behavior"].as_py() in (0, 1):
         # A null is not in the list, and so is among the rows that are not.
-        return Join(True, [present, Test(path, "in", list(options["value_set"].values))])
+        values = options["value_set"].values
+        return None if values.null_count else Join(True, [present, Test(path, "in", list(values))])
     if call.function in _SEARCHES and not options["ignore_case"].as_py():
         pattern = options["pattern"].cast(pa.string())
         return Test(path, _SEARCHES[call.function], [pattern])
