@@ -1,7 +1,9 @@
-/* The public functions that change stored rows. */
+/* The public functions that change stored rows and files. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "src/api/writing.h"
+#include "src/dataset/add.h"
 #include "src/dataset/rows.h"
 
 typedef struct edit {
@@ -59,4 +61,24 @@ int colfs_update(const char *path, const colfs_write_options *options,
                  colfs_error *error)
 {
     return cf_writing_call(path, options, update_rows, &(edit){rows, sets, count}, error);
+}
+
+static int add_files(cf_writing *call, void *add)
+{
+    return cf_change_add_files(&call->change, add, &call->err);
+}
+
+int colfs_add(const char *path, const colfs_write_options *options, const char *column,
+              const char *source, colfs_error *error)
+{
+    cf_writing call = {0};
+    int rc = cf_writing_options(&call, options);
+    cf_add add = {column, source, .remove_missing = call.options.flags & COLFS_REMOVE_MISSING};
+
+    /* A mistyped source must not leave a new store behind. */
+    if (rc == 0 && access(source, F_OK) < 0)
+        rc = cf_fail_errno(&call.err, "cannot read %s", source);
+    if (rc == 0 && (rc = cf_writing_run(&call, path, CF_STORE_CREATE, add_files, &add)) == 0)
+        cf_add_settle(&call.change);
+    return cf_writing_end(&call, rc, error);
 }

@@ -1,12 +1,14 @@
 /* The public functions about a dataset's versions. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "codec/text/text.h"
 #include "src/api/stores.h"
 #include "src/api/writing.h"
 #include "src/dataset/dataset.h"
 #include "src/dataset/versions.h"
+#include "src/diff/diff.h"
 
 typedef struct request {
     const char *version, *tag;
@@ -111,4 +113,59 @@ static int print_tags(cf_store *store, const char *dataset, cf_buf *out, cf_erro
 int colfs_tags(const char *path, char **json, colfs_error *error)
 {
     return describe(path, print_tags, json, error);
+}
+
+static void close_pair(void *context)
+{
+    colfs_dataset **pair = context;
+
+    colfs_close(pair[0]);
+    colfs_close(pair[1]);
+    free(context);
+}
+
+static cf_diff_side side_of(const colfs_dataset *dataset)
+{
+    return (cf_diff_side){dataset->store, cf_snapshot_name(dataset->snapshot),
+                          colfs_version(dataset)};
+}
+
+/* The diff finds its versions by name, which may have come to mean another dataset. */
+static int check_name(const colfs_dataset *dataset, cf_error *err)
+{
+    const char *name = cf_snapshot_name(dataset->snapshot);
+    cf_version head;
+    int rc = cf_snapshot_head(dataset->store, name, true, &head, err);
+
+    if (rc == 0 && head.dataset != cf_snapshot_version(dataset->snapshot)->dataset)
+        return cf_fail(err, -ENOENT, "%s has been renamed since it was opened", name);
+    return rc;
+}
+
+int colfs_diff(colfs_dataset *from, colfs_dataset *to, const char *const *key, size_t key_count,
+               struct ArrowArrayStream *out, colfs_error *error)
+{
+    cf_diff_side before = side_of(from ? from : to);
+    cf_error err = {0};
+    cf_diff *diff = NULL;
+    int rc = check_name(to, &err);
+
+    *out = (struct ArrowArrayStream){0};
+    if (!from)
+        before.version = 0;
+    else if (rc == 0)
+        rc = check_name(from, &err);
+    if (rc == 0)
+        rc = cf_diff_open(before, side_of(to), &(cf_diff_options){key, key_count, false}, &diff,
+                          &err);
+    colfs_dataset **pair = rc < 0 ? NULL : (colfs_dataset **)calloc(2, sizeof(colfs_dataset *));
+    if (!pair) {
+        cf_diff_free(diff);
+        return cf_call_end(rc < 0 ? rc : cf_check(&err, -ENOMEM), &err, error);
+    }
+    pair[0] = from ? cf_api_hold(from).handle : NULL;
+    pair[1] = cf_api_hold(to).handle;
+    rc = cf_export_stream(cf_diff_rows(diff), (cf_export_owner){(void *)pair, close_pair}, out,
+                          &err);
+    return cf_call_end(rc, &err, error);
 }

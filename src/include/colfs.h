@@ -242,6 +242,10 @@ COLFS_API int colfs_write(const char *path, const colfs_write_options *options,
  * them. Names are changed where they must be, and `note` hears of that. */
 COLFS_API int colfs_import(const char *path, const colfs_write_options *options,
                            const char *const *files, size_t count, colfs_error *error);
+/* Stores the contents of a directory, or of a tar or zip archive, in a blob column as one version.
+ * The store, the dataset and the column are made if they are missing. */
+COLFS_API int colfs_add(const char *path, const colfs_write_options *options, const char *column,
+                        const char *source, colfs_error *error);
 
 /* These two take the rows that the predicates of `rows` choose, and need at least one. A predicate
  * that the stored values show to be a slip, such as city!='Oslo', is ENOENT. */
@@ -273,6 +277,10 @@ COLFS_API int colfs_untag(const char *path, const char *name, colfs_error *error
 COLFS_API int colfs_restore(const char *path, const colfs_write_options *options,
                             const char *version, const char *const *columns, size_t count,
                             colfs_error *error);
+/* The rows in which two versions differ, of one dataset or of two, as `colfs diff` gives them. A
+ * NULL `from` is the version before `to`. Without a key, rows are compared whole. */
+COLFS_API int colfs_diff(colfs_dataset *from, colfs_dataset *to, const char *const *key,
+                         size_t key_count, struct ArrowArrayStream *out, colfs_error *error);
 
 /* Copies a dataset, or a whole store, as `colfs copy` does: with its history and tags, or else just
  * one VERSION. The result's `added` counts the versions. A target that has diverged is EEXIST. */

@@ -23,7 +23,7 @@ typedef struct job {
 
 struct cf_prefetch {
     cf_slice_source source;
-    cf_prefetch_fn then;
+    cf_prefetch_fn read;
     const void *context;
     bool drained;
     cf_ordered jobs;
@@ -62,9 +62,9 @@ int cf_prefetch_open(const cf_plan *plan, cf_slice_source source, cf_prefetch **
     return 0;
 }
 
-void cf_prefetch_then(cf_prefetch *prefetch, cf_prefetch_fn then, const void *context)
+void cf_prefetch_read_with(cf_prefetch *prefetch, cf_prefetch_fn read, const void *context)
 {
-    prefetch->then = then;
+    prefetch->read = read;
     prefetch->context = context;
 }
 
@@ -73,9 +73,9 @@ static void run_job(cf_task *task)
     job *work = (job *)task;
     const cf_prefetch *prefetch = work->prefetch;
 
-    work->rc = cf_slice_read(&work->slice, &work->batch, &work->err);
-    if (work->rc == 0 && work->batch.rows && prefetch->then)
-        work->rc = prefetch->then(prefetch->context, &work->batch, &work->err);
+    work->rc = prefetch->read
+                   ? prefetch->read(prefetch->context, &work->slice, &work->batch, &work->err)
+                   : cf_slice_read(&work->slice, &work->batch, &work->err);
 }
 
 static bool is_small(const cf_slice *slice)

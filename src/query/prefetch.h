@@ -15,8 +15,8 @@ typedef struct cf_slice_source {
     void *context;
 } cf_slice_source;
 
-/* More work on a batch that has rows, done on the thread that decoded it. Returns 0 or -errno. */
-typedef int (*cf_prefetch_fn)(const void *context, cf_batch *batch, cf_error *err);
+/* Fills a batch from a slice, on any thread, with a row for each that is kept. */
+typedef int (*cf_prefetch_fn)(const void *context, cf_slice *slice, cf_batch *batch, cf_error *err);
 
 /* Takes the source, also on failure. The plan must last until the source is closed. */
 int cf_prefetch_open(const cf_plan *plan, cf_slice_source source, cf_prefetch **out, cf_error *err);
@@ -25,8 +25,8 @@ int cf_prefetch_of_view(cf_view *view, uint64_t start, cf_prefetch **out, cf_err
 /* Over all the view's rows, with one field of its snapshot for a column, or with none. */
 int cf_prefetch_of_column(const cf_view *view, const cf_field *field, cf_prefetch **out,
                           cf_error *err);
-/* Call it before the first batch is asked for. */
-void cf_prefetch_then(cf_prefetch *prefetch, cf_prefetch_fn then, const void *context);
+/* Puts a function in place of cf_slice_read, before the first batch is asked for. */
+void cf_prefetch_read_with(cf_prefetch *prefetch, cf_prefetch_fn read, const void *context);
 /* Swaps the batch for the next that has rows. Returns 1, 0 at the end, or -errno. */
 int cf_prefetch_next(cf_prefetch *prefetch, cf_batch *batch, cf_error *err);
 /* The slice of the latest batch, valid until the next. */

@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import buckets
 import colfs
@@ -108,7 +109,9 @@ def test_ctrl_c_ends_a_wait_for_another_writer(store, path):
 
     def interrupt_once_waiting():
         inode = f":{(store.path / 'lock').stat().st_ino} "
-        while not any("->" in line and inode in line for line in open("/proc/locks")):
+        while not any(
+            "->" in line and inode in line for line in Path("/proc/locks").read_text().splitlines()
+        ):
             os.sched_yield()
         os.kill(os.getpid(), signal.SIGINT)
 
@@ -183,3 +186,23 @@ def test_a_bucket_is_copied_to_read_and_written_by_several_at_once(path, tmp_pat
         settings = server.environment(server.port, tmp_path / "cache")
         done = run(sys.executable, "-c", script, path, env=settings)
     assert done.stdout == b"s3://data/store/t [2, 3, 4, 5, 6]\n"
+
+
+def test_a_folder_is_added_and_two_versions_are_compared(store, tmp_path):
+    folder, path = tmp_path / "shots", store.path / "pets"
+    folder.mkdir()
+    for name in "ab":
+        (folder / name).write_text(name)
+    assert colfs.add(path / "photos", folder, message="first")[:2] == (1, 2)
+    assert colfs.add(path / "photos", folder).version is None
+    (folder / "a").unlink()
+    (folder / "b").write_text("new")
+    assert colfs.add(path / "photos", folder, delete=True)[:4] == (2, 0, 1, 1)
+    assert colfs.open(path).open("photos", "b").read() == b"new"
+    changes = colfs.diff(path).select(["change", "path"]).to_pydict()
+    assert changes == {"change": ["removed", "before", "after"], "path": ["a", "b", "b"]}
+
+
+def test_a_binary_column_becomes_files(store):
+    pets = colfs.write({"path": ["a"], "photo": [b"cat"]}, store.path / "t", blobs=["photo"])
+    assert (pets.blob_columns, pets.open("photo", "a").read()) == (["photo"], b"cat")

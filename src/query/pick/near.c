@@ -10,6 +10,8 @@
 #include "src/query/pick/distance.h"
 #include "src/query/prefetch.h"
 
+/* Vectors are decoded about this much at a time, so that they stay in the processor's cache. */
+#define PIECE_BYTES (256U << 10)
 #define SPACES " \t\r\n"
 
 typedef struct search {
@@ -155,18 +157,43 @@ static int make_probe(search *self, cf_error *err)
     return 0;
 }
 
-/* The batch has the vectors, and a column for their distances. */
-static int measure(const void *context, cf_batch *batch, cf_error *err)
+static int measure(const search *self, const cf_vector *vectors, double *out, cf_error *err)
 {
-    const search *self = context;
     uint32_t misfit = 0;
-    int rc =
-        cf_distance_measure(&self->probe, &batch->columns[0], batch->columns[1].values, &misfit);
+    int rc = cf_distance_measure(&self->probe, vectors, out, &misfit);
 
     if (rc != -EDOM)
         return cf_check(err, rc);
     return cf_fail(err, -ENOENT, "the vector has %u items, and a row of column %s has %u",
                    self->probe.size, self->column.name, misfit);
+}
+
+/* Gives the batch a distance for each kept row. */
+static int read_distances(const void *context, cf_slice *slice, cf_batch *batch, cf_error *err)
+{
+    cf_field column = cf_distance_field;
+    uint32_t rows[CF_PAGE_ROWS], step = slice->rows / (slice->pages[0].size / PIECE_BYTES + 1) + 1;
+    cf_batch piece = {0};
+
+    int rc = cf_slice_filter(slice, err);
+    uint32_t count = cf_slice_kept(slice, rows);
+    if (rc == 0)
+        rc = cf_check(err, cf_batch_reset(batch, &(cf_schema){.fields = &column, .count = 1}));
+    if (rc == 0)
+        rc = cf_check(err, cf_vector_push_nulls(&batch->columns[0], count));
+    for (uint32_t first = 0; rc == 0 && first < count; first += step) {
+        cf_slice_keep_none(slice);
+        for (uint32_t i = first; i < CF_MIN(first + step, count); i++)
+            cf_slice_keep(slice, rows[i]);
+        if ((rc = cf_slice_read(slice, &piece, err)) == 0)
+            rc = measure(context, &piece.columns[0], (double *)batch->columns[0].values + first,
+                         err);
+    }
+    for (uint32_t i = 0; i < count; i++)
+        cf_slice_keep(slice, rows[i]);
+    batch->rows = count;
+    cf_batch_free(&piece);
+    return rc;
 }
 
 static int compare_ranked(const void *a, const void *b)
@@ -214,18 +241,15 @@ static int offer(search *self, const cf_slice *slice, const double *distances)
 
 static int run_search(cf_view *view, search *self, cf_error *err)
 {
-    const cf_field fields[] = {self->column, cf_distance_field};
-    cf_prefetch *prefetch = NULL;
+    cf_prefetch *prefetch;
     cf_batch batch = {0};
-    cf_view *vectors;
 
-    int rc = cf_view_project(view, fields, CF_COUNT(fields), &vectors, err);
-    if (rc == 0 && (rc = cf_prefetch_of_view(vectors, 0, &prefetch, err)) == 0)
-        cf_prefetch_then(prefetch, measure, self);
+    int rc = cf_prefetch_of_column(view, &self->column, &prefetch, err);
+    if (rc == 0)
+        cf_prefetch_read_with(prefetch, read_distances, self);
     while (rc == 0 && (rc = cf_prefetch_next(prefetch, &batch, err)) > 0)
-        rc = cf_check(err, offer(self, cf_prefetch_slice(prefetch), batch.columns[1].values));
+        rc = cf_check(err, offer(self, cf_prefetch_slice(prefetch), batch.columns[0].values));
     cf_prefetch_close(prefetch);
-    cf_view_close(vectors);
     cf_batch_free(&batch);
     return rc;
 }

@@ -11,6 +11,7 @@
 /* HyperLogLog with this many registers is off by about 0.8%. */
 #define REGISTER_BITS 14
 #define REGISTERS (1U << REGISTER_BITS)
+#define SLOTS_AHEAD 12
 
 typedef struct cf_frequencies_slot {
     uint64_t hash;
@@ -117,6 +118,8 @@ int cf_frequencies_add(cf_frequencies *tally, const cf_vector *values)
 
     hash_values(values, hashes);
     for (; row < values->count && !tally->overflowed; row++) {
+        if (row + SLOTS_AHEAD < values->count)
+            __builtin_prefetch(&tally->slots[hashes[row + SLOTS_AHEAD] & tally->mask]);
         if (cf_vector_is_null(values, row))
             continue;
         size_t at = hashes[row] & tally->mask;

@@ -4,9 +4,9 @@ import importlib
 from types import ModuleType
 
 from colfs._dataset import Dataset, open
-from colfs._edit import delete, update
+from colfs._edit import add, delete, update
 from colfs._errors import ConflictError, Error, ExistsError, InvalidError, NotFoundError, RangeError
-from colfs._history import copy, log, restore, tag, tags, untag
+from colfs._history import copy, diff, log, restore, tag, tags, untag
 from colfs._library import library_version
 from colfs._write import Result, import_files, write
 
@@ -20,8 +20,10 @@ __all__ = [
     "NotFoundError",
     "RangeError",
     "Result",
+    "add",
     "copy",
     "delete",
+    "diff",
     "import_files",
     "log",
     "open",

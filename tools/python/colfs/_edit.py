@@ -1,12 +1,15 @@
-"""Changing the rows that predicates choose."""
+"""Changing the rows that predicates choose, and the files of a blob column."""
 
+import os
 from collections.abc import Mapping
 
 from colfs._library import (
     DRY_RUN,
+    REMOVE_MISSING,
     Assignment,
     PathLike,
     Strings,
+    encode_path,
     encode_text,
     read_options,
     where_stages,
@@ -43,3 +46,20 @@ def update(
     sets = [Assignment(encode_text(name), encode_text(text_of(v))) for name, v in values.items()]
     rows = read_options(stages=where_stages(where))
     return change("update", path, options, rows, (Assignment * len(sets))(*sets), len(sets))
+
+
+def add(
+    column: PathLike,
+    source: PathLike,
+    *,
+    delete: bool = False,
+    message: str | None = None,
+    if_version: int | None = None,
+) -> Result:
+    """Store a directory's contents, or a tar or zip archive's, in DATASET/COLUMN as one version.
+
+    Files that have not changed cost nothing. With `delete`, those that the source lacks go.
+    """
+    path, name = os.path.split(os.fspath(column).rstrip("/"))
+    options = write_options(message=message, if_version=if_version, flags=delete * REMOVE_MISSING)
+    return change("add", path, options, encode_text(name), encode_path(source))

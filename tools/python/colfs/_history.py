@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import pyarrow as pa
+
+from colfs._dataset import Dataset
 from colfs._library import (
     FORCE,
     LAZY,
@@ -10,10 +13,12 @@ from colfs._library import (
     Version,
     call,
     call_for_json,
+    call_for_stream,
     encode_path,
     encode_strings,
     encode_text,
     encode_version,
+    read_all,
     write_options,
 )
 from colfs._write import Result, change, result_of
@@ -49,6 +54,23 @@ def restore(
     """Bring back a version, or some of its columns, as a new one; else undo the last action."""
     options = write_options(message=message, if_version=if_version)
     return change("restore", path, options, encode_version(version), *encode_strings(columns))
+
+
+def diff(
+    path: PathLike,
+    before: Version | None = None,
+    after: Version | None = None,
+    *,
+    other: PathLike | None = None,
+    key: Strings | None = None,
+) -> pa.Table:
+    """The rows in which two versions differ, by default the last two, as `colfs diff` gives them.
+
+    With `other`, `after` is a version of that dataset, and both are the newest by default.
+    """
+    old = None if before is None and other is None else Dataset(path, before)._handle
+    new = Dataset(path if other is None else other, after)._handle
+    return read_all(call_for_stream("diff", old, new, *encode_strings(key)))
 
 
 def copy(

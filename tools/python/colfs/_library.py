@@ -114,6 +114,8 @@ _FALLIBLE: dict[str, list[Any]] = {
     "scan_split": [c_char_p, POINTER(ReadOptions), POINTER(Bytes), c_void_p],
     "write": [*_WRITE, c_void_p],
     "import": [*_WRITE, POINTER(c_char_p), c_size_t],
+    "add": [*_WRITE, c_char_p, c_char_p],
+    "diff": [c_void_p, c_void_p, POINTER(c_char_p), c_size_t, c_void_p],
     "delete": [*_WRITE, POINTER(ReadOptions)],
     "update": [*_WRITE, POINTER(ReadOptions), POINTER(Assignment), c_size_t],
     "log": [c_char_p, POINTER(c_char_p)],
