@@ -6,6 +6,7 @@
 #include "src/base/cancel.h"
 #include "src/query/pick/pick.h"
 #include "src/query/plan.h"
+#include "src/query/scout.h"
 #include "src/query/selection.h"
 
 #define MADE_UP_ROWS 4096U
@@ -19,10 +20,12 @@ struct cf_cursor {
 
     bool loaded;
     cf_fragment fragment;
-    cf_buf chunks; /* for each of the plan's pages, a cf_page_ref for each block */
+    cf_buf chunks;  /* for each of the plan's pages, a cf_page_ref for each block */
+    cf_scout scout; /* has a cursor if the store fetches its data */
 };
 
-int cf_cursor_open(cf_view *view, uint64_t fragment, uint32_t block, cf_cursor **out, cf_error *err)
+static int open_cursor(cf_view *view, uint64_t fragment, uint32_t block, cf_cursor **out,
+                       cf_error *err)
 {
     const cf_selection *selection;
     int rc = cf_selection_of(view, &selection, err);
@@ -34,6 +37,15 @@ int cf_cursor_open(cf_view *view, uint64_t fragment, uint32_t block, cf_cursor *
         .view = cf_view_retain(view), .plan = cf_view_plan(view), .selection = selection};
     cf_cursor_seek(*out, fragment, block);
     return 0;
+}
+
+int cf_cursor_open(cf_view *view, uint64_t fragment, uint32_t block, cf_cursor **out, cf_error *err)
+{
+    int rc = open_cursor(view, fragment, block, out, err);
+
+    if (rc == 0 && cf_store_fetcher(cf_view_plan(view)->store)->prefetch)
+        open_cursor(view, fragment, block, &(*out)->scout.cursor, NULL);
+    return rc;
 }
 
 int cf_cursor_of_plan(const cf_plan *plan, cf_cursor **out, cf_error *err)
@@ -54,6 +66,7 @@ void cf_cursor_close(cf_cursor *cursor)
 {
     if (!cursor)
         return;
+    cf_scout_free(&cursor->scout);
     cf_fragment_free(&cursor->fragment);
     cf_buf_free(&cursor->chunks);
     cf_view_close(cursor->view);
@@ -188,6 +201,9 @@ static bool skip_fragments(cf_cursor *cursor)
 
 int cf_cursor_next(cf_cursor *cursor, cf_slice *slice, cf_error *err)
 {
+    const uint64_t fragment = cursor->next_fragment;
+    const uint32_t block = cursor->next_block;
+
     if (cf_pick_is_ranked(cursor->plan->pick))
         return next_made_up(cursor, slice, err);
     for (; skip_fragments(cursor); cf_cursor_seek(cursor, cursor->next_fragment + 1, 0)) {
@@ -196,6 +212,8 @@ int cf_cursor_next(cf_cursor *cursor, cf_slice *slice, cf_error *err)
             rc = fill_slice(cursor, cursor->next_block, slice, err);
             cursor->next_block += rc >= 0;
         }
+        if (rc > 0 && cursor->scout.cursor)
+            cf_scout_follow(&cursor->scout, slice, fragment, block);
         if (rc != 0)
             return rc;
     }

@@ -5,6 +5,7 @@ import fcntl
 import io
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
@@ -108,10 +109,8 @@ def test_ctrl_c_ends_a_wait_for_another_writer(store, path):
     """The lock is held to the end, so nothing but the signal can end the wait."""
 
     def interrupt_once_waiting():
-        inode = f":{(store.path / 'lock').stat().st_ino} "
-        while not any(
-            "->" in line and inode in line for line in Path("/proc/locks").read_text().splitlines()
-        ):
+        waiting = re.compile(rf"->.*:{(store.path / 'lock').stat().st_ino} ")
+        while not waiting.search(Path("/proc/locks").read_text()):
             os.sched_yield()
         os.kill(os.getpid(), signal.SIGINT)
 

@@ -58,8 +58,8 @@ static int read_output(cf_call *call, cf_stream_options *options)
     const cf_format *format = cf_format_named(wants_table(call) ? "text" : word ? word : "csv");
 
     if (!format || !format->writable)
-        return cf_call_misuse(call, "--format takes table, %s, not %s",
-                              cf_format_list(CF_FORMAT_WRITABLE).text, word);
+        return cf_call_misuse(call, "--format takes text|csv|tsv|jsonl|arrow|parquet|table, not %s",
+                              word);
     *options = (cf_stream_options){.output = format->id,
                                    .limit = UINT64_MAX,
                                    .excel = is_given(call, "excel"),

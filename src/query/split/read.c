@@ -1,4 +1,4 @@
-/* Reading what split.c writes. Nothing in a split is trusted. */
+/* Reading what make.c writes. Nothing in a split is trusted. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
