@@ -16,7 +16,8 @@ LAYERS = [
     ["src/manifest"],
     ["src/store"],
     ["src/table"],
-    ["src/format", "src/keyed", "src/blob"],
+    ["src/format", "src/keyed"],
+    ["src/blob"],
     ["src/query", "src/diff"],
     ["src/render", "src/files"],
     ["src/dataset"],
@@ -31,8 +32,8 @@ LAYERS = [
 CONFINED = {"sqlite3.h": "src/manifest", "fuse": "fs", "curl/": "src/remote"}
 # The names that only some folders may use.
 RESERVED = {
-    r"cf_txn_(begin|commit)": ["src/table/write", "src/dataset/change.c", "tools/benchmark"],
-    r"cf_(catalog_\w+|store_lock)\(": ["src"],
+    r"cf_txn_(begin|commit)\(": ["src/table/write", "src/dataset/change.c", "tools/benchmark"],
+    r"cf_(catalog_\w+|store_lock)\(": ["src", "tools"],
 }
 MODULES_MAX = 17
 HEIGHTS = {folder: height for height, folders in enumerate(LAYERS) for folder in folders}

@@ -11,7 +11,8 @@ PEERS=${COLFS_ENV:-$ROOT/.peers}
         libzstd-dev libxxhash-dev zlib1g-dev liblz4-dev  libarchive-dev libuchardet-dev
         libsimdjson-dev libpcre2-dev libsnappy-dev libbrotli-dev libcurl4-openssl-dev libssl-dev)
     TEST_PACKAGES=(libcmocka-dev attr datamash git ieee-data jq make man-db rsync sqlite3 strace time vim zstd)
-    LINT_PACKAGES=(clang-format clang-tidy git libcmocka-dev shellcheck)
+    PACKAGING_PACKAGES=(dpkg-dev file patchelf)
+    LINT_PACKAGES=(clang-format clang-tidy git libcmocka-dev python3 shellcheck)
 }
 
 say() {
@@ -59,20 +60,26 @@ need_packages() {
         die "could not install them; as root, run: apt-get install ${missing[*]}"
 }
 
+# Without conda, the same packages come from pip under its names, and Java from Debian. That leaves
+# out the programs: the server for the tests of buckets, and DuckDB's command for the benchmark.
+create_peers_with_pip() {
+    need_packages python3-venv openjdk-17-jdk-headless && python3 -m venv "$PEERS" &&
+        sed -E '/^(python|openjdk)=|^(duckdb-cli|minio-server)$/d; s/^python-//; s/-base$//
+            s/=(.*)/==\1.*/' "$ROOT/tools/peers.txt" | "$PEERS/bin/pip" install -q -r /dev/stdin
+}
+
 create_peers() {
     local conda
     cmp -s "$ROOT/tools/peers.txt" "$PEERS/peers.txt" && return
     conda=$(type -P micromamba mamba conda | head -n 1) || true
-    if [[ -z $conda ]]; then
-        say "pyarrow, DuckDB, Spark and the Python tools come from conda-forge, and none of"
-        say "micromamba, mamba and conda is on PATH. Install one, or set COLFS_ENV to a Python"
-        say "environment that has the packages of tools/peers.txt."
-        return 1
-    fi
     say "installing tools/peers.txt into $PEERS (about 2 GB, once)"
     rm -rf "$PEERS"
-    "$conda" create -y -q -p "$PEERS" --override-channels -c conda-forge \
-        --file "$ROOT/tools/peers.txt" >&2 && cp "$ROOT/tools/peers.txt" "$PEERS/peers.txt"
+    if [[ -n $conda ]]; then
+        "$conda" create -y -q -p "$PEERS" --override-channels -c conda-forge \
+            --file "$ROOT/tools/peers.txt"
+    else
+        create_peers_with_pip
+    fi >&2 && cp "$ROOT/tools/peers.txt" "$PEERS/peers.txt"
 }
 
 # Makes $PEERS, unless COLFS_ENV names one. Several scripts may ask at once.
@@ -91,6 +98,13 @@ with_peers() {
     local java=()
     [[ -d $PEERS/lib/jvm ]] && java=("JAVA_HOME=$PEERS/lib/jvm")
     env "PATH=$PEERS/bin:$PATH" "${java[@]}" "$@"
+}
+
+# Sets SPARK_OPTIONS, with which CMake builds the connector against the peers' Spark.
+find_spark() {
+    local jars=("$PEERS"/lib/python3*/site-packages/pyspark/jars)
+    SPARK_OPTIONS=("-DCOLFS_SPARK_JARS=${jars[0]}")
+    [[ ! -x $PEERS/lib/jvm/bin/javac ]] || SPARK_OPTIONS+=("-DJAVA_HOME=$PEERS/lib/jvm")
 }
 
 # configure DIRECTORY [CMAKE_OPTION...]

@@ -45,9 +45,10 @@ static int merge_on_path(cf_change *change, cf_import *import, cf_error *err)
     if (spec->key_count > 1 || (spec->key_count && strcmp(spec->key[0], CF_PATH_COLUMN) != 0))
         return cf_fail(err, -EINVAL, "%s: the dataset has files, so the key must be path",
                        change->dataset);
-    int rc = cf_merge(change->txn, rows, &merged, &import->report, err);
+    int rc =
+        cf_merge_on_path(change->txn, rows, &merged, &change->counts.changed, &import->report, err);
     uint64_t added = change->counts.added = stored_rows(change) - before;
-    change->counts.changed = merged - added;
+
     if (rc == 0 && added && spec->update_only)
         return cf_fail(err, -EINVAL, "%s: %" PRIu64 " path%s not in the dataset; %s",
                        change->dataset, added, added == 1 ? " is" : "s are",
@@ -187,23 +188,6 @@ static int note(cf_change *change, const cf_import *import, cf_op op, size_t col
     return rc < 0 ? rc : cf_change_note_report(change, cf_buf_text(&import->report), err);
 }
 
-static bool is_typed_file(const char *name, cf_source_format format)
-{
-    cf_source_name named = {.format = format};
-
-    if (format == CF_SOURCE_AUTO && name)
-        cf_source_classify(name, &named);
-    return cf_format_of(named.format) && cf_format_of(named.format)->typed;
-}
-
-static bool is_typed(const cf_import_spec *spec)
-{
-    for (size_t i = 0; spec->files && i < spec->files->count; i++)
-        if (!is_typed_file(spec->files->files[i].path, spec->options.format))
-            return false;
-    return !spec->input || is_typed_file(spec->options.name, spec->options.format);
-}
-
 static cf_op op_of(const cf_change *change, const cf_import *import)
 {
     cf_write_mode mode = import->spec.mode;
@@ -232,7 +216,7 @@ int cf_change_import(cf_change *change, cf_import *import, cf_error *err)
     const cf_import_spec *spec = &import->spec;
     bool creates = !spec->strict && spec->mode != CF_WRITE_COLUMNS;
     int rc = cf_change_lock(
-        change, (creates ? CF_TXN_CREATE : 0) | (is_typed(spec) ? CF_TXN_TYPED : 0), err);
+        change, (creates ? CF_TXN_CREATE : 0) | (cf_import_is_typed(spec) ? CF_TXN_TYPED : 0), err);
 
     if (rc == 0 && spec->mode == CF_WRITE_CREATE && !cf_txn_is_new(change->txn))
         rc = cf_import_refuse_existing(import->dataset, err);
@@ -250,7 +234,7 @@ int cf_change_import(cf_change *change, cf_import *import, cf_error *err)
         rc = cf_check(err, cf_buf_printf(change->notes, "%s", cf_buf_text(&import->report)));
     if (rc == 0 && (rc = note(change, import, op, columns_before, err)) == 0 && spec->replaced)
         change->op = CF_OP_UPDATE;
-    return rc;
+    return rc == 0 && import->blobs ? cf_change_import_blobs(change, import->blobs, err) : rc;
 }
 
 int cf_change_write_table(cf_change *change, const cf_import_spec *spec, cf_error *err)

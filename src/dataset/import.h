@@ -31,7 +31,9 @@ typedef struct cf_import_spec {
     cf_source_options options; /* of the input; `target` and `directory` are set here */
     const char *report;        /* of the batches, for the log, or NULL */
     uint64_t fragment_rows;    /* 0 for the default */
-    const char *const *key;    /* of a merge */
+    const char *const *blobs;  /* columns whose cells become files */
+    size_t blob_count;
+    const char *const *key; /* of a merge */
     size_t key_count;
     bool update_only; /* a merge refuses a key that is not stored */
     bool strict;      /* the dataset exists, has the same columns, and keeps its types */

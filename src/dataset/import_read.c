@@ -15,6 +15,23 @@ int cf_import_refuse_existing(const char *dataset, cf_error *err)
     return cf_fail(err, -EEXIST, "%s: the dataset exists; append to it or overwrite it", dataset);
 }
 
+static bool is_typed_file(const char *name, cf_source_format format)
+{
+    cf_source_name named = {.format = format};
+
+    if (format == CF_SOURCE_AUTO && name)
+        cf_source_classify(name, &named);
+    return cf_format_of(named.format) && cf_format_of(named.format)->typed;
+}
+
+bool cf_import_is_typed(const cf_import_spec *spec)
+{
+    for (size_t i = 0; spec->files && i < spec->files->count; i++)
+        if (!is_typed_file(spec->files->files[i].path, spec->options.format))
+            return false;
+    return !spec->input || is_typed_file(spec->options.name, spec->options.format);
+}
+
 /* Notes the columns that cells go to, when the rows join those of a dataset. */
 static int aim(cf_import *import, cf_snapshot *snapshot, cf_error *err)
 {
@@ -64,10 +81,35 @@ static bool is_spooled(const cf_import *import)
            import->spec.mode == CF_WRITE_COLUMNS;
 }
 
+static void close_source(cf_import *import)
+{
+    cf_blob_import_free(import->blobs);
+    cf_reader_close(import->source);
+    import->blobs = NULL;
+    import->source = NULL;
+}
+
+static int open_rows(cf_import *import, cf_reader **rows, cf_error *err)
+{
+    const cf_import_spec *spec = &import->spec;
+
+    close_source(import);
+    int rc = spec->batches ? 0 : open_source(import, &import->source, err);
+    *rows = spec->batches ? spec->batches : import->source;
+    if (rc < 0 || spec->blob_count == 0)
+        return rc;
+    rc = cf_blob_import_open(import->store, import->dataset, *rows, spec->blobs, spec->blob_count,
+                             &import->blobs, err);
+    if (rc == 0)
+        *rows = cf_blob_import_rows(import->blobs);
+    return rc;
+}
+
 static int read_rows(cf_import *import, cf_error *err)
 {
-    cf_reader *rows = import->spec.batches;
-    int rc = rows ? 0 : open_source(import, &rows, err);
+    const cf_source_options *options = &import->spec.options;
+    cf_reader *rows;
+    int rc = open_rows(import, &rows, err);
 
     cf_stage_free(import->stage);
     import->stage = NULL;
@@ -76,8 +118,11 @@ static int read_rows(cf_import *import, cf_error *err)
     else if (rc == 0 && (rc = cf_stage_new(import->store, import->spec.fragment_rows,
                                            &import->stage, err)) == 0)
         rc = cf_stage_read(import->stage, rows, err);
-    if (rows != import->spec.batches)
-        cf_reader_close(rows);
+    if (!import->blobs)
+        close_source(import);
+    /* Text is told by its line, but a typed file has only its name. */
+    if (import->spec.input && options->name && cf_import_is_typed(&import->spec))
+        cf_fail_in(err, rc, "%s", options->name);
     if (rc == 0)
         rc = cf_check(err, cf_buf_printf(&import->report, "%s",
                                          import->spec.report ? import->spec.report : ""));
@@ -160,6 +205,11 @@ int cf_import_prepare(cf_store *store, const char *dataset, const cf_import_spec
         return rc;
     if (cf_store_is_read_only(store))
         return cf_fail(err, -EROFS, "%s: the store is open read-only", dataset);
+    if (spec->blob_count && (spec->mode == CF_WRITE_COLUMNS || spec->key_count > 1 ||
+                             (spec->key_count && strcmp(spec->key[0], CF_PATH_COLUMN) != 0)))
+        return cf_fail(err, -EINVAL,
+                       "%s: rows that bring files are matched by path, and by no other key",
+                       dataset);
     if (spec->mode == CF_WRITE_MERGE && spec->key_count == 0)
         return cf_fail(err, -EINVAL, "%s: a merge needs a key", dataset);
     cf_import *import = calloc(1, sizeof *import);
@@ -179,6 +229,7 @@ void cf_import_free(cf_import *import)
 {
     if (!import)
         return;
+    close_source(import);
     cf_stage_free(import->stage);
     cf_batch_spool_free(&import->spool);
     cf_schema_free(&import->target);

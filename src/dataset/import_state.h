@@ -2,6 +2,7 @@
  * them. */
 #ifndef CF_DATASET_IMPORT_STATE_H
 #define CF_DATASET_IMPORT_STATE_H
+#include "src/dataset/add.h"
 #include "src/dataset/import.h"
 #include "src/keyed/batch_spool.h"
 
@@ -23,9 +24,13 @@ struct cf_import {
     cf_stage *stage;
     cf_batch_spool spool;
     cf_buf report;
+    cf_reader *source; /* kept open, if it is ours, for as long as `blobs` is */
+    cf_blob_import *blobs;
 };
 
 /* Has the rows ready for the draft, reading them again if its columns have changed meanwhile. */
 int cf_import_catch_up(cf_import *import, cf_snapshot *draft, cf_error *err);
+/* Whether the rows bring types of their own, as text does not. */
+bool cf_import_is_typed(const cf_import_spec *spec);
 int cf_import_refuse_existing(const char *dataset, cf_error *err);
 #endif

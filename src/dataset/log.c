@@ -32,7 +32,7 @@ static const char *const op_names[CF_OPS] = {
 };
 
 typedef struct printer {
-    cf_manifest *manifest;
+
     cf_buf *out;
     bool json, started;
     cf_buf tags; /* for each: a varint version, and its sized name */
@@ -40,7 +40,7 @@ typedef struct printer {
     cf_version newest;
     cf_buf detail, message;
     int64_t oldest;
-    cf_buf next_message;
+
 } printer;
 
 /* A detail may quote bytes from a file, or a value cut in the middle of a character. */
@@ -131,47 +131,42 @@ static void print_entry(printer *log)
     log->started = true;
 }
 
-static int add_version(void *context, const cf_version *version, const char *detail, cf_error *err)
+static int add_version(void *context, const cf_version_entry *entry, cf_error *err)
 {
     printer *log = context;
+    const cf_version *version = &entry->version;
     bool of_files = version->op == CF_OP_WRITE_FILE || version->op == CF_OP_REMOVE_FILE;
-
     cf_bytes tags = cf_bytes_of(log->tags.data, log->tags.len), name;
-    int rc = cf_catalog_message(log->manifest, version->dataset, version->number,
-                                &log->next_message, err);
-
-    if (rc < 0)
-        return rc;
     bool stands_out =
-        log->message.len || log->next_message.len || next_tag(&tags, version->number, &name);
+        log->message.len || entry->message[0] || next_tag(&tags, version->number, &name);
+
     if (!of_files || stands_out || version->op != log->newest.op ||
         version->number != log->oldest - 1) {
         if (log->oldest)
             print_entry(log);
         log->newest = *version;
-        cf_buf printed = log->message;
-        log->message = log->next_message;
-        log->next_message = printed;
-        log->detail.len = 0;
-        cf_buf_printf(&log->detail, "%s", detail);
+        log->detail.len = log->message.len = 0;
+        cf_buf_printf(&log->detail, "%s", entry->detail);
+        cf_buf_printf(&log->message, "%s", entry->message);
     }
     log->oldest = version->number;
-    return log->detail.failed ? cf_check(err, -ENOMEM) : 0;
+    return log->detail.failed || log->message.failed ? cf_check(err, -ENOMEM) : 0;
 }
 
 int cf_log_print(cf_store *store, const char *dataset, int64_t newest, bool json, cf_buf *out,
                  cf_error *err)
 {
-    printer log = {.manifest = cf_store_manifest(store), .out = out, .json = json};
+    cf_manifest *manifest = cf_store_manifest(store);
+    printer log = {.out = out, .json = json};
     cf_version head;
     int rc = cf_snapshot_head(store, dataset, true, &head, err);
 
     cf_buf_printf(out, "%s", json ? "[" : "");
     if (rc == 0)
-        rc = cf_tags_list(log.manifest, head.dataset, add_tag, &log.tags, err);
+        rc = cf_tags_list(manifest, head.dataset, add_tag, &log.tags, err);
     if (rc == 0)
-        rc = cf_catalog_versions(log.manifest, head.dataset, newest ? newest : head.number,
-                                 add_version, &log, err);
+        rc = cf_catalog_log(manifest, head.dataset, newest ? newest : head.number, add_version,
+                            &log, err);
     if (log.oldest)
         print_entry(&log);
     cf_buf_printf(out, "%s", json ? "\n]\n" : "");
@@ -179,7 +174,7 @@ int cf_log_print(cf_store *store, const char *dataset, int64_t newest, bool json
         rc = cf_check(err, -ENOMEM);
     cf_buf_free(&log.detail);
     cf_buf_free(&log.message);
-    cf_buf_free(&log.next_message);
+
     cf_buf_free(&log.tags);
     return rc;
 }

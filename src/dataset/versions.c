@@ -45,19 +45,32 @@ static int find_at_time(cf_store *store, const char *dataset, const cf_version *
                                "@%s", text);
 }
 
+/* 0 if the name is no number. */
+static int64_t number_of(const char *name)
+{
+    size_t digits = name ? strspn(name, "0123456789") : 0;
+
+    return digits && !name[digits] && digits <= NUMBER_DIGITS_MAX ? strtoll(name, NULL, 10) : 0;
+}
+
+int cf_version_check_name(const char *name, cf_error *err)
+{
+    if (!name || number_of(name) > 0 || name[0] == '@' || is_tag(name))
+        return 0;
+    return cf_fail(err, -EINVAL, "a VERSION is a whole number from 1, a tag or @TIME, not \"%s\"",
+                   name);
+}
+
 int cf_version_named(cf_store *store, const char *dataset, const char *name, int64_t *number,
                      cf_error *err)
 {
-    size_t digits = name ? strspn(name, "0123456789") : 0;
     cf_version head;
+    int rc = cf_version_check_name(name, err);
 
-    *number = digits && !name[digits] && digits <= NUMBER_DIGITS_MAX ? strtoll(name, NULL, 10) : 0;
-    if (!name || *number > 0)
-        return 0;
-    if (name[0] != '@' && !is_tag(name))
-        return cf_fail(err, -EINVAL, "a version is a number from 1, a tag or @TIME, not \"%s\"",
-                       name);
-    int rc = cf_snapshot_head(store, dataset, true, &head, err);
+    *number = number_of(name);
+    if (rc < 0 || !name || *number > 0)
+        return rc;
+    rc = cf_snapshot_head(store, dataset, true, &head, err);
     if (rc < 0 || name[0] == '@')
         return rc < 0 ? rc : find_at_time(store, dataset, &head, name + 1, number, err);
     rc = cf_tags_find(cf_store_manifest(store), head.dataset, name, number, err);

@@ -9,6 +9,8 @@
  * tag, or a time whose version is not there, is -ENOENT. */
 int cf_version_named(cf_store *store, const char *dataset, const char *name, int64_t *number,
                      cf_error *err);
+/* Only the check of its form, which needs no store. */
+int cf_version_check_name(const char *name, cf_error *err);
 /* The catalog's record of a version that can be read, or -ENOENT with the reason why not. */
 int cf_version_require(cf_store *store, const char *dataset, const cf_version *head, int64_t number,
                        cf_version *out, cf_error *err);

@@ -462,15 +462,19 @@ def test_errors_lists_refusals_until_they_are_cleared(store, trips):
         ("help un", "unmount"),
         ("scan store/trips --co", "--columns --count"),
         ("mount --f", "--foreground"),
-        ("scan store/trips --format t", "tsv text"),
+        ("scan store/trips --format t", "tsv text table"),
         ("scan store/t", "store/trips"),
         ("scan --limit 5 store/trips --columns city,f", "city,fare"),
         ("scan --where city = Oslo store/trips --where t", "tip"),
+        ("restore store/trips f", "first"),
+        ("scan store/trips --version f", "first"),
+        ("copy store/trips store/t", "store/trips"),
         ("alter store/trips c", "city"),
         ("alter store/trips tip --type = fl", "float32 float64"),
     ],
 )
 def test_completion(store, trips, line, offers):
+    colfs("tag", trips, "first")
     script = f"""
         source '{ROOT}/tools/cli/completion.bash'
         COMP_WORDS=(colfs {line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import colfs
 import pytest
@@ -37,7 +38,7 @@ def commit_checkout(repository):
         run("git", *words, cwd=repository)
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.parametrize("way", ["wheel", "git", "editable"])
 def test_pip_brings_the_library_and_the_examples_run(tmp_path, way):
     commit_checkout(tmp_path / "source")
     run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "env")
@@ -47,17 +48,48 @@ def test_pip_brings_the_library_and_the_examples_run(tmp_path, way):
         wheel = "wheel", *PIP_OPTIONS, "-w", tmp_path, tmp_path / "source"
         run(python, "-m", "pip", *wheel, env=QUICK, timeout=600)
         (package,) = tmp_path.glob("colfs-*-py3-none-linux_*.whl")
-    run(python, "-m", "pip", "install", *PIP_OPTIONS, package, env=QUICK, timeout=600)
-    shutil.rmtree(tmp_path / "source")
+    editable = ["-e", tmp_path / "source"] if way == "editable" else []
+    run(
+        python,
+        "-m",
+        "pip",
+        "install",
+        *PIP_OPTIONS,
+        *(editable or [package]),
+        env=QUICK,
+        timeout=600,
+    )
+    if not editable:
+        shutil.rmtree(tmp_path / "source")
 
     (installed,) = tmp_path.glob("env/lib/python*/site-packages/colfs")
-    assert (installed / "py.typed").exists()
+    assert editable or (installed / "py.typed").exists()
     assert installed.with_name(f"colfs-{colfs.__version__}.dist-info").exists()
     maps = run(python, "-c", "import colfs; print(open('/proc/self/maps').read())", env=AWAY)
     assert str(installed / "libcolfs.so") in maps.stdout.decode()
+    if not editable:
+        libraries = [installed / "libcolfs.so", *installed.glob("libs/*curl*")]
+        found = re.findall(r"=> (\S+)", run("ldd", *libraries, env=AWAY).stdout.decode())
+        system = {Path(path).name.split(".")[0] for path in found if "/colfs/libs/" not in path}
+        assert len(libraries) == 2
+        assert system <= {"libc", "libm", "libresolv", "libgcc_s", "libstdc++"}
     for page in "README.md", "docs/python.md":
         directory = with_trips(tmp_path / page.replace("/", "-"))
         run(python, "-c", example(page, "python"), cwd=directory, env=AWAY)
+
+
+def test_the_debian_package_does_the_main_job(store):
+    run("cpack", "-B", store.directory, cwd=COLFS.parent, timeout=600)
+    (package,) = store.directory.glob("colfs_*.deb")
+    assert b"libfuse3" in run("dpkg-deb", "--field", package, "Depends").stdout
+    run("apt-get", "install", "--simulate", package)
+    store.mounted = True
+    printed = store.sh(f"""
+        dpkg-deb --extract {package} root; PATH=$PWD/root/usr/bin:$PATH
+        test -f root/usr/share/man/man1/colfs.1*; test -f root/usr/include/colfs.h
+        colfs mount store mnt; printf 'a\\n1\\n2\\n' > mnt/t.csv; cp mnt/t.parquet mnt/u.parquet
+        command -v colfs; cat mnt/u/a""")
+    assert printed == f"{store.directory}/root/usr/bin/colfs\n1\n2\n"
 
 
 def test_the_c_example_builds_through_pkg_config(tmp_path):

@@ -254,6 +254,14 @@ int cf_call_version(cf_call *call, const char *word, int64_t *out)
     return rc;
 }
 
+int cf_call_check_version(cf_call *call, const char *word)
+{
+    int rc = cf_version_check_name(word, &call->err);
+
+    call->misused |= rc < 0;
+    return rc;
+}
+
 int cf_call_names(cf_call *call, const char *option, cf_buf *names)
 {
     const char *word = cf_call_text(call, option);

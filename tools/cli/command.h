@@ -99,6 +99,8 @@ void cf_call_say_lines(const cf_call *call, const cf_buf *lines);
 void cf_call_say_counts(cf_call *call);
 /* The number of the version that a word names in the call's dataset; 0 for NULL. */
 int cf_call_version(cf_call *call, const char *word, int64_t *out);
+/* Refuses a word that can name no version, before any store is opened. */
+int cf_call_check_version(cf_call *call, const char *word);
 /* Cuts the value of an option such as --key A,B into `names`, an array of pointers. Leaves the
  * empty buffer alone if the option is not given. */
 int cf_call_names(cf_call *call, const char *option, cf_buf *names);

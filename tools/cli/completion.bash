@@ -26,17 +26,23 @@ _colfs_datasets() {
         done
 }
 
+_colfs_tags() {
+    "$1" tag -- "${2/#\~\//$HOME/}" 2>/dev/null | cut -f 1
+}
+
 _colfs_values() {
     case "$1 $2" in
-    'scan --format') echo csv tsv jsonl arrow text ;;
-    'import --format') echo csv tsv jsonl json arrow text ;;
+    'scan --format' | 'diff --format') echo csv tsv jsonl arrow parquet text table ;;
+    'scan --metric') echo cosine l2 dot ;;
+    'import --format') echo csv tsv jsonl json arrow parquet text ;;
     'import --date-order') echo dmy mdy ;;
     'import --ragged') echo pad skip ;;
     'import --quote') echo none ;;
     'import --encoding') echo utf-8 utf-16 windows-1252 latin1 ;;
     'mount -o' | 'mount --options') echo allow_other ;;
     'alter --type')
-        echo bool {,u}int{8,16,32,64} decimal float{32,64} date time timestamp{,tz} string binary
+        echo bool {,u}int{8,16,32,64} decimal float{32,64} date time timestamp{,tz} duration \
+            string binary
         ;;
     esac | tr ' ' '\n'
 }
@@ -70,19 +76,23 @@ _colfs() {
         previous=${COMP_WORDS[COMP_CWORD - 2]}
     fi
 
-    if [[ $previous == --columns || $previous == --where ]]; then
+    if [[ $previous =~ ^--(columns|where|where-in|or|key|set|replace|near)$ ]]; then
         listed=${word%"${word##*,}"}
         _colfs_offer "${word##*,}" < <(_colfs_columns "$program" "${operands[0]}")
         COMPREPLY=("${COMPREPLY[@]/#/$listed}")
         compopt -o nospace 2>/dev/null
-    elif _colfs_takes_value "$help" "$previous"; then
+    elif [[ $previous == --version ]]; then
+        _colfs_offer "$word" < <(_colfs_tags "$program" "${operands[0]}")
+    elif [[ $previous != --with ]] && _colfs_takes_value "$help" "$previous"; then
         _colfs_offer "$word" < <(_colfs_values "$command" "$previous")
-        compopt +o default 2>/dev/null
+        [[ $previous == --vector || $previous == --cache-dir ]] || compopt +o default 2>/dev/null
     elif [[ $word == -* ]]; then
         _colfs_offer "$word" < <(sed -n 's/^  \(-[a-z],\)\{0,1\} *\(--[a-z-]*\).*/\2/p' <<<"$help")
     elif [[ $command == alter && ${#operands[@]} == 1 ]]; then
         _colfs_offer "$word" < <(_colfs_columns "$program" "${operands[0]}")
-    elif [[ ${#operands[@]} == 0 && $word == ?*/* && -f ${word%/*}/manifest.db ]]; then
+    elif [[ $command =~ ^(tag|restore|diff)$ && ${#operands[@]} -gt 0 && $previous != --with ]]; then
+        _colfs_offer "$word" < <(_colfs_tags "$program" "${operands[0]}")
+    elif [[ $word == ?*/* && -f ${word%/*}/manifest.db ]]; then
         _colfs_offer "$word" < <(_colfs_datasets "$program" "${word%/*}")
     fi
     return 0

@@ -1,4 +1,5 @@
 /* colfs delete, update, alter, restore and index. */
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -159,13 +160,16 @@ const cf_command cf_alter_command = {
 
 static int run_restore(cf_call *call)
 {
+    const char *word = call->operands.count > 1 ? call->operands.at[1] : NULL;
     int64_t version = 0;
     cf_buf columns = {0};
-    int rc = begin(call);
+    int rc = cf_call_check_version(call, word);
 
+    if (rc == 0 && (rc = begin(call)) == -ENOENT && word && isalpha((unsigned char)word[0]))
+        return cf_call_misuse(call, "VERSION %s names no tag, since there is no dataset %s", word,
+                              call->operands.at[0]);
     if (rc == 0)
-        rc =
-            cf_call_version(call, call->operands.count > 1 ? call->operands.at[1] : NULL, &version);
+        rc = cf_call_version(call, word, &version);
     if (rc == 0)
         rc = cf_call_names(call, "columns", &columns);
     cf_progress_start("restoring", NULL);

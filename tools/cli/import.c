@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "src/base/io.h"
+#include "src/dataset/add.h"
 #include "src/dataset/import.h"
 #include "src/remote/remote.h"
 #include "tools/cli/bucket.h"
@@ -40,6 +41,8 @@ static int read_request(cf_call *call, request *req)
     spec->key = (const char *const *)req->key.data;
     spec->key_count = req->key.len / sizeof *spec->key;
     spec->mode = spec->key_count ? CF_WRITE_MERGE : appends ? CF_WRITE_APPEND : CF_WRITE_REPLACE;
+    spec->blobs = cf_call_all(call, "blob").at;
+    spec->blob_count = cf_call_all(call, "blob").count;
     spec->update_only = cf_call_text(call, "update-only") != NULL;
     spec->strict = cf_call_text(call, "strict") != NULL;
     req->replaced = (cf_view_spec){.where = replaced.at, .where_count = replaced.count};
@@ -54,14 +57,19 @@ static int read_request(cf_call *call, request *req)
     return 0;
 }
 
+static bool is_directory(const char *path)
+{
+    struct stat status;
+
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static int open_input(cf_call *call, request *req)
 {
     const char *file = call->operands.at[1], *slash = strrchr(file, '/');
     bool named = strcmp(file, "-") != 0;
-    struct stat status;
 
-    if (call->operands.count > 2 || req->columns.len ||
-        (named && stat(file, &status) == 0 && S_ISDIR(status.st_mode))) {
+    if (call->operands.count > 2 || req->columns.len || is_directory(file)) {
         req->spec.files = &req->files;
         return cf_file_listing_make(call->operands.at + 1, call->operands.count - 1, &req->files,
                                     &call->err);
@@ -85,6 +93,8 @@ static int import_from(cf_call *call, cf_import_spec *spec, int fd)
     if (!isatty(fd))
         cf_progress_start("importing", spec->input);
     rc = cf_call_commit(call, cf_change_write_table(&call->change, spec, &call->err));
+    if (rc == 0 && spec->blob_count)
+        cf_add_settle(&call->change);
     if (rc == 0 && (spec->key_count || spec->replaced || spec->strict || call->change.dry_run))
         cf_call_say_counts(call);
     else if (rc == 0 && isatty(STDERR_FILENO))
@@ -130,6 +140,9 @@ static int run_import(cf_call *call)
         rc = open_input(call, &req);
     if (rc == 0 && (rc = open_store(call, &req.spec)) == 0)
         rc = import_from(call, &req.spec, req.fd);
+    if (rc == -EINVAL && !call->misused && is_directory(call->operands.at[1]))
+        cf_say("a directory is read as one table; to store its files as they are, use colfs add, "
+               "or cp -r in a mount");
     cf_io_close(req.fd);
     cf_file_listing_free(&req.files);
     cf_buf_free(&req.columns);
@@ -155,6 +168,8 @@ const cf_command cf_import_command = {
         {"replace", "PRED", .repeats = true, .help = "delete the rows that match, then append"},
         {"strict", .help = "refuse a missing dataset, other columns, or a change of type"},
         {"columns", "A,B", .help = "only these columns, in this order"},
+        {"blob", "COLUMN", .repeats = true,
+         .help = "store its cells as the files of a blob column"},
         CF_DRY_RUN_OPTION,
         CF_SOURCE_OPTIONS,
         {"fragment-rows", "N", .help = "rows in a fragment (default 1048576)"},

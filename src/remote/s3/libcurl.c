@@ -4,7 +4,10 @@
 #include <errno.h>
 #include <pthread.h>
 
+/* A wheel brings its own. */
+#ifndef CURL_LIBRARY
 #define CURL_LIBRARY "libcurl.so.4"
+#endif
 #define FIND(name) found = found && (*(void **)&cf_curl.name = dlsym(library, #name));
 
 cf_libcurl cf_curl;

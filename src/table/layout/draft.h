@@ -57,13 +57,6 @@ static inline bool cf_field_has_pages(const cf_field *field)
     return field->type.kind != CF_BLOB;
 }
 
-static inline void cf_field_set_type(cf_field *field, cf_type type)
-{
-    field->type = type;
-    if (type.kind != CF_TIMESTAMPTZ)
-        field->zone[0] = '\0';
-}
-
 /* A column of the draft that has pages, or -ENOENT. */
 int cf_draft_field(cf_snapshot *draft, uint32_t id, cf_field **out, cf_error *err);
 #endif

@@ -7,6 +7,7 @@ import inspect
 import json
 import operator
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -143,8 +144,9 @@ _INFALLIBLE: dict[str, tuple[Any, list[Any]]] = {
 
 
 def _load() -> ctypes.CDLL:
-    bundled = Path(__file__).with_name("libcolfs.so")
-    name = os.environ.get("COLFS_LIBRARY") or (bundled if bundled.exists() else "libcolfs.so.0")
+    # After `pip install -e`, the package has two folders, and the library is not beside this file.
+    bundled = (Path(folder, "libcolfs.so") for folder in sys.modules["colfs"].__path__)
+    name = os.environ.get("COLFS_LIBRARY") or next(filter(Path.exists, bundled), "libcolfs.so.0")
     try:
         library = ctypes.CDLL(str(name))
     except OSError as error:
