@@ -99,7 +99,7 @@ cf_format_words cf_format_list(unsigned flags)
         count += words[count] && (format->writable || !(flags & CF_FORMAT_WRITABLE));
     }
     for (size_t i = 0; i < count; i++) {
-        const char *joint = i + 1 < count ? ", " : " or ";
+        const char *joint = flags & CF_FORMAT_CHOICES ? "|" : i + 1 < count ? ", " : " or ";
         size_t len = strlen(list.text);
         snprintf(list.text + len, sizeof list.text - len, "%s%s%s", i ? joint : "",
                  flags & CF_FORMAT_SUFFIXES ? "." : "", words[i]);

@@ -58,6 +58,7 @@ typedef struct cf_format_words {
 
 #define CF_FORMAT_WRITABLE 1U /* only those */
 #define CF_FORMAT_SUFFIXES 2U /* ".csv", not "csv" */
+#define CF_FORMAT_CHOICES 4U  /* "csv|tsv|arrow" */
 
 /* For messages: "csv, tsv or arrow". */
 cf_format_words cf_format_list(unsigned flags);

@@ -92,7 +92,7 @@ int cf_source_options_read(cf_call *call, cf_source_options *source)
 
     if (format && cf_source_format_parse(format, &source->format) < 0)
         return cf_call_misuse(call, "--format must be one of %s, not \"%s\"",
-                              cf_format_list(0).text, format);
+                              cf_format_list(CF_FORMAT_CHOICES).text, format);
     int rc = read_punctuation(call, source);
     if (rc == 0)
         rc = read_types(call, source);

@@ -47,7 +47,8 @@ static void keep_spaces(cf_rewriter *at)
 static bool take_escaped(const rewrite *r, uint8_t byte)
 {
     const cf_syntax *syntax = &r->dialect->syntax;
-    bool special = byte == syntax->quote || byte == syntax->delimiter || byte == '\n';
+    bool special =
+        byte == (uint8_t)syntax->quote || byte == (uint8_t)syntax->delimiter || byte == '\n';
 
     r->at->escaping = false;
     r->at->quoted |= special && syntax->quote != CF_NO_MARK;
@@ -61,7 +62,7 @@ static void take_text(const rewrite *r, uint8_t byte)
 
     if (r->dialect->gap && at->spaces >= r->dialect->gap)
         end_cell(r, '\t', BEFORE);
-    if (byte == r->dialect->syntax.quote && at->state != BARE && !at->spaces) {
+    if (byte == (uint8_t)r->dialect->syntax.quote && at->state != BARE && !at->spaces) {
         if (at->state == CLOSED)
             cf_buf_byte(&at->cell, byte);
         at->state = QUOTED;
@@ -86,14 +87,14 @@ static void take(const rewrite *r, uint8_t byte)
     if (at->escaping && take_escaped(r, byte))
         return;
     if (at->state == QUOTED) {
-        if (byte == dialect->syntax.quote)
+        if (byte == (uint8_t)dialect->syntax.quote)
             at->state = CLOSED;
         else if (byte == '\\' && dialect->backslash)
             at->escaping = true;
         else
             cf_buf_byte(&at->cell, byte);
     } else if (byte == '\n' || byte == '\r' ||
-               (byte == dialect->syntax.delimiter && !dialect->gap)) {
+               (byte == (uint8_t)dialect->syntax.delimiter && !dialect->gap)) {
         end_cell(r, byte, BEFORE);
     } else if (at->state == MALFORMED) {
         cf_buf_byte(r->out, byte);

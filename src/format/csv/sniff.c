@@ -49,7 +49,7 @@ static int read_past_comments(const cf_sniff *sniff, cf_sample *out, cf_error *e
         if (rc < 0 || !sniff->header || out->over_limit || tries == BAD_COMMENTS_MAX)
             return rc;
         if (out->failure.code && comments == count && fault < grid->text.len &&
-            grid->text.data[fault] == mark) {
+            grid->text.data[fault] == (uint8_t)mark) {
             out->comments += cf_grid_line_at(grid, fault) - out->skip;
             out->skip = cf_grid_line_at(grid, fault);
         } else if (count == rows && rows - comments < SAMPLE_ROWS / 2 && rows < SAMPLE_ROWS_MAX) {

@@ -76,7 +76,8 @@ static bool drop_aside(cut *c, cf_bytes row, bool fits)
     if (row.left && row.left == asides->header.len &&
         !memcmp(row.at, asides->header.data, row.left))
         tokenizer->headers++;
-    else if (asides->comment && row.at[0] == asides->comment && (!fits || asides->any_width))
+    else if (asides->comment && row.at[0] == (uint8_t)asides->comment &&
+             (!fits || asides->any_width))
         tokenizer->comments++;
     else
         return false;
