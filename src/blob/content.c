@@ -87,7 +87,8 @@ static int check_piece(cf_pieces *pieces, uint64_t id, cf_idset *sound, uint64_t
     if (rc == 0 && !cf_idset_has(sound, id))
         rc = cf_piece_load(pieces, &piece, &held, err);
     cf_cached_release(held);
-    if (rc < 0)
+    /* What a lazy copy has not fetched cannot be checked. */
+    if (rc < 0 && rc != -EREMOTE)
         return rc;
     *size = piece.size;
     return cf_idset_add(sound, id) < 0 ? cf_check(err, -ENOMEM) : 0;
@@ -137,6 +138,8 @@ int cf_content_settle(cf_store *store, cf_error *err)
         named = rc != -ENOSPC;
     }
     cf_packer_free(&packer, named);
+    if (rc == 0)
+        rc = cf_manifest_trim(manifest, err);
     cf_store_unlock(lock);
     return lock == -EBUSY ? 0 : rc;
 }

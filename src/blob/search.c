@@ -91,7 +91,7 @@ static int note_hint(cf_search *search, cf_hint_kind kind, uint64_t hash, uint64
 
 static int pass_over_damage(int rc)
 {
-    return rc == -EIO ? 0 : rc;
+    return rc == -EIO || rc == -EREMOTE ? 0 : rc;
 }
 
 /* Gives 0 if there is no hint. */

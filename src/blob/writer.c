@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -10,6 +9,7 @@
 
 #include "codec/delta/tensor.h"
 #include "src/base/cancel.h"
+#include "src/base/fork.h"
 #include "src/blob/recipe.h"
 #include "src/blob/search.h"
 
@@ -43,7 +43,8 @@ struct cf_content_writer {
     uint64_t last;
 };
 
-static _Atomic uint64_t next_id;
+static pthread_mutex_t id_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t next_id;
 
 static void forget_run(void)
 {
@@ -52,7 +53,9 @@ static void forget_run(void)
 
 static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, forget_run);
+    static cf_fork_guard guard = {.mutex = &id_lock, .in_child = forget_run};
+
+    cf_fork_register(&guard);
 }
 
 /* Each process has a run of ids, so that neighbours differ by 1 and stores never agree by chance.
@@ -60,16 +63,15 @@ static void watch_forks(void)
 static int new_piece_id(uint64_t *id, cf_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    uint64_t none = 0, random = 0;
+    uint64_t random = 0;
 
-    if (next_id == 0) {
-        pthread_once(&once, watch_forks);
-        if (getentropy(&random, sizeof random) < 0)
-            return cf_fail_errno(err, "cannot get random numbers");
-        atomic_compare_exchange_strong(&next_id, &none, cf_piece_run_start(random));
-    }
-    *id = next_id++;
-    return 0;
+    pthread_once(&once, watch_forks);
+    pthread_mutex_lock(&id_lock);
+    if (next_id == 0 && getentropy(&random, sizeof random) == 0)
+        next_id = cf_piece_run_start(random);
+    *id = next_id ? next_id++ : 0;
+    pthread_mutex_unlock(&id_lock);
+    return *id ? 0 : cf_fail_errno(err, "cannot get random numbers");
 }
 
 int cf_content_writer_new(cf_store *store, cf_content_writer **out, cf_error *err)

@@ -1,7 +1,5 @@
 #include "src/manifest/paths.h"
 
-const char cf_paths_tables[] = "";
-
 cf_packed cf_path_index_table(cf_path_index index)
 {
     return (cf_packed){index.manifest, CF_PACKED_PATH, index.dataset, 0};

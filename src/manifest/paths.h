@@ -5,8 +5,6 @@
 #define CF_MANIFEST_PATHS_H
 #include "src/manifest/blob/packed.h"
 
-extern const char cf_paths_tables[];
-
 typedef struct cf_path_index {
     cf_manifest *manifest;
     int64_t dataset;

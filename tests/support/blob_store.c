@@ -108,7 +108,7 @@ int blobs_text(cf_snapshot *snapshot, const char *column, cf_buf *out, cf_error 
 
     cf_buf_clear(out);
     if (rc == 0)
-        rc = cf_render_open(view, column, CF_OUTPUT_TEXT, &render, err);
+        rc = cf_render_open(view, column, CF_SOURCE_TEXT, &render, err);
     if (rc == 0)
         rc = cf_buf_reserve(out, cf_render_size(render) + 1);
     if (rc == 0)

@@ -127,7 +127,9 @@ static int copy_if_sound(repacker *r, cf_pieces *pieces, cf_packer *packer, cons
 
     if (rc == 0)
         rc = cf_payload_read(pieces, piece, &payload, err);
-    return rc == -EIO ? 0 : rc < 0 ? rc : cf_packer_add(packer, piece, payload, err);
+    return rc == -EIO || rc == -EREMOTE ? 0
+           : rc < 0                     ? rc
+                                        : cf_packer_add(packer, piece, payload, err);
 }
 
 /* Copies pieces from *next on, until the new pack has taken `limit` bytes. */
