@@ -90,26 +90,27 @@ struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node)
 }
 
 /* A file that is being written may yet be refused, or be merged with another mount's appends. */
-static bool mark_cached(cf_fs *fs, cf_node *node)
+struct fuse_entry_param cf_fuse_entry_cached(cf_fs *fs, cf_node *node)
 {
+    struct fuse_entry_param entry = cf_fuse_entry(fs, node);
+
     pthread_mutex_lock(&fs->lock);
-    bool is_settled =
-        node->kind == CF_NODE_BLOB && node->attached && !node->pending && !node->writers;
-    /* The kernel starts its count a little later. */
-    if (is_settled)
-        node->cached_until = cf_uptime() + 2 * CF_LEASE_TERM_MS * (CF_SECOND / 1000);
+    if (node->kind == CF_NODE_BLOB && node->attached && !node->pending && !node->writers) {
+        entry.entry_timeout = CF_LEASE_TERM_MS / 1000.0;
+        /* The kernel starts its count a little later. */
+        node->cached_until = cf_uptime() + CF_SECOND / 1000 * CF_LEASE_TERM_MS * 2;
+    }
     pthread_mutex_unlock(&fs->lock);
-    return is_settled;
+    return entry;
 }
 
 void cf_reply_entry(cf_fuse_call *c, int rc, cf_node *node)
 {
     if (!cf_fuse_end(c, rc))
         return;
-    struct fuse_entry_param entry = cf_fuse_entry(c->request.fs, node);
     bool held = cf_kernel_cache_hold(c->request.fs, c->period);
-    if (held && mark_cached(c->request.fs, node))
-        entry.entry_timeout = CF_LEASE_TERM_MS / 1000.0;
+    struct fuse_entry_param entry =
+        (held ? cf_fuse_entry_cached : cf_fuse_entry)(c->request.fs, node);
     if (fuse_reply_entry(c->req, &entry) == -ENOENT)
         cf_node_release(c->request.fs, node);
     if (held)

@@ -22,6 +22,7 @@
 #include "fs/fuse/ops.h"
 #include "src/base/io.h"
 #include "src/base/pool.h"
+#include "src/blob/content.h"
 #include "src/locate/locate.h"
 #include "src/locate/open.h"
 #include "src/store/refusals.h"
@@ -290,6 +291,8 @@ static int serve(server *s, cf_error *err)
     cf_io_close(device);
     cf_kernel_cache_end(s->fs);
     cf_handles_end(s->fs, ended == 0);
+    if (!s->read_only)
+        cf_content_settle(s->store, NULL);
     int rc = s->read_only ? 0 : cf_store_sync(s->store, err);
     return ended < 0 ? cf_fail(err, ended, "the mount failed: %s", strerror(-ended)) : rc;
 }

@@ -19,6 +19,9 @@ static void on_init(void *fs, struct fuse_conn_info *connection)
     connection->max_read = ((const cf_fs *)fs)->max_read;
     /* Nodes never change behind the kernel's back, and mkstemp is told by its unmasked mode. */
     connection->want &= ~(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_HANDLE_KILLPRIV);
+    /* tar and cp read a whole directory first, which the kernel takes to mean that they want names
+     * only. */
+    connection->want &= ~FUSE_CAP_READDIRPLUS_AUTO;
     connection->want |= connection->capable & (FUSE_CAP_DONT_MASK | FUSE_CAP_CACHE_SYMLINKS);
     /* Releases count too, and those that wait for their turn must not hold up readahead. */
     connection->max_background = UINT16_MAX;

@@ -11,6 +11,16 @@
 #include "fs/fuse/kernel_cache.h"
 #include "fs/fuse/ops.h"
 #include "fs/tree/listing.h"
+#include "fs/tree/preview.h"
+
+/* In a longer listing, most names would lapse before they were used. */
+#define PREVIEWED_BYTES (512U << 10)
+
+typedef struct packed {
+    char *bytes;
+    size_t used, room;
+    cf_buf nodes; /* whose references become the kernel's */
+} packed;
 
 /* Returns whether what the kernel has cached still holds. */
 static bool borrow(cf_fs *fs, cf_handle *handle, uint64_t period)
@@ -69,19 +79,42 @@ static void on_releasedir(fuse_req_t req, fuse_ino_t id, struct fuse_file_info *
     cf_reply_status(&c, 0);
 }
 
-static size_t pack_entries(fuse_req_t req, const cf_buf *listing, size_t at, char *out, size_t room)
+static void pack_entries(cf_fuse_call *c, const cf_buf *listing, size_t at, cf_preview *preview,
+                         packed *out)
 {
-    size_t used = 0;
-
-    for (cf_listed entry; cf_listing_next(listing, &at, &entry);) {
-        struct stat status = {.st_ino = entry.number, .st_mode = DTTOIF(entry.type)};
-        size_t len =
-            fuse_add_direntry(req, out + used, room - used, entry.name, &status, (off_t)at);
-        if (len > room - used)
-            break;
-        used += len;
+    for (cf_listed name; cf_listing_next(listing, &at, &name);) {
+        struct fuse_entry_param entry = {
+            .attr = {.st_ino = name.number, .st_mode = DTTOIF(name.type)}};
+        if (fuse_add_direntry_plus(c->req, NULL, 0, name.name, NULL, 0) > out->room - out->used)
+            return;
+        cf_node *node = name.type != DT_DIR && cf_buf_reserve(&out->nodes, sizeof node) == 0
+                            ? cf_preview_find(preview, name.name)
+                            : NULL;
+        if (node) {
+            cf_buf_add(&out->nodes, &node, sizeof node);
+            entry = cf_fuse_entry_cached(c->request.fs, node);
+        }
+        out->used += fuse_add_direntry_plus(c->req, out->bytes + out->used, out->room - out->used,
+                                            name.name, &entry, (off_t)at);
     }
-    return used;
+}
+
+static void reply_entries(cf_fuse_call *c, const cf_buf *listing, size_t at, packed *out)
+{
+    cf_fs *fs = c->request.fs;
+    cf_preview preview = {.request = &c->request};
+    bool held = listing->len <= PREVIEWED_BYTES &&
+                cf_kernel_cache_hold(fs, cf_kernel_cache_lease(fs, c->node));
+
+    if (held)
+        cf_preview_start(&preview, &c->request, c->node);
+    pack_entries(c, listing, at, &preview, out);
+    cf_preview_end(&preview);
+    if (fuse_reply_buf(c->req, out->bytes, out->used) == -ENOENT)
+        for (size_t i = 0; i < out->nodes.len / sizeof(cf_node *); i++)
+            cf_node_release(fs, ((cf_node **)out->nodes.data)[i]);
+    if (held)
+        cf_kernel_cache_done(fs);
 }
 
 /* The kernel takes an empty answer to mean that its cache is whole. */
@@ -119,24 +152,26 @@ static void on_readdir(fuse_req_t req, fuse_ino_t id, size_t room, off_t offset,
 {
     cf_fuse_call c = cf_fuse_begin(req, id, NULL);
     cf_handle *handle = cf_fuse_handle(file);
-    char *out = malloc(room);
+    packed out = {malloc(room), .room = room};
 
-    int rc = out ? 0 : -ENOMEM;
+    int rc = out.bytes ? 0 : -ENOMEM;
     if (rc == 0 && (offset == 0 || handle->listing.len == 0))
         rc = list(&c, handle);
     if (cf_fuse_end(&c, rc)) {
-        size_t used = pack_entries(req, &handle->listing, (size_t)offset, out, room);
-        if (used == 0 && handle->borrows)
+        if ((size_t)offset < handle->listing.len)
+            reply_entries(&c, &handle->listing, (size_t)offset, &out);
+        else if (handle->borrows)
             reply_end(&c, handle);
         else
-            fuse_reply_buf(req, out, used);
+            fuse_reply_buf(req, NULL, 0);
     }
-    free(out);
+    cf_buf_free(&out.nodes);
+    free(out.bytes);
 }
 
 void cf_fs_add_directory_ops(struct fuse_lowlevel_ops *ops)
 {
     ops->opendir = on_opendir;
-    ops->readdir = on_readdir;
+    ops->readdirplus = on_readdir;
     ops->releasedir = on_releasedir;
 }

@@ -237,7 +237,7 @@ static int find_entry(search *s)
         rc = cf_view_has_path(view, s->resolved.path, S_ISDIR(entry.mode), err);
     if (rc <= 0)
         return rc < 0 ? rc : -ENOENT;
-    *attrs = cf_blob_attrs(&entry, attrs->dataset, attrs->version);
+    *attrs = cf_blob_stored_attrs(s->request, &entry, attrs->dataset, attrs->version);
     return 0;
 }
 
