@@ -35,6 +35,8 @@ static int read_spec(cf_writing *call, const colfs_write_options *given, cf_impo
     *out = (cf_import_spec){.mode = modes[options->mode],
                             .key = options->key,
                             .key_count = options->key_count,
+                            .blobs = options->blobs,
+                            .blob_count = options->blob_count,
                             .update_only = options->flags & COLFS_UPDATE_ONLY,
                             .strict = options->flags & COLFS_STRICT,
                             .replaced = options->replace ? &call->rows.spec : NULL};

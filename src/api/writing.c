@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "src/dataset/add.h"
+
 #define KNOWN_FLAGS                                                                                \
     (COLFS_DRY_RUN | COLFS_STRICT | COLFS_UPDATE_ONLY | COLFS_REMOVE_MISSING | COLFS_FORCE |       \
      COLFS_LAZY)
@@ -35,6 +37,8 @@ static int attempt(cf_writing *call, cf_writing_fn steps, void *context)
     if (options->if_version)
         call->change.expect = (cf_expect){.version = options->if_version, .same = CF_SAME_VERSION};
     int rc = cf_change_commit(&call->change, steps(call, context), &call->err);
+    if (rc == 0 && options->blob_count)
+        cf_add_settle(&call->change);
     return rc < 0 ? rc : cf_remote_publish(call->store, NULL, &call->err);
 }
 

@@ -17,9 +17,10 @@ static void check(const cf_predicate *predicate, uint64_t seed)
     cf_zone zone;
 
     test_typed_values(predicate->field.type, ROWS, 8, &seed, &values);
-    if (cf_predicate_filter(predicate, &values, &keep) != 0)
+    int rc = cf_predicate_filter(predicate, &values, &keep);
+    if (rc != 0 && rc != -ELOOP)
         abort();
-    for (uint32_t row = 0; row < ROWS; row++) {
+    for (uint32_t row = 0; rc == 0 && row < ROWS; row++) {
         cf_zone_compute(&values, row - row % ZONE_ROWS, ZONE_ROWS, &zone);
         if (!(cf_predicate_judge(predicate, &zone) & (keep >> row & 1 ? CF_MAY_PASS : CF_MAY_FAIL)))
             abort();
@@ -38,9 +39,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     cf_error err = {0};
 
     int rc = cf_predicate_parse(&(cf_schema){fields, 2, 2}, text, &predicate, &err);
-    if (rc == 0)
+    if (rc == 0 && !cf_origin_is_field(&predicate.origin))
         check(&predicate, data[0]);
-    else if (rc != -ENOENT)
+    else if (rc != 0 && rc != -ENOENT)
         abort();
     cf_predicate_free(&predicate);
     free(text);

@@ -121,6 +121,8 @@ int cf_view_options_open(cf_call *call, const cf_view_options *options, cf_view 
     spec.columns = (const char *const *)names.data;
     spec.column_count = names.len / sizeof *spec.columns;
     if (rc == 0)
+        rc = cf_call_check_version(call, cf_call_text(call, "version"));
+    if (rc == 0)
         rc = cf_call_open(call, cf_locate_dataset, CF_STORE_READ_ONLY);
     if (rc == 0)
         rc = cf_call_version(call, cf_call_text(call, "version"), &version);

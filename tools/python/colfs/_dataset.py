@@ -12,6 +12,7 @@ from typing import Any, Literal, NoReturn
 
 import pyarrow as pa
 import pyarrow.dataset
+from pyarrow.dataset import Expression
 
 from colfs import _display, _polars
 from colfs._errors import Error, RangeError, invalid
@@ -50,7 +51,6 @@ from colfs._values import column_lines
 
 Decimals = Literal["decimal", "float"]
 Metric = Literal["cosine", "l2", "dot"]
-Expression = pyarrow.dataset.Expression
 
 
 class _Handle:
@@ -305,7 +305,7 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
         view = type(self).__new__(type(self))
         view._handle, view._flags, view._columns = self._handle, self._flags, self._columns
         view._stages = self._stages + stages
-        return view  # type: ignore[no-any-return]
+        return view
 
     def _checked(self, view: "Dataset") -> "Dataset":
         _ = view.schema

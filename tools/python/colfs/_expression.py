@@ -9,7 +9,7 @@ import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -36,7 +36,7 @@ class Call:
 
 
 # A call, the path to a column or field, or a literal.
-Node = Call | tuple[str, ...] | pa.Scalar
+Node: TypeAlias = Call | tuple[str, ...] | pa.Scalar
 
 
 def _metadata(schema: pa.Schema) -> Iterator[tuple[str, str]]:
