@@ -11,6 +11,7 @@ import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset
 import pytest
 
 ROWS = 3000
@@ -100,6 +101,7 @@ def test_duckdb_gives_what_it_gives_on_a_table_of_its_own(path, decimals):
 def test_polars_gives_what_it_gives_on_a_frame_of_its_own(path, decimals):
     dataset, rng = colfs.open(path, decimals=decimals), random.Random(4)
     own, lazy = pl.DataFrame(dataset), dataset.to_polars()
+    assert pl.from_arrow(dataset).equals(own)
     for _ in range(QUERIES):
         condition = random_condition(rng)[2]
         got = lazy.filter(condition).select("id").collect()
@@ -158,3 +160,8 @@ def test_decimals_become_the_nearest_floats(store):
     assert floats.take(range(5))["x"].to_pylist() == [text and float(text) for text in texts]
     assert (exact.to_pandas()["x"] * 2.0)[0] == 9.4
     assert exact.to_pandas(decimals="decimal")["x"][0] == decimal.Decimal("4.7")
+
+
+def test_pyarrow_code_that_goes_round_the_dataset_fails_with_advice(path):
+    with pytest.raises(OSError, match="to_batches"):
+        pyarrow.dataset.Scanner.from_dataset(colfs.open(path)).to_table()

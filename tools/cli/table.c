@@ -15,6 +15,7 @@
 #define GAP 2
 /* Text is not cut shorter than this to make room for other columns. */
 #define TEXT_WIDTH_MIN 16
+#define WRAPPED_WIDTH_MIN 33
 /* The heading, its rule, the last line and a prompt. */
 #define FRAME_LINES 5
 #define BATCH_ROWS 1024
@@ -27,6 +28,7 @@ typedef struct shown {
 typedef struct table {
     const cf_schema *schema;
     const char *null;
+    size_t text_width_min;
     size_t screen_width, screen_height; /* SIZE_MAX where there is no bound */
     shown *columns;
     size_t count;
@@ -43,6 +45,7 @@ static int open_table(table *self, const cf_schema *schema, const char *null, cf
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     *self = (table){.schema = schema,
                     .null = null,
+                    .text_width_min = TEXT_WIDTH_MIN,
                     .screen_width = asked         ? asked
                                     : size.ws_col ? size.ws_col
                                                   : SIZE_MAX,
@@ -128,7 +131,7 @@ static shown measure(table *self, const cf_batch *rows, size_t column)
         size_t width = make_cell(self, rows, column, row, self->screen_width);
         values = CF_MAX(values, width);
     }
-    size_t width = CF_MAX(heading, values), least = CF_MIN(width, TEXT_WIDTH_MIN);
+    size_t width = CF_MAX(heading, values), least = CF_MIN(width, self->text_width_min);
     return (shown){column, width, is_text(self, column) ? least : CF_MAX(least, values)};
 }
 
@@ -197,6 +200,7 @@ int cf_table_format_wrapped(const cf_schema *schema, const cf_batch *rows, cf_bu
     table self;
     int rc = open_table(&self, schema, "", err);
 
+    self.text_width_min = WRAPPED_WIDTH_MIN;
     for (size_t from = 1; rc == 0 && from < schema->count;) {
         cf_buf_printf(out, "%s", from > 1 ? "\n" : "");
         size_t end = lay_out(&self, rows, from);

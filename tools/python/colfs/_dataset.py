@@ -6,12 +6,13 @@ import io
 import operator
 import os
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any, Literal, NoReturn
 
 import pyarrow as pa
 import pyarrow.dataset
+import pyarrow.fs
 from pyarrow.dataset import Expression
 
 from colfs import _display, _polars
@@ -64,9 +65,17 @@ class _Handle:
         call("open_version", encode_path(path), *named, pointer)
 
 
-# DuckDB and Polars push their queries into any subclass of pyarrow's Dataset. The base has no data
-# behind it, so each of its methods is replaced.
-class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
+@cache
+def _unreadable() -> tuple[Any, ...]:
+    """The makings of a pyarrow dataset whose one file cannot be there, and says why by its name."""
+    format, files = pyarrow.dataset.IpcFileFormat(), pyarrow.fs.LocalFileSystem()
+    name = f"{os.devnull}/pyarrow cannot scan a colfs dataset itself; pass it to_batches()"
+    return [format.make_fragment(name, files)], pa.schema([]), format, files
+
+
+# DuckDB and Polars push their queries into any subclass of pyarrow's Dataset. Its methods are all
+# replaced. Code that goes round them would crash on a bare base, so it meets one that fails.
+class Dataset(pyarrow.dataset.FileSystemDataset):  # type: ignore[misc]
     """One version of a dataset. It never changes, and threads and forked children may share it.
 
     `columns` lists names, in the order wanted. `where` lists predicates that must all hold, such
@@ -81,6 +90,7 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
         decimals: Decimals = "decimal",
         version_id: str | None = None,
     ) -> None:
+        super().__init__(*_unreadable())
         self._flags = _decimal_flags(decimals)
         self._handle = _Handle(path, version, version_id)
         self._stages: tuple[Stage, ...] = ()
@@ -270,11 +280,11 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
     def _unsupported(self, *_: object, **__: object) -> NoReturn:
         raise NotImplementedError("a colfs dataset cannot do that; use to_table() or scanner()")
 
-    get_fragments = join = join_asof = replace_schema = sort_by = _scanner_options = _unsupported
+    get_fragments = join = join_asof = replace_schema = sort_by = _unsupported
 
-    @property
-    def partition_expression(self) -> Expression:
-        return pyarrow.dataset.scalar(True)
+    def __iter__(self) -> Iterator[pa.RecordBatch]:
+        """The batches, which is how `polars.from_arrow` reads what it takes for pyarrow's."""
+        return iter(self.to_batches())
 
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
         return self.to_batches().__arrow_c_stream__(requested_schema)
@@ -303,6 +313,7 @@ class Dataset(pyarrow.dataset.Dataset):  # type: ignore[misc]
 
     def _view(self, *stages: Stage) -> "Dataset":
         view = type(self).__new__(type(self))
+        super(Dataset, view).__init__(*_unreadable())
         view._handle, view._flags, view._columns = self._handle, self._flags, self._columns
         view._stages = self._stages + stages
         return view

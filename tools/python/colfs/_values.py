@@ -4,6 +4,7 @@ import datetime
 import decimal
 import json
 import math
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,8 @@ _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
 
 
 def _plain(value: Any) -> Any:
+    if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
+        return None
     if isinstance(value, pa.Scalar):
         return value.as_py()
     if getattr(getattr(value, "dtype", None), "kind", "") in ("M", "m"):
