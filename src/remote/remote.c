@@ -192,7 +192,12 @@ static int pull_mirror(cf_link *link, const char *dataset, cf_error *err)
 {
     cf_store *mirror;
     int rc = cf_store_open(link->folder.path, CF_STORE_CREATE, WRITER_CACHE, &mirror, err);
-    int lock = rc < 0 ? rc : cf_store_lock(mirror, err);
+
+    /* A mirror that is damaged, or that another release made, is replaced like one that is ahead.
+     */
+    if (rc < 0)
+        return rc == -EIO || rc == -EINVAL || rc == -ENOTSUP ? -ESTALE : rc;
+    int lock = cf_store_lock(mirror, err);
 
     rc = lock < 0 ? lock : claim_serial(mirror, &link->bucket, err);
     if (rc == 0)

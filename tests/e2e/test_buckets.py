@@ -135,6 +135,8 @@ def test_a_read_fetches_little_and_the_cache_is_bounded(tmp_path, proxy, home, f
     assert proxy.fetched < 2_000
     for block in (tmp_path / "cache/blocks").iterdir():
         block.write_bytes(block.read_bytes()[::-1])
+    (manifest,) = (tmp_path / "cache/stores").glob("*/manifest.db")
+    manifest.write_bytes(manifest.read_bytes()[::-1])
     assert rows(f"{far}/t") == text.split()[1:]
     small = tmp_path / "small"
     assert rows(f"{far}/t", "--cache-dir", small, "--cache-size", "1M") == text.split()[1:]

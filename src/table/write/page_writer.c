@@ -12,6 +12,8 @@
 /* A smaller block costs less to encode than to hand to another thread. */
 #define INLINE_BYTES 4096
 #define WRITE_BYTES (128U << 10)
+/* Within a stripe each column's pages lie together, so that a bucket gives them in one request. */
+#define STRIPE_BYTES (16U << 20)
 #define SHARED_PAGE_MAX 288
 /* How many earlier pages are read in the hope that they hold a block's values. */
 #define COMPARISONS_MAX 3
@@ -44,6 +46,10 @@ struct cf_page_writer {
     cf_datafile *file;
     uint64_t flushed;
     cf_buf pending;
+    /* The stripe: its pages in the order of the blocks, and for each block its rows and columns. A
+     * page that has no file yet has its offset in `stripe`. */
+    cf_buf stripe, rows, columns;
+    size_t width;
 };
 
 int cf_page_writer_new(cf_store *store, cf_encoded_fn written, void *context, cf_page_writer **out,
@@ -149,26 +155,56 @@ static int place(cf_page_writer *page_writer, last_page *last, uint8_t *bytes, c
     return cf_buf_add(&page_writer->pending, bytes, page->size);
 }
 
+static int write_stripe(cf_page_writer *page_writer, cf_error *err)
+{
+    cf_folder folder = cf_store_manifest(page_writer->store) ? CF_FOLDER_DATA : CF_FOLDER_STAGING;
+    const uint32_t *rows = (const uint32_t *)page_writer->rows.data;
+    cf_encoded *columns = (cf_encoded *)page_writer->columns.data;
+    size_t blocks = page_writer->rows.len / sizeof *rows, width = page_writer->width;
+    int rc = 0;
+
+    if (page_writer->stripe.len && !page_writer->file)
+        rc = cf_datafile_create(page_writer->store, folder, &page_writer->file, err);
+    for (size_t i = 0; rc == 0 && i < width * blocks; i++) {
+        cf_page_ref *page = &columns[i % blocks * width + i / blocks].page;
+        if (page->size && !page->file)
+            rc = cf_check(err, place(page_writer, &page_writer->last[i / blocks],
+                                     page_writer->stripe.data + page->offset, page));
+        if (rc == 0 && page_writer->pending.len >= WRITE_BYTES)
+            rc = flush(page_writer, err);
+    }
+    for (size_t i = 0; rc == 0 && i < blocks; i++)
+        rc = page_writer->written(page_writer->context, columns + i * width, rows[i], err);
+    page_writer->stripe.len = page_writer->rows.len = page_writer->columns.len = 0;
+    return rc;
+}
+
+static int hold(cf_page_writer *page_writer, job *work)
+{
+    size_t at = page_writer->stripe.len;
+
+    page_writer->width = work->block.count;
+    for (cf_encoded *column = work->columns; column < work->columns + page_writer->width; column++)
+        if (column->page.size && !column->page.file) {
+            column->page.offset = at;
+            at += column->page.size;
+        }
+    int rc = cf_buf_add(&page_writer->stripe, work->pages.data, work->pages.len);
+    if (rc == 0)
+        rc = cf_buf_add(&page_writer->columns, work->columns,
+                        page_writer->width * sizeof *work->columns);
+    return rc < 0 ? rc : cf_buf_add(&page_writer->rows, &work->block.rows, sizeof(uint32_t));
+}
+
 static int collect(cf_page_writer *page_writer, cf_error *err)
 {
     job *work = cf_ordered_take(&page_writer->jobs);
-    cf_folder folder = cf_store_manifest(page_writer->store) ? CF_FOLDER_DATA : CF_FOLDER_STAGING;
-    size_t at = 0;
+    int rc = cf_check(err, work->rc < 0 ? work->rc : hold(page_writer, work));
 
-    int rc = cf_check(err, work->rc);
-    if (rc == 0 && work->pages.len && !page_writer->file)
-        rc = cf_datafile_create(page_writer->store, folder, &page_writer->file, err);
-    for (size_t i = 0; rc == 0 && i < work->block.count; i++) {
-        cf_page_ref *page = &work->columns[i].page;
-        if (page->size == 0 || page->file)
-            continue;
-        rc = cf_check(err, place(page_writer, &page_writer->last[i], work->pages.data + at, page));
-        at += page->size;
-    }
-    if (rc == 0 && page_writer->pending.len >= WRITE_BYTES)
-        rc = flush(page_writer, err);
-    if (rc == 0)
-        rc = page_writer->written(page_writer->context, work->columns, work->block.rows, err);
+    /* A single column has nothing to gain by waiting. */
+    if (rc == 0 && (page_writer->width <= 1 ||
+                    page_writer->stripe.len + page_writer->columns.len >= STRIPE_BYTES))
+        rc = write_stripe(page_writer, err);
     /* Otherwise every job of the ring would come to hold as much. */
     if (work->weight > IN_FLIGHT_BYTES / page_writer->depth) {
         cf_batch_free(&work->block);
@@ -217,7 +253,7 @@ int cf_page_writer_drain(cf_page_writer *page_writer, cf_error *err)
 
     while (rc == 0 && cf_ordered_count(&page_writer->jobs))
         rc = collect(page_writer, err);
-    return rc;
+    return rc < 0 ? rc : write_stripe(page_writer, err);
 }
 
 int cf_page_writer_finish(cf_page_writer *page_writer, cf_datafile **file, cf_error *err)
@@ -257,6 +293,9 @@ void cf_page_writer_free(cf_page_writer *page_writer)
     cf_ordered_close(&page_writer->jobs, free_job);
     cf_datafile_close(page_writer->file, false);
     cf_buf_free(&page_writer->pending);
+    cf_buf_free(&page_writer->stripe);
+    cf_buf_free(&page_writer->rows);
+    cf_buf_free(&page_writer->columns);
     free(page_writer->last);
     free(page_writer);
 }
