@@ -175,28 +175,14 @@ int cf_catalog_message(cf_manifest *manifest, int64_t dataset, int64_t number, c
                   : cf_versions_scan(manifest, dataset, number, number, copy_message, out, err);
 }
 
-static int find_uid(cf_query *query, cf_uid *out)
-{
-    bool found = cf_query_row(query);
-
-    *out = found ? cf_query_get_uid(query, 0) : (cf_uid){0};
-    return cf_query_found(query, found);
-}
-
-int cf_catalog_store_uid(cf_manifest *manifest, cf_uid *out, cf_error *err)
-{
-    cf_query query = cf_query_start(manifest, err, "SELECT uid FROM store");
-    int rc = find_uid(&query, out);
-
-    return CF_MIN(rc, 0);
-}
-
 int cf_catalog_dataset_uid(cf_manifest *manifest, int64_t dataset, cf_uid *out, cf_error *err)
 {
     cf_query query = cf_query_start(manifest, err, "SELECT uid FROM dataset WHERE id = ?");
 
     cf_query_int(&query, dataset);
-    return find_uid(&query, out);
+    bool found = cf_query_row(&query);
+    *out = found ? cf_query_get_uid(&query, 0) : (cf_uid){0};
+    return cf_query_found(&query, found);
 }
 
 int cf_catalog_find_dataset(cf_manifest *manifest, cf_uid uid, char name[CF_NAME_MAX + 1],

@@ -74,7 +74,6 @@ int cf_catalog_schema(cf_manifest *manifest, int64_t id, cf_schema *out, cf_erro
 /* Replaces `out` with the version's message, which may be empty, and a NUL after it. */
 int cf_catalog_message(cf_manifest *manifest, int64_t dataset, int64_t number, cf_buf *out,
                        cf_error *err);
-int cf_catalog_store_uid(cf_manifest *manifest, cf_uid *out, cf_error *err);
 /* Returns 1, 0 if there is no such dataset, or -errno. */
 int cf_catalog_dataset_uid(cf_manifest *manifest, int64_t dataset, cf_uid *out, cf_error *err);
 /* The name of the dataset that has the uid, likewise. */

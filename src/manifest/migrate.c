@@ -60,9 +60,11 @@ static int read_data_version(cf_manifest *manifest, int64_t *out, cf_error *err)
 {
     cf_connection_attach(manifest->copy.source);
     cf_query query = cf_query_start(manifest, err, "PRAGMA data_version");
-    int rc = cf_query_number(&query, out);
+    if (cf_query_row(&query) && !(*out = cf_vfs_lone_stamp(query.connection->file)))
+        *out = sqlite3_column_int64(query.stmt, 0);
+    int rc = cf_query_end(&query);
     cf_connection_detach(manifest->copy.source);
-    return CF_MIN(rc, 0);
+    return rc;
 }
 
 static void leave_format_1(cf_manifest *manifest)

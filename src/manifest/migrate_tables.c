@@ -48,7 +48,6 @@ int cf_migrate_tables(cf_manifest *fresh, cf_error *err)
          " (SELECT dataset, number, lag(number, 1, 0) OVER w AS before, lag(time, 1, 0) OVER w"
          " AS since FROM old.version WINDOW w AS (PARTITION BY dataset ORDER BY number))"
          " WHERE before < number - 1"),
-        "UPDATE main.store SET uid = uid_of((SELECT min(time) FROM old.version), 'store')",
         "INSERT INTO main.schema SELECT *, NULL FROM old.schema", COPY("fragment"), COPY("chunk"),
         COPY("deletion"), COPY("sum"), COPY("segment")};
     int rc = add_function(fresh, err);

@@ -1,8 +1,6 @@
 #include "src/manifest/tables.h"
 
 const char cf_catalog_tables[] =
-    "CREATE TABLE store(uid);"
-    "INSERT INTO store VALUES(randomblob(16));"
     "CREATE TABLE dataset(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE,"
     " last_column INTEGER, uid BLOB);"
     "CREATE TABLE version(dataset INTEGER, number INTEGER, time INTEGER, op INTEGER,"

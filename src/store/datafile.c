@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -172,26 +171,6 @@ int cf_datafile_sync(cf_datafile *file, cf_error *err)
     return manifest && cf_manifest_is_writing(manifest) ? record_file(file, err) : 0;
 }
 
-int cf_datafile_install(cf_datafile *file, const cf_datafile_record *record, cf_error *err)
-{
-    char from[CF_DATAFILE_NAME_MAX], to[CF_DATAFILE_NAME_MAX];
-    uint8_t hash[CF_SHA256_BYTES];
-
-    cf_datafile_name(record->id, to);
-    cf_sha256_get(&file->hash, hash);
-    if (file->size != record->size || memcmp(hash, record->hash, sizeof hash) != 0)
-        return cf_fail(err, -EIO, "data file %s is damaged: its hash is not the recorded one", to);
-    int rc = cf_io_sync(file->fd);
-    if (rc == 0 && renameat(file->folder, cf_datafile_name(file->id, from), file->folder, to) < 0)
-        rc = -errno;
-    if (rc == 0) {
-        file->id = record->id;
-        rc = cf_io_sync(file->folder);
-    }
-    file->synced = rc == 0;
-    return cf_fail_in(err, cf_check(err, rc), "storing data file %s", to);
-}
-
 void cf_datafile_close(cf_datafile *file, bool keep)
 {
     char name[CF_DATAFILE_NAME_MAX];
@@ -311,7 +290,7 @@ void cf_datafile_prefetch(cf_store *store, uint64_t id, uint64_t offset, size_t 
         fetcher->prefetch(fetcher->context, &record, offset, len);
 }
 
-int cf_datafile_measure(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err)
+static int measure(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err)
 {
     int64_t size = cf_datafile_size(store, id);
     int rc = size < 0 ? refuse_read(id, (int)size, err) : 0;
@@ -335,7 +314,7 @@ int cf_datafile_describe(cf_store *store, uint64_t id, cf_datafile_record *out, 
 {
     int rc = cf_datafiles_find(cf_store_manifest(store), id, out, err);
 
-    return rc == 0 ? cf_datafile_measure(store, id, out, err) : CF_MIN(rc, 0);
+    return rc == 0 ? measure(store, id, out, err) : CF_MIN(rc, 0);
 }
 
 int64_t cf_datafile_size(cf_store *store, uint64_t id)

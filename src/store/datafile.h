@@ -24,8 +24,6 @@ int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_
 /* Syncs the bytes and the name. In a transaction it also checks that the file is still there, and
  * records its size and hash; a file that was synced before costs no second sync. */
 int cf_datafile_sync(cf_datafile *file, cf_error *err);
-/* Checks that a file of data/ holds what `record` says, syncs it, and gives it the record's id. */
-int cf_datafile_install(cf_datafile *file, const cf_datafile_record *record, cf_error *err);
 /* Removes the file unless `keep`. Accepts NULL. */
 void cf_datafile_close(cf_datafile *file, bool keep);
 
@@ -41,8 +39,6 @@ void cf_datafile_run(bool starts);
 
 /* The file's record, or one made by reading the file if the manifest has none. */
 int cf_datafile_describe(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err);
-/* A record made by reading the file. */
-int cf_datafile_measure(cf_store *store, uint64_t id, cf_datafile_record *out, cf_error *err);
 /* The size of a file of data/, or -errno. */
 int64_t cf_datafile_size(cf_store *store, uint64_t id);
 /* Returns 0 or -errno. */

@@ -15,7 +15,8 @@ from harness import COLFS, TIMEOUT, colfs, run
 from samples import noise, rows
 from seals import execute, forge
 
-FLIPS = 3000 if os.environ.get("COLFS_LONG") else 150
+LONG = bool(os.environ.get("COLFS_LONG"))
+FLIPS = 3000 if LONG else 150
 
 
 def flip(path, bit):
@@ -114,6 +115,74 @@ def test_no_flipped_bit_of_the_manifest_gives_a_wrong_value_or_costs_a_file(stor
         manifest.write_bytes(sound)
     # A few bytes of each page, and of the header, mean nothing.
     assert noticed > FLIPS * 0.85
+
+
+def whole_page_faults(now, before, size, rng):
+    """Each is a file's bytes with a page zeroed, moved, swapped, or as it was `before`."""
+    pages = [now[at : at + size] for at in range(0, len(now) - size + 1, size)]
+    for at, page in enumerate(pages):
+        other = rng.randrange(len(pages))
+        older = before[at * size : (at + 1) * size].ljust(size, b"\0")
+        changes = [{at: bytes(size)}, {at: pages[other]}, {at: pages[other], other: page}]
+        for change in [*(changes if LONG else changes[at % 3 :][:1]), {at: older}]:
+            hurt = b"".join(change.get(n, page) for n, page in enumerate(pages))
+            if not now.startswith(hurt):
+                yield hurt + now[len(hurt) :]
+
+
+def test_no_misplaced_or_reverted_page_gives_a_wrong_value_or_costs_a_file(store):
+    folder, copy = store.directory / "files", store.directory / "copy"
+    folder.mkdir()
+    store.load("t", rows(0, 9000), "--fragment-rows", "1000")
+    before = (store.path / "manifest.db").read_bytes()
+    store.load("t", rows(9000, 18_000), "--append")
+    colfs("delete", store.path / "t", "--where", "id.lt.100")
+    for number in range(3):
+        (folder / str(number)).write_bytes(noise(number, 300_000 >> 4 * number))
+    colfs("add", store.path / "tree/files", folder)
+    scans = [["t"], ["tree", "--columns", "path,files", "--format", "arrow"]]
+    truth = [colfs("scan", store.path / name, *rest).stdout for name, *rest in scans]
+    rng, kept = random.Random(1), [file.name for file in store.data_files()]
+    manifest = (store.path / "manifest.db").read_bytes()
+    faults = [("manifest.db", hurt) for hurt in whole_page_faults(manifest, before, 2048, rng)]
+    for name in kept:
+        hurts = list(whole_page_faults((store.path / "data" / name).read_bytes(), b"", 4096, rng))
+        faults += [
+            (f"data/{name}", h) for h in (hurts if LONG else rng.sample(hurts, min(3, len(hurts))))
+        ]
+    noticed = 0
+    for place, (name, hurt) in enumerate(faults):
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(store.path, copy)
+        (copy / name).write_bytes(hurt)
+        done = [colfs("scan", copy / dataset, *rest, status=None) for dataset, *rest in scans]
+        for each, right in zip(done, truth, strict=True):
+            assert each.returncode == 1 or (each.returncode, each.stdout) == (0, right), place
+        failed = colfs("verify", copy, status=None).returncode
+        assert failed >= max(each.returncode for each in done), place
+        colfs("vacuum", copy, status=None)
+        assert set(kept) <= set(os.listdir(copy / "data")), place
+        noticed += failed
+    assert noticed > len(faults) * 0.8
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_damage_in_the_middle_of_the_log_is_never_passed_in_silence(store, synced):
+    store.load("t", "n\n0\n")
+    mnt, copy = store.mount(), store.directory / "copy"
+    for number in range(1, 6):
+        if synced:
+            store.load("t", f"n\n{number}\n")
+        else:
+            (mnt / "t.csv").write_text(f"n\n{number}\n")
+    size = (store.path / "manifest.db-wal").stat().st_size
+    for at in [4, 17, 36, 32 + 2072 + 9, *range(100, size * 3 // 4, size // 7)]:
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(store.path, copy)
+        flip(copy / "manifest.db-wal", 8 * at)
+        assert b"manifest.db-wal" in colfs("scan", copy / "t", status=int(synced)).stderr, at
+    (copy / "lock").unlink()
+    colfs("verify", copy)
 
 
 @pytest.fixture

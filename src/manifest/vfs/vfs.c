@@ -443,3 +443,12 @@ bool cf_vfs_log_has_frames(const cf_vfs_file *file)
 
     return file->log >= 0 && (size_of(file->log, &size) != SQLITE_OK || size > 0);
 }
+
+int64_t cf_vfs_lone_stamp(const cf_vfs_file *file)
+{
+    struct stat status;
+
+    if (file->index >= 0 || cf_vfs_log_has_frames(file) || fstat(file->database, &status) < 0)
+        return 0;
+    return -(status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec + status.st_size);
+}

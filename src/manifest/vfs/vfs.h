@@ -40,6 +40,9 @@ bool cf_vfs_has_moved(const cf_vfs_file *file);
 /* Whether the connection's recovery dropped a commit that had reached the log, but not the disk. */
 bool cf_vfs_dropped_commits(const cf_vfs_file *file);
 bool cf_vfs_log_has_frames(const cf_vfs_file *file);
+/* With neither a log nor its index, SQLite reports a change at every read. This then gives a number
+ * that changes only with the database's file; otherwise 0. */
+int64_t cf_vfs_lone_stamp(const cf_vfs_file *file);
 /* Syncs the log, with every commit that the connection has seen. Returns 0 or -errno. */
 int cf_vfs_sync_log(cf_vfs_file *file);
 

@@ -18,10 +18,10 @@ typedef struct marker {
     uint64_t seen;
 } marker;
 
-int cf_mark_item_files(cf_item_kind kind, cf_bytes value, cf_idset *files, cf_error *err)
+static int mark_chunk(cf_bytes value, cf_idset *files, cf_error *err)
 {
     cf_buf parsed = {0};
-    int rc = kind == CF_ITEM_CHUNK ? cf_chunk_parse(value, &parsed, err) : 0;
+    int rc = cf_chunk_parse(value, &parsed, err);
     const cf_page_ref *pages = (const cf_page_ref *)parsed.data;
 
     for (size_t i = 0; rc == 0 && i < parsed.len / sizeof *pages; i++)
@@ -54,7 +54,7 @@ static int mark_item(void *context, const cf_past_item *item, cf_error *err)
         return 0;
     if (item->damaged)
         return cf_fail(err, -EIO, "a record of the manifest is damaged");
-    return m->kind == CF_ITEM_CHUNK ? cf_mark_item_files(m->kind, item->value, &m->live->files, err)
+    return m->kind == CF_ITEM_CHUNK ? mark_chunk(item->value, &m->live->files, err)
                                     : mark_entry(m, item->value, err);
 }
 

@@ -11,8 +11,6 @@ typedef struct cf_live {
     uint64_t dead_item_bytes;
 } cf_live;
 
-/* Adds the data files that an item's value names directly. Blob content has its own account. */
-int cf_mark_item_files(cf_item_kind kind, cf_bytes value, cf_idset *files, cf_error *err);
 /* Fails if the manifest is too damaged to tell. Free the result also after a failure. */
 int cf_mark_live(cf_store *store, const cf_retention *retention, cf_live *out, cf_error *err);
 bool cf_live_has_file(const cf_live *live, uint64_t file);

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import json
 import os
 import shutil
 import signal
@@ -10,11 +11,12 @@ import subprocess
 import threading
 
 import pyarrow.ipc
-from harness import COLFS, TIMEOUT, Store, colfs, run
+from harness import COLFS, ROOT, TIMEOUT, Store, colfs, run
 from samples import noise, rows
 
 LONG = bool(os.environ.get("COLFS_LONG"))
 CHECKED = {}
+READ = {"table", "moved", "tree", "history", "files"}
 HUNG = signal.SIGXCPU  # ends a process that takes too long, with a status that no test allows
 
 
@@ -41,14 +43,23 @@ def build(directory):
     finally:
         store.close()
     (directory / "new.csv").write_text(rows(20_000, 29_000))
+    (directory / "fixes.csv").write_text("id,name\n200,fixed\n9005,fixed\n99999,new\n")
     (directory / "few.csv").write_text(rows(30_000, 30_003))
+    return directory
+
+
+def build_format_1(directory):
+    shutil.copytree(ROOT / "tests/fixture/store", directory / "store")
+    (directory / "store/lock").touch()
+    (directory / "few.csv").write_text("id\n9999\n")
     return directory
 
 
 def contents(path):
     """Everything that the newest versions hold, once the store has verified."""
     # Most failures leave the very bytes that an earlier one did.
-    files = [*path.glob("manifest.db"), *path.glob("*-wal"), *sorted(path.glob("data/*"))]
+    files = [*path.glob("manifest.db"), *path.glob("*-wal"), *path.glob("lock")]
+    files += sorted(path.glob("data/*"))
     key = tuple((file.name, hashlib.sha1(file.read_bytes()).digest()) for file in files)
     if key not in CHECKED:
         CHECKED[key] = read_contents(path)
@@ -57,8 +68,13 @@ def contents(path):
 
 def read_contents(path):
     colfs("verify", path)
-    files = colfs("scan", path / "tree", "--columns", "path,files", "--format", "arrow").stdout
-    return colfs("scan", path / "table").stdout, pyarrow.ipc.open_file(files).read_all().to_pylist()
+    found = {}
+    for dataset in json.loads(colfs("info", path, "--json").stdout)["datasets"]:
+        if not dataset["dropped"] and dataset["name"] in READ:
+            rows = colfs("scan", path / dataset["name"], "--blobs", "--format", "arrow").stdout
+            table = pyarrow.ipc.open_file(rows).read_all()
+            found[dataset["name"]] = table.schema.types, table.to_pydict()
+    return found
 
 
 COMMANDS = {
@@ -68,6 +84,13 @@ COMMANDS = {
     "compaction": ["compact", "store/table"],
     "blob compaction": ["compact", "store/tree"],
     "vacuum": ["vacuum", "store", "--keep", "1"],
+    "delete": ["delete", "store/table", "--where", "id.gt.4000"],
+    "alter": ["alter", "store/table", "id", "--type", "string"],
+    "restore": ["restore", "store/table", "1"],
+    "merge": ["import", "store/table", "fixes.csv", "--key", "id"],
+    "update": ["update", "store/table", "--where", "id.gt.8000", "--set", "name=x"],
+    "migration": ["import", "store/history", "few.csv", "--append"],
+    "distributed commit": ["commit", "store/table", "9000"],
 }
 # A path in the mount, and each write to it. One is a delta that stays in the manifest, one fills
 # the loose pieces up to a pack, one is cut into several pieces, and one would be a table if cut
@@ -77,15 +100,23 @@ COPIES = {
     "small copy": ("tree/files/new", [noise("small", 120_000)]),
     "large copy": ("tree/files/new", [noise("new", 1_100_000)]),
     "table copy": ("tree/../table.csv", [rows(0, 50).encode(), b"50,last\n"]),
+    "column write": ("tree/../table/name", [b"a\n" * 8000, b"b\n" * 910]),
 }
-CHANGES = [*COMMANDS, *COPIES]
+RENAMES = {
+    "column rename": ("table/name", "table/label"),
+    "file rename": ("tree/files/large", "tree/files/small0"),
+    "dataset rename": ("table", "moved"),
+    "table rename": ("table.csv", "moved.csv"),
+}
+CHANGES = [*COMMANDS, *COPIES, *RENAMES]
 
 
 class Trial:
     """One change to a fresh copy of the store, with the shim loaded."""
 
-    def __init__(self, origin, directory, shim, change):
+    def __init__(self, origin, directory, shim, change, program):
         self.origin, self.directory, self.shim, self.change = origin, directory, shim, change
+        self.program = program
         self.path = directory / "store"
         self.acknowledged = False
 
@@ -114,7 +145,7 @@ class Trial:
         arguments = COMMANDS.get(self.change, ["mount", "store", "mnt", "-f"])
         with open(self.directory / "messages", "w+") as messages:
             process = subprocess.Popen(
-                [COLFS, *arguments],
+                [self.program, *arguments],
                 cwd=self.directory,
                 env=environment,
                 stdout=subprocess.DEVNULL,
@@ -129,8 +160,8 @@ class Trial:
         helpers = [
             threading.Thread(target=lambda: ended.wait(TIMEOUT) or process.send_signal(HUNG))
         ]
-        if self.change in COPIES:
-            helpers.append(threading.Thread(target=self._copy, args=[ended]))
+        if self.change not in COMMANDS:
+            helpers.append(threading.Thread(target=self._use_mount, args=[ended]))
         for helper in helpers:
             helper.start()
         try:
@@ -147,19 +178,34 @@ class Trial:
             self.acknowledged = process.wait() == 0
         return process.wait()
 
-    def _copy(self, ended):
-        """Write over a file in one open, sync it, and unmount."""
-        mnt, (path, writes) = self.directory / "mnt", COPIES[self.change]
+    def _use_mount(self, ended):
+        mnt = self.directory / "mnt"
         while not is_mounted(mnt) and not ended.wait(0.001):
             continue
-        with contextlib.suppress(OSError), open(mnt / path, "wb", 0) as file:
-            if all(file.write(data) == len(data) for data in writes):
-                os.fsync(file.fileno())
-                if path.endswith(".csv"):
-                    file.close()  # A table commits only here.
-                self.acknowledged = True
+        with contextlib.suppress(OSError):
+            (self._copy if self.change in COPIES else self._rename)(mnt)
         if is_mounted(mnt):
             run("fusermount3", "-uz", mnt, status=None)
+
+    def _copy(self, mnt):
+        """Write over a file in one open, and sync it."""
+        path, writes = COPIES[self.change]
+        with open(mnt / path, "wb", 0) as file:
+            if all(file.write(data) == len(data) for data in writes):
+                os.fsync(file.fileno())
+                if "/files/" not in path:
+                    file.close()  # A table or a column commits only here.
+                self.acknowledged = True
+
+    def _rename(self, mnt):
+        source, target = RENAMES[self.change]
+        os.rename(mnt / source, mnt / target)
+        folder = os.open(mnt / "tree", os.O_RDONLY)
+        try:
+            os.fsync(folder)
+            self.acknowledged = True
+        finally:
+            os.close(folder)
 
 
 def is_mounted(path):

@@ -8,13 +8,26 @@ from collections import Counter
 from operator import itemgetter
 from pathlib import Path
 
+import counter
 import pytest
 from disk import Disk, write_tree
-from harness import run
-from scene import CHANGES, COPIES, LONG, Trial, build, contents
+from harness import COLFS, run
+from scene import CHANGES, COPIES, LONG, RENAMES, Trial, build, build_format_1, contents
 
 # Without COLFS_LONG, about this many calls of each kind are failed, evenly spread.
 SAMPLES = {"write": 8, "full": 4, "kill": 4, "sync": 100, "alloc": 16, "sqlite": 6, "fuse": 100}
+# These share most of their steps with the others, so without COLFS_LONG fewer of their calls fail.
+BRIEF = {
+    "delete",
+    "alter",
+    "restore",
+    "merge",
+    "update",
+    "distributed commit",
+    "column write",
+    *RENAMES,
+}
+BRIEF_SAMPLES = {"write": 3, "kill": 3, "alloc": 4}
 OLDEST, NEWEST = itemgetter(0), itemgetter(-1)
 
 
@@ -40,7 +53,14 @@ def origin(tmp_path_factory):
 
 @pytest.fixture
 def trial(change, origin, shim, tmp_path):
-    return Trial(origin, tmp_path / "trial", shim, change)
+    if change == "migration":
+        origin = build_format_1(tmp_path / "origin")
+    program = counter.build(tmp_path / "counter") if change == "distributed commit" else COLFS
+    return Trial(origin, tmp_path / "trial", shim, change, program)
+
+
+def samples_for(change):
+    return BRIEF_SAMPLES if change in BRIEF and not LONG else SAMPLES
 
 
 def outcomes(trial, kind):
@@ -59,13 +79,13 @@ def outcomes(trial, kind):
     [
         (change, kind)
         for change in CHANGES
-        for kind in SAMPLES
+        for kind in samples_for(change)
         if kind != "fuse" or change in COPIES
     ],
 )
 def test_a_failed_call_leaves_the_old_or_the_new(trial, kind):
     old, new, calls = outcomes(trial, kind)
-    stride = 1 if LONG else calls // SAMPLES[kind] + 1
+    stride = 1 if LONG else calls // samples_for(trial.change)[kind] + 1
     failed = 0
     for at in range(1 + stride // 2, calls + 1, stride):
         trial.reset()
