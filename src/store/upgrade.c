@@ -15,6 +15,7 @@
 #include "src/base/io.h"
 
 #define FIRST_PIN (INT64_C(1) << 36)
+#define UNREAD "pos:\t0\nflags:"
 #define MARK_MICROSECONDS 100000
 
 void cf_upgrade_mark(cf_store *store)
@@ -32,7 +33,10 @@ static bool is_unmarked(const char *pid, const char *fd)
     if (file >= 0)
         cf_io_read_at(file, 0, info, sizeof info - 1, &len);
     cf_io_close(file);
-    return len > 0 && !strstr(info, "OFDLCK");
+    /* Other programs may hold the folder too, but hardly as a directory that they never list. */
+    const char *flags = strstr(info, UNREAD);
+    return flags && (strtol(flags + strlen(UNREAD), NULL, 8) & O_DIRECTORY) &&
+           !strstr(info, "OFDLCK");
 }
 
 /* The name and the cached inode are enough, so a filesystem that hangs is never asked. */

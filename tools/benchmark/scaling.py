@@ -70,7 +70,7 @@ DIMENSIONS = {
         200,
         "(echo id; seq 9000) > in",
         {
-            "append a row each": "echo id > mnt/t.csv; for i in $(seq $N); do echo $i >> mnt/t.csv; done",
+            "append a row each": "for i in id $(seq $N); do echo $i >> mnt/t.csv; done",
             "append a block each": "for i in $(seq $N); do colfs import s/u in --append; done",
             "log": "colfs log s/t",
             "ls .versions": "ls mnt/t/.versions",

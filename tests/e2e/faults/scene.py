@@ -11,7 +11,7 @@ import subprocess
 import threading
 
 import pyarrow.ipc
-from harness import COLFS, ROOT, TIMEOUT, Store, colfs, run
+from harness import ROOT, TIMEOUT, Store, colfs, run
 from samples import noise, rows
 
 LONG = bool(os.environ.get("COLFS_LONG"))
