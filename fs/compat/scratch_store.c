@@ -43,6 +43,14 @@ static int failure(cf_request *request)
     return cf_fail_errno(&request->err, "cannot use a scratch file");
 }
 
+static int open_file(const cf_scratch_store *scratch, const char *path, int flags)
+{
+    int fd = cf_store_open_file(scratch->request->fs->store, CF_FOLDER_ROOT, path, flags);
+
+    errno = -fd;
+    return fd < 0 ? failure(scratch->request) : fd;
+}
+
 int cf_scratch_store_of(cf_request *request, const cf_node *directory, cf_scratch_store *out)
 {
     cf_version head = {0};
@@ -107,8 +115,8 @@ int cf_scratch_store_open(const cf_scratch_store *scratch, const char *name, int
         return rc;
     if (flags & O_CREAT)
         cf_scratch_note_remove(scratch, name);
-    int fd = openat(root_of(scratch), spot_of(scratch, name).bytes, flags | O_CLOEXEC, 0600);
-    if (fd >= 0 && (!(flags & O_CREAT) || fchmod(fd, (mode & 0777) | 0600) == 0))
+    int fd = open_file(scratch, spot_of(scratch, name).bytes, flags);
+    if (fd < 0 || !(flags & O_CREAT) || fchmod(fd, (mode & 0777) | 0600) == 0)
         return fd;
     cf_io_close(fd);
     return failure(scratch->request);
@@ -142,14 +150,10 @@ int cf_scratch_store_remove(const cf_scratch_store *scratch, const char *name)
 
 int cf_scratch_note_open(const cf_scratch_store *scratch, const char *name, bool writing)
 {
-    cf_store *store = scratch->request->fs->store;
-
-    if (writing && cf_store_make_folder(store, FOLDER) < 0)
+    if (writing && cf_store_make_folder(scratch->request->fs->store, FOLDER) < 0)
         return failure(scratch->request);
-    int fd = openat(root_of(scratch), spot_of(scratch, name).note,
-                    (writing ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY) | O_CLOEXEC,
-                    cf_store_file_mode(store));
-    return fd < 0 ? failure(scratch->request) : fd;
+    return open_file(scratch, spot_of(scratch, name).note,
+                     writing ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY);
 }
 
 void cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name)
