@@ -14,7 +14,6 @@ typedef struct cf_render cf_render;
 
 /* An output is a writable format. CF_SOURCE_TEXT is a column file, or several side by side as in
  * .rows.txt. */
-#define CF_OUTPUT_TEXT CF_SOURCE_TEXT
 
 /* Opens all the view's columns, or only the one named if `column` is not NULL. Retains the view.
  * Only a named column has the form of a column file, in which nested values are bare JSON.

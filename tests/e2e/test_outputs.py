@@ -247,6 +247,37 @@ def test_excel_gets_a_mark_and_no_formulas(store):
     )
 
 
+def test_a_scan_takes_a_delimiter_a_null_and_no_header(store):
+    store.load("t", 'a;b,n\nx;y,1.5\n"NULL",\n"",2.5\n')
+    styled = store.scan("t", "--delimiter", ";", "--null", "NULL")
+    assert styled == '"a;b";n\n"x;y";1.5\n"NULL";NULL\n"";2.5\n'
+    assert (
+        store.scan("t", "--columns", "n", "--no-header", "--delimiter", ".") == '"1.5"\n\n"2.5"\n'
+    )
+    for options in ["--null", "a,b"], ["--delimiter", '"'], ["--format", "jsonl", "--no-header"]:
+        assert colfs("scan", store.path / "t", *options, status=None).returncode in (1, 2)
+
+
+def test_a_nested_column_is_json_in_every_text_file(store, mnt):
+    values = [{"s": ['a\t"b\\', None]}, None, {"s": []}] * 3000
+    table = pa.table({"v": values, "n": range(9000)})
+    with open(mnt / "t.arrow", "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+        writer.write_table(table)
+    for view, kept in (".", values), (".where/n.ge.8190", values[8190:]):
+        lines = [json.dumps(value, separators=(",", ":")) for value in kept]
+        escaped = [r"\N" if line == "null" else line.replace("\\", r"\\") for line in lines]
+        quoted = ["" if line == "null" else '"' + line.replace('"', '""') + '"' for line in lines]
+        for name, expected in [
+            ("v", lines),
+            (".select/v/.rows.txt", escaped),
+            (".select/v/.rows.csv", ["v", *quoted]),
+            (".select/v/.rows.jsonl", [f'{{"v":{line}}}' for line in lines]),
+        ]:
+            file = mnt / "t" / view / name
+            text = "".join(line + "\n" for line in expected)
+            assert (file.stat().st_size, file.read_text() == text) == (len(text), True), name
+
+
 def test_arrow_alone_has_the_blob_columns_that_are_selected(store, mnt):
     files = {"a": b"", "b": b"x" * (9 << 20), "c": b"y" * (9 << 20), "d": b"small"}
     (mnt / "t" / "files").mkdir(parents=True)

@@ -93,9 +93,23 @@ static void *read_and_compare(void *context)
     return NULL;
 }
 
+/* Parquet is streamed compressed, so its file is compared with one read of the whole. */
+static cf_buf read_at_once(cf_view *view, cf_source_format output)
+{
+    cf_render *render = NULL;
+    cf_buf whole = {0};
+
+    assert_ok(cf_render_open(view, NULL, output, &render, &err));
+    size_t size = cf_render_size(render);
+    assert_int_equal(cf_buf_reserve(&whole, size), 0);
+    assert_ok(cf_render_read(render, 0, whole.data, size, &whole.len, &err));
+    cf_render_close(render);
+    return whole;
+}
+
 static void assert_readers_agree(cf_view *view, cf_source_format output)
 {
-    cf_buf expected = streamed(view, output);
+    cf_buf expected = (output == CF_SOURCE_PARQUET ? read_at_once : streamed)(view, output);
     reader readers[READERS];
     cf_render *render = NULL;
 
@@ -115,15 +129,36 @@ static void assert_readers_agree(cf_view *view, cf_source_format output)
     cf_buf_free(&expected);
 }
 
+/* The samples' extremes in seconds, and dates in milliseconds, lie too far for Parquet. */
+static cf_view *columns_for(cf_view *view, cf_source_format output)
+{
+    const cf_schema *all = cf_view_schema(view);
+    cf_schema kept = {0};
+    cf_view *out = NULL;
+
+    for (const cf_field *field = all->fields; field < all->fields + all->count; field++) {
+        cf_type type = field->type;
+        bool stamp = type.kind == CF_TIMESTAMP || type.kind == CF_TIMESTAMPTZ;
+        if (output != CF_SOURCE_PARQUET || (type.scale ? type.kind != CF_DATE : !stamp))
+            assert_int_equal(cf_schema_add(&kept, field), 0);
+    }
+    assert_ok(cf_view_project(view, kept.fields, kept.count, &out, &err));
+    cf_schema_free(&kept);
+    return out;
+}
+
 static void assert_all_files_agree(cf_store *store)
 {
     static const char *const filters[] = {NULL, "c0=true", "c0.gt.true"};
 
     for (size_t i = 0; i < CF_COUNT(filters); i++) {
         cf_view *view = open_view(store, filters[i]);
-        for (const cf_format *format = NULL; (format = cf_format_next(format));)
+        for (const cf_format *format = NULL; (format = cf_format_next(format));) {
+            cf_view *columns = columns_for(view, format->id);
             if (format->writable)
-                assert_readers_agree(view, format->id);
+                assert_readers_agree(columns, format->id);
+            cf_view_close(columns);
+        }
         cf_view_close(view);
     }
 }

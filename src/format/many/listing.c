@@ -107,10 +107,7 @@ static int add_path(cf_buf *files, char *path, bool named, cf_error *err)
         if (!named || (rc = refuse_part_of_table(path, err)) == 0)
             rc = add_directory(files, path, err);
         if (rc == 0 && named && files->len == before)
-            rc = cf_fail(err, -EINVAL,
-                         "%s is a directory with no table files; to store other files, use colfs "
-                         "add, or cp -r into a mount",
-                         path);
+            rc = cf_fail(err, -EINVAL, "%s is a directory with no table files", path);
     } else if (named || S_ISREG(status.st_mode)) {
         rc = cf_check(err,
                       cf_buf_add(files, &(cf_listed_file){path, named}, sizeof(cf_listed_file)));

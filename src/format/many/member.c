@@ -33,8 +33,7 @@ static int check_is_table(const cf_member *member, const char *name, cf_error *e
     if (rc < 0 || (format && format->typed))
         return rc;
     return cf_fail(err, -EINVAL,
-                   "it is in a directory, but not named as a table; name the tables or give "
-                   "--format. To store files, use colfs add, or cp -r into a mount");
+                   "it is not named as a table; name the files to import, or give --format");
 }
 
 int cf_member_open(cf_member *member, const cf_source_options *options, cf_buf *report,
