@@ -2,15 +2,18 @@
 
 import os
 import re
+import shutil
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
+from unittest import mock
 
 import colfs
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from arrow_tables import assert_same
+from buckets import minio
 from harness import ROOT
 from harness import colfs as command
 from sparks import TYPED, failing, load, save, session
@@ -55,7 +58,18 @@ FILTERS = [
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
+def bucket(tmp_path_factory):
+    """The cluster takes its settings from the environment that it starts in."""
+    scratch = tmp_path_factory.mktemp("bucket")
+    with minio(scratch) as server:
+        server.files().create_dir("shared")
+        settings = server.environment(server.port, scratch / "cache")
+        with mock.patch.dict(os.environ, settings, clear=True):
+            yield "s3://shared/store"
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory, bucket):
     (jar,) = Path(os.environ.get("COLFS_BUILD", ROOT / "build")).glob("colfs*.jar")
     with session(tmp_path_factory.mktemp("spark"), {"spark.jars": str(jar)}) as made:
         yield made
@@ -90,9 +104,10 @@ def test_every_type_reads_as_from_parquet_and_is_written_back(spark, store):
         "clock": pa.string(),
         "wall": pa.timestamp("us"),
         "at": pa.timestamp("us", "UTC"),
-        "vector": pa.list_(pa.float32()),
     }
     expected = table.cast(pa.schema((f.name, changed.get(f.name, f.type)) for f in table.schema))
+    vectors = pa.array(table["vector"].to_pylist(), pa.list_(pa.float32()))
+    expected = expected.set_column(table.column_names.index("vector"), "vector", vectors)
     colfs.write(table, store.path / "t")
     frame = load(spark, store.path / "t")
     assert is_columnar(frame.select("u8", "list", "struct.b.c", "map"))
@@ -160,6 +175,28 @@ def test_files_read_as_binary(spark, store, files):
     store.load("tree", "path,label\na,x\nb,y\n")
     rows = load(spark, files.parent).select("path", "files").collect()
     assert [tuple(row) for row in rows] == [("a", b"\0\xff"), ("b", None)]
+
+
+def test_executors_read_from_a_bucket(spark, store, bucket):
+    colfs.write({"n": range(300_000)}, store.path / "t")
+    colfs.copy(store.path / "t", f"{bucket}/t")
+    shutil.rmtree(store.path)
+    frame = load(spark, f"{bucket}/t".replace("s3:", "s3a:"), split_rows=100_000)
+    assert frame.filter("n > 9").selectExpr("sum(n)").first()[0] == sum(range(10, 300_000))
+
+
+def test_spark_reads_the_mounted_parquet_file(spark, store):
+    """Repeated strings over several pages, which have a dictionary and padding."""
+    rows = range(300_000)
+    table = pa.table({"n": rows, "kind": [(None, "b", "cc")[n % 3] for n in rows]})
+    colfs.write(table, store.path / "long")
+    colfs.write(NESTED.drop_columns("took"), store.path / "nested")
+    mnt = store.mount()
+    frame = spark.read.parquet(str(mnt / "long.parquet"))
+    sums = {row[0]: row[1] for row in frame.filter("n > 2").groupBy("kind").sum("n").collect()}
+    assert sums == {kind: sum(rows[3 + n :: 3]) for n, kind in enumerate((None, "b", "cc"))}
+    nested = spark.read.parquet(str(mnt / "nested.parquet"))
+    assert text_of(nested) == text_of(load(spark, store.path / "nested"))
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
-"""Arrow batches, beside pyarrow on Parquet with zstd, Lance, and Spark's own Parquet reader.
+"""Arrow batches, beside pyarrow on Parquet with zstd, and Lance.
 
-The peers are imported late: Lance counts its processors when it is, and Spark is slow to load.
+The peers are imported late, since Lance counts its processors when it is.
 """
 
-import os
 import random
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -91,28 +89,3 @@ def batches(rig: Rig) -> Iterator[Figure]:
         yield take(rig, name, lance_copy)
         remove(parquet)
         remove(lance_copy)
-
-
-def spark(rig: Rig) -> Iterator[Figure]:
-    """Spark's sum of one column of sales, which the `columns` option names."""
-    from pyspark.sql import SparkSession
-
-    path = path_of(rig, "sales")
-    parquet = copy_to_parquet(rig, colfs.open(path).to_table())
-    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
-    builder = SparkSession.builder.master(f"local[{rig.threads}]")
-    quiet = builder.config("spark.ui.enabled", False).config("spark.ui.showConsoleProgress", False)
-    with quiet.getOrCreate() as session:
-        session.dataSource.register(colfs.spark.ColfsDataSource)
-        frames = [
-            session.read.format("colfs").option("columns", "paid").load(path),
-            session.read.parquet(str(parquet)),
-        ]
-
-        def total(side: int) -> object:
-            return frames[side].groupBy().sum("paid").collect()[0][0]
-
-        require(total(0) == total(1), "Spark's sums")
-        ours, theirs = take_turns(5, *(partial(seconds, partial(total, side)) for side in (0, 1)))
-    remove(parquet)
-    yield Figure("sum of paid in Spark", ours, "s", "Spark's Parquet", theirs)

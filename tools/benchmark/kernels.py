@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from figures import Figure
 from rig import BUILD, Rig, run
 
-GOALS = {24: 1.0, 40: 1.0, 100: 0.5}
+GOALS = {24: 1.0, 40: 1.0, 100: 0.9}
 
 
 def kernels(_rig: Rig) -> Iterator[Figure]:

@@ -9,11 +9,17 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import batches
+import changes
 import chart
 import files
+import json_lines
 import kernels
+import parquet
+import queries
 import real
+import remote
 import revisions
+import spark
 import tables
 from figures import Figure
 from rig import COLFS, FULL_ROWS, Rig, run
@@ -22,11 +28,16 @@ import manifest
 
 PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "imports": tables.imports,
+    "json": json_lines.json_lines,
     "reads": tables.reads,
     "filters": tables.filters,
     "growth": tables.growth,
     "batches": batches.batches,
-    "spark": batches.spark,
+    "parquet": parquet.parquet,
+    "queries": queries.queries,
+    "changes": changes.changes,
+    "remote": remote.remote,
+    "spark": spark.spark,
     "real": real.real,
     "revisions": revisions.revisions,
     "files": files.files,

@@ -63,7 +63,8 @@ def imports(rig: Rig) -> Iterator[Figure]:
             read_back = digest(rig, f"cat mnt/{name}.csv", types, AS_CSV.format(True))
         printed = rig.duckdb(f"COPY (FROM 'peer.parquet') {TO_PIPE.format('true')}")
         require(read_back == digest(rig, printed, types, AS_CSV.format(True)), f"{name} read back")
-        yield Figure(f"cp {name}.csv mnt/", ours, "s", "DuckDB", theirs, at_least=2, charted=True)
+        label, speed = f"cp {name}.csv mnt/", 3.5 if name == "sales" else 2
+        yield Figure(label, ours, "s", "DuckDB", theirs, at_least=speed, charted=True)
         yield Figure(f"peak memory importing {name}", max(peaks) / MIB, "MiB", at_most=512)
 
         # Parquet gets the better of DuckDB's own types and ours.
@@ -140,7 +141,7 @@ def reads(rig: Rig) -> Iterator[Figure]:
         )
         yield from text_tools(rig, column, list(types).index(column) + 1, ours)
     mean = math.prod(ratios) ** (1 / len(ratios))
-    yield Figure("geometric mean of the four columns", mean, "x", at_least=3)
+    yield Figure("geometric mean of the four columns", mean, "x", at_least=6)
     ours, theirs = race(rig, "sales.csv", "FROM sales", types, 3)
     yield Figure("all of sales as CSV", ours, "s", "DuckDB", theirs, at_least=2, charted=True)
 
