@@ -8,7 +8,7 @@ PEERS=${COLFS_ENV:-$ROOT/.peers}
 # shellcheck disable=SC2034
 {
     BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config fuse3 libfuse3-dev libsqlite3-dev
-        libzstd-dev libxxhash-dev zlib1g-dev liblz4-dev  libarchive-dev libuchardet-dev
+        libzstd-dev libxxhash-dev zlib1g-dev liblz4-dev libarchive-dev libuchardet-dev
         libsimdjson-dev libpcre2-dev libsnappy-dev libbrotli-dev libcurl4-openssl-dev libssl-dev)
     TEST_PACKAGES=(libcmocka-dev attr datamash git ieee-data jq make man-db rsync sqlite3 strace time vim zstd)
     PACKAGING_PACKAGES=(dpkg-dev file patchelf)

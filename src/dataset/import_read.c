@@ -168,7 +168,7 @@ static int check_new_name(const cf_import *import, cf_error *err)
     size_t len = strlen(name);
     cf_source_name own, given;
 
-    /* Release 0.1.0 took a name that ends in .parquet. */
+    /* Programs may rely on a name that ends in .parquet, which is older than that table file. */
     if (!cf_source_classify(name, &own) || own.format == CF_SOURCE_FOREIGN ||
         own.format == CF_SOURCE_PARQUET)
         return 0;

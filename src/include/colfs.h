@@ -82,7 +82,7 @@ typedef struct colfs_error {
     char message[1024];
 } colfs_error;
 
-/* The library's release, such as "0.1.0". */
+/* The library's release, such as "0.2.0". */
 COLFS_API const char *colfs_library_version(void);
 /* Frees what a function says to free with it. Accepts NULL. */
 COLFS_API void colfs_free(void *memory);

@@ -251,3 +251,18 @@ def test_a_kill_at_any_write_of_a_merge_leaves_one_version_or_the_other(store):
             break
     assert call > 1
     assert store.scan("t") == table("new")
+
+
+def test_alter_reads_flags_compact_dates_and_utc_only_on_request(store):
+    path = store.path / "t"
+    rows = "flag,day,at,n\n0,20120101,2020-01-01 10:00:00,1\n1,20121231,,20121301\n,,,\n"
+    write(path, rows)
+    for column, type in ("flag", "bool"), ("day", "date"), ("at", "timestamptz"):
+        colfs("alter", path, column, "--type", type)
+    assert colfs("scan", path).stdout.decode().splitlines()[1:] == [
+        "false,2012-01-01,2020-01-01 10:00:00+00,1",
+        "true,2012-12-31,,20121301",
+        ",,,",
+    ]
+    for type, misfit in ("bool", b"line 2"), ("date", b"line 1"):
+        assert misfit in colfs("alter", path, "n", "--type", type, status=1).stderr

@@ -14,17 +14,17 @@ import chart
 import files
 import json_lines
 import kernels
+import manifest
 import parquet
 import queries
 import real
 import remote
 import revisions
+import scaling
 import spark
 import tables
 from figures import Figure
 from rig import COLFS, FULL_ROWS, Rig, run
-
-import manifest
 
 PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "imports": tables.imports,
@@ -41,6 +41,7 @@ PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "real": real.real,
     "revisions": revisions.revisions,
     "files": files.files,
+    "scaling": scaling.scaling,
     "zones": manifest.zones,
     "manifest": manifest.manifest,
     "kernels": kernels.kernels,

@@ -55,9 +55,8 @@ struct cf_call {
 extern const cf_command cf_mount_command, cf_unmount_command, cf_errors_command, cf_import_command,
     cf_scan_command, cf_info_command, cf_log_command, cf_delete_command, cf_alter_command,
     cf_restore_command, cf_index_command, cf_compact_command, cf_vacuum_command, cf_verify_command,
-    cf_update_command, cf_tag_command, cf_diff_command;
-extern const cf_command cf_add_command __attribute__((weak)), cf_copy_command __attribute__((weak)),
-    cf_stats_command __attribute__((weak));
+    cf_update_command, cf_tag_command, cf_diff_command, cf_add_command, cf_copy_command,
+    cf_stats_command;
 
 /* `words` are those after the command's name, and must outlive the call. */
 int cf_call_parse(cf_call *call, char **words, size_t count);

@@ -148,7 +148,8 @@ const cf_command cf_alter_command = {
     2,
     2,
     "Change a column's type, or a blob column's delta depth",
-    "A type that would change any value is refused.",
+    "A type that would change any value is refused. 0 and 1 become bools, 20120101 a date,\n"
+    "and a timestamp a timestamptz in UTC.",
     run_alter,
     {
         {"type", "TYPE", .help = "such as int32, decimal(9,2), date or string"},

@@ -30,8 +30,7 @@ static void describe_all(cf_buf *out)
                        "  cp trips.csv mnt/\n"
                        "  sort -n mnt/trips/fare | tail\n\nCommands:\n");
     for (size_t i = 0; i < CF_COUNT(commands); i++)
-        if (commands[i])
-            cf_buf_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+        cf_buf_printf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     cf_buf_printf(out,
                   "\nA DATASET is STORE/NAME or MNT/NAME, and a mount point serves as a STORE.\n"
                   "So does a place in a bucket, s3://BUCKET/PREFIX.\n"
@@ -65,7 +64,7 @@ static int find_command(cf_call *call, const char *word)
     const char *name = strcmp(word, "umount") == 0 ? "unmount" : word;
 
     for (size_t i = 0; i < CF_COUNT(commands); i++)
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             call->command = commands[i];
     if (!call->command)
         return cf_call_misuse(call, "unknown %s %s", word[0] == '-' ? "option" : "command", word);

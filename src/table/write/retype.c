@@ -6,6 +6,7 @@
 #include "codec/text/cast.h"
 #include "codec/text/float.h"
 #include "codec/text/parse.h"
+#include "codec/text/reinterpret.h"
 #include "src/table/layout/stored.h"
 #include "src/table/layout/tail.h"
 #include "src/table/write/modify.h"
@@ -42,6 +43,8 @@ int cf_values_fit(const cf_vector *values, cf_type type, cf_vector *out, cf_erro
     return refuse_value(values, row, type, err);
 }
 
+typedef int (*cast_fn)(const cf_vector *values, cf_type type, cf_vector *out, uint32_t *misfit);
+
 /* Reads a column of the draft in another type, a batch for each block. It holds a fragment's
  * chunk while it reads that fragment, so the column may be filled from it. */
 typedef struct caster {
@@ -49,6 +52,7 @@ typedef struct caster {
     cf_snapshot *draft;
     cf_field old, new;
     cf_schema schema;
+    cast_fn convert;
     uint64_t next_fragment, rows;
     uint32_t next_block;
     bool deleted_misfit; /* some deleted row's value has no equal in the new type */
@@ -83,13 +87,13 @@ static int cast_block(caster *cast, uint32_t i, cf_vector *out, cf_error *err)
     if (rc < 0)
         return rc;
     if (block->live < block->rows) {
-        cast->deleted_misfit |= cf_cast(&cast->all, cast->new.type, out, NULL) < 0;
+        cast->deleted_misfit |= cast->convert(&cast->all, cast->new.type, out, NULL) < 0;
         cf_vector_reset(&cast->live, cast->old.type);
         rc = cf_vector_gather(&cast->live, &cast->all, cast->live_rows,
                               cf_fragment_live_rows(&cast->fragment, i, cast->live_rows));
         live = &cast->live;
     }
-    if (rc == 0 && (rc = cf_cast(live, cast->new.type, out, &misfit)) == -ERANGE)
+    if (rc == 0 && (rc = cast->convert(live, cast->new.type, out, &misfit)) == -ERANGE)
         return cf_fail_in(err, refuse_value(live, misfit, cast->new.type, err), "line %" PRIu64,
                           cast->rows + misfit + 1);
     cast->rows += block->live;
@@ -124,19 +128,21 @@ static void caster_start(caster *cast, cf_snapshot *draft, const cf_field *field
                      draft,
                      *field,
                      *field,
-                     .schema = {&cast->new, 1, 1}};
+                     .schema = {&cast->new, 1, 1},
+                     .convert = cf_reinterpret};
     cast->new.type = type;
 }
 
 /* Changes nothing, and says whether the column's pages can stay. -ERANGE names line and value. */
-static int survey(cf_snapshot *draft, const cf_field *field, cf_type type, bool *in_place,
-                  cf_error *err)
+static int survey(cf_snapshot *draft, const cf_field *field, cf_type type, cast_fn convert,
+                  bool *in_place, cf_error *err)
 {
     cf_batch batch = {0};
     caster cast;
     int rc = CF_READ_END;
 
     caster_start(&cast, draft, field, type);
+    cast.convert = convert;
     if (!cf_type_is_valueless(field->type) && !cf_type_equal(field->type, type))
         while ((rc = caster_next(&cast.reader, &batch, err)) == CF_READ_BATCH)
             continue;
@@ -203,7 +209,7 @@ int cf_column_retype(cf_txn *txn, uint32_t id, cf_type type, cf_error *err)
     cf_field *field;
     int rc = cf_draft_field(draft, id, &field, err);
 
-    if (rc == 0 && (rc = survey(draft, field, type, &in_place, err)) == -ERANGE)
+    if (rc == 0 && (rc = survey(draft, field, type, cf_reinterpret, &in_place, err)) == -ERANGE)
         return place_misfit(draft, field, err);
     return rc < 0 ? rc : apply(txn, field, type, in_place, err);
 }
@@ -260,7 +266,7 @@ static int apply_first_fit(cf_txn *txn, cf_field *field, const cf_type *types, s
         int rc = fits ? fits(context, types[i], err) : 0;
         if (rc == 0 && !cf_txn_is_typed(txn))
             rc = check_spelling(draft, field, types[i], err);
-        if (rc == 0 && (rc = survey(draft, field, types[i], &in_place, err)) == 0)
+        if (rc == 0 && (rc = survey(draft, field, types[i], cf_cast, &in_place, err)) == 0)
             return apply(txn, field, types[i], in_place, err);
         if (rc != -ERANGE)
             return rc;
