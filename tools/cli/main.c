@@ -48,10 +48,10 @@ static void describe(const cf_command *command, cf_buf *out)
             snprintf(letter, sizeof letter, "-%c,", option->letter);
         snprintf(form, sizeof form, "%-4s--%s %s", letter, option->name,
                  option->value ? option->value : "");
-        cf_buf_printf(out, "  %-26s%s%s\n", form, option->help,
+        cf_buf_printf(out, "  %-27s %s%s\n", form, option->help,
                       option->repeats ? " (repeatable)" : "");
     }
-    cf_buf_printf(out, "  %-26s%s\n", "-h, --help", "print this");
+    cf_buf_printf(out, "  %-27s %s\n", "-h, --help", "print this");
 }
 
 static bool is_either(const char *word, const char *one, const char *other)
