@@ -17,7 +17,10 @@ COMMANDS = [
     "scan",
     "info",
     "log",
+    "update",
     "delete",
+    "tag",
+    "diff",
     "alter",
     "restore",
     "index",
@@ -25,7 +28,16 @@ COMMANDS = [
     "vacuum",
     "verify",
     "errors",
+    "add",
+    "copy",
+    "stats",
 ]
+# Options that the manual describes once, by the name of their section.
+SHARED = {
+    "choosing rows": ["--where", "--or", "--where-in"],
+    "making a version": ["--message", "--if-version"],
+    "using a bucket": ["--cache-dir", "--cache-size"],
+}
 TRIPS = "city,fare,tip\nOslo,10.50,1\nBergen,60.00,\nOslo,75.25,3\n"
 
 
@@ -71,8 +83,20 @@ def test_the_manual_and_the_reference_have_every_option(command):
     manual = (ROOT / "tools/cli/colfs.1.in").read_text().replace("\\-", "-")
     reference = (ROOT / "docs/commands.md").read_text()
     for text, heading in ((manual, "\n.SS colfs "), (reference, "\n## ")):
-        section = text.split(heading + command)[1].split(heading)[0]
-        assert [name for name in options_of(command) if name not in section] == ["--help"]
+        section = " ".join(text.split(heading + command)[1].split(heading)[0].split())
+        shared = [name for title, names in SHARED.items() if title in section for name in names]
+        described = {*re.findall("--[a-z-]+", section), *shared}
+        assert set(options_of(command)) - described == {"--help"}
+        assert all(name in options_of(command) and name in text for name in shared)
+
+
+def test_the_manual_and_the_reference_have_every_variable():
+    folders = ("codec", "src", "fs", "tools/cli")
+    code = "".join(file.read_text() for name in folders for file in (ROOT / name).rglob("*.c"))
+    variables = set(re.findall(r'"((?:COLFS|AWS|XDG)_[A-Z0-9_]+)"', code))
+    assert "COLFS_SIMD" in variables
+    for page in "tools/cli/colfs.1.in", "docs/commands.md":
+        assert variables <= set(re.findall(r"(?:COLFS|AWS|XDG)_\w+", (ROOT / page).read_text()))
 
 
 def test_version_names_the_kernel():
