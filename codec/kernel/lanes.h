@@ -97,6 +97,21 @@ INLINE void emit(sink to, size_t index, v64 unpacked)
         store_pairs((cf_u128 *)to.values + index, sum, high + to.base_high + carry);
 }
 
+/* Wide values move so many bytes that waiting for memory is most of their cost, and the processor's
+ * own prefetching stops at each page. */
+INLINE void look_ahead(sink to, size_t index, size_t count, const uint8_t *row)
+{
+    enum { AHEAD = 2048 };
+
+    if (to.mode == TO_64)
+        return;
+    __builtin_prefetch(row + AHEAD);
+    for (size_t at = 0; to.mode == TO_HIGH_HALVES && at < count * 8; at += ROW)
+        __builtin_prefetch(to.low_halves + index * 8 + at + AHEAD);
+    for (size_t at = 0; at < count * 16; at += ROW)
+        __builtin_prefetch((const uint8_t *)to.values + index * 16 + at + AHEAD, 1);
+}
+
 /* A value that lies in one row reads that row twice; the mask drops the second copy. */
 INLINE void unpack_lanes32(const uint8_t *body, unsigned width, sink to)
 {
@@ -105,6 +120,7 @@ INLINE void unpack_lanes32(const uint8_t *body, unsigned width, sink to)
     for (size_t i = 0, bit = 0; i < CF_CHUNK; i += 16, bit += width) {
         const uint8_t *first = body + bit / 32 * ROW, *last = body + (bit + width - 1) / 32 * ROW;
         unsigned down = bit % 32, up = (32 - down) % 32;
+        look_ahead(to, i, 16, first);
         for (size_t part = 0; part < PARTS; part++) {
             v32 start = (v32)load_vector(first + part * sizeof(v64));
             v32 end = (v32)load_vector(last + part * sizeof(v64));
@@ -122,6 +138,7 @@ INLINE void unpack_lanes64(const uint8_t *body, unsigned width, sink to)
     for (size_t i = 0, bit = 0; i < CF_CHUNK; i += 8, bit += width) {
         const uint8_t *first = body + bit / 64 * ROW, *last = body + (bit + width - 1) / 64 * ROW;
         unsigned down = bit % 64, up = (64 - down) % 64;
+        look_ahead(to, i, 8, first);
         for (size_t part = 0; part < PARTS; part++) {
             v64 start = load_vector(first + part * sizeof(v64));
             v64 end = load_vector(last + part * sizeof(v64));

@@ -32,6 +32,8 @@ typedef enum cf_encoding {
     CF_ENC_SYMBOLS,
     CF_ENC_NULLS,
     CF_ENC_STRIPS,
+    CF_ENC_BINS,
+    CF_ENC_EXPONENTS,
     CF_ENCODINGS
 } cf_encoding;
 

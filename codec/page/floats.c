@@ -15,6 +15,9 @@ static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
 
 enum { SAMPLES = 64, NO_EXPONENT = CF_COUNT(powers) };
 
+/* The bits of a float32 besides its exponent, and about what the exponents of measurements need. */
+enum { PLAIN_BITS = 24, EXPONENT_BITS = 3, FEWEST_FOR_EXPONENTS = 256 };
+
 /* Gives the digits of each float, and the bits that those would decode to. */
 static void round_trip(const cf_kernels *kernels, const uint64_t *bits, size_t count, size_t size,
                        unsigned exponent, uint64_t *digits, uint64_t *back)
@@ -24,12 +27,12 @@ static void round_trip(const cf_kernels *kernels, const uint64_t *bits, size_t c
     kernels->unscale_floats(back, count, size, powers[exponent]);
 }
 
-/* The exponent at which a sample costs least, if that is less than its plain bits. */
+/* The exponent at which a sample costs least, if that is less than `to_beat` bits a value. */
 static unsigned choose_exponent(const cf_kernels *kernels, const uint64_t *bits, size_t count,
-                                size_t size)
+                                size_t size, size_t to_beat)
 {
     uint64_t sample[SAMPLES], digits[SAMPLES], back[SAMPLES];
-    size_t samples = CF_MIN(count, SAMPLES), best = samples * size * 8, misses = 1;
+    size_t samples = CF_MIN(count, SAMPLES), best = samples * to_beat, misses = 1;
     unsigned chosen = NO_EXPONENT;
 
     for (size_t i = 0; i < samples; i++)
@@ -93,10 +96,64 @@ static void write_bits(cf_page_coder *coder, const uint64_t *bits, size_t count,
     cf_ints_encode(coder, bits, count, out);
 }
 
+/* Whether the float32 values are like those of an embedding: with nothing to gain but from their
+ * exponents. Trying other encodings would take several times as long as writing them. */
+static bool is_noise(const uint64_t *bits, size_t count)
+{
+    size_t odd = 0, least = count * PLAIN_BITS / 8;
+
+    if (count < FEWEST_FOR_EXPONENTS)
+        return false;
+    for (size_t i = 0; i < SAMPLES; i++)
+        odd += bits[cf_sample_row(i, SAMPLES, count)] & 1;
+    cf_survey survey = cf_survey_of(bits, count, 32);
+    return odd > SAMPLES / 8 && survey.distinct > count && survey.spread_cost > least &&
+           survey.step_cost > least;
+}
+
+static void write_exponents(cf_page_coder *coder, const uint64_t *restrict bits, size_t count,
+                            cf_buf *out)
+{
+    uint8_t *restrict exponents = coder->plane;
+
+    for (size_t i = 0; i < count; i++)
+        exponents[i] = (uint8_t)(bits[i] >> 23);
+    cf_buf_byte(out, CF_ENC_EXPONENTS);
+    cf_block_encode(coder, exponents, count, CF_ENTROPY_ONLY, out);
+    if (cf_buf_reserve(out, 3 * count) < 0)
+        return;
+    uint8_t *restrict high = out->data + out->len, *restrict low = high + count;
+    for (size_t i = 0; i < count; i++) {
+        high[i] = (uint8_t)((bits[i] >> 24 & 0x80) | (bits[i] >> 16 & 0x7f));
+        memcpy(low + 2 * i, &(uint16_t){(uint16_t)bits[i]}, 2);
+    }
+    out->len += 3 * count;
+}
+
+bool cf_exponents_decode(cf_page_coder *coder, cf_bytes *in, size_t count, uint32_t *restrict bits)
+{
+    const uint8_t *restrict exponents = coder->plane;
+    const uint8_t *high =
+        cf_block_decode(coder, in, coder->plane, count) ? cf_bytes_take(in, 3 * count) : NULL;
+
+    if (!high)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        uint16_t low,
+            top = (uint16_t)((high[i] & 0x80) << 8 | exponents[i] << 7 | (high[i] & 0x7f));
+        memcpy(&low, high + count + 2 * i, sizeof low);
+        bits[i] = (uint32_t)top << 16 | low;
+    }
+    return true;
+}
+
 void cf_floats_encode(cf_page_coder *coder, const uint64_t *bits, size_t count, size_t size,
                       cf_buf *out)
 {
-    unsigned exponent = size < 4 ? NO_EXPONENT : choose_exponent(coder->kernels, bits, count, size);
+    bool noise = size == 4 && is_noise(bits, count);
+    size_t to_beat = noise ? PLAIN_BITS + EXPONENT_BITS : size * 8;
+    unsigned exponent =
+        size < 4 ? NO_EXPONENT : choose_exponent(coder->kernels, bits, count, size, to_beat);
     cf_contest contest = cf_contest_open(out, SIZE_MAX);
 
     if (exponent != NO_EXPONENT) {
@@ -105,7 +162,10 @@ void cf_floats_encode(cf_page_coder *coder, const uint64_t *bits, size_t count, 
         if (patches <= count / 64 && contest.best < count * size / 2)
             return;
     }
-    write_bits(coder, bits, count, size, out);
+    if (noise)
+        write_exponents(coder, bits, count, out);
+    else
+        write_bits(coder, bits, count, size, out);
     cf_contest_judge(&contest, 0);
 }
 

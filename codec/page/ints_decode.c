@@ -1,5 +1,6 @@
 /* Decodes streams of 64-bit integers. A stream at some depth may use that level of
  * coder->nested, and the streams inside it are one deeper. */
+#include "codec/page/bins.h"
 #include "codec/page/streams.h"
 
 static bool decode(cf_page_coder *coder, cf_bytes *in, size_t count, unsigned depth,
@@ -147,6 +148,8 @@ static bool decode(cf_page_coder *coder, cf_bytes *in, size_t count, unsigned de
                decode_patches(coder, in, count, depth, values);
     case CF_ENC_PLANES:
         return decode_planes(coder, in, count, values);
+    case CF_ENC_BINS:
+        return cf_bins_decode(coder, in, count, values);
     default:
         return false;
     }

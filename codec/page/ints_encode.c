@@ -1,5 +1,6 @@
 /* Encodes streams of 64-bit integers. Bit packing is the default; a survey names the encodings
  * that might beat it, and each of those is written out and measured. */
+#include "codec/page/bins.h"
 #include "codec/page/streams.h"
 #include "codec/page/survey.h"
 
@@ -10,13 +11,13 @@ enum {
     DELTA = 1 << CF_ENC_DELTA,
     DIVISOR = 1 << CF_ENC_DIVISOR,
     PATCHED = 1 << CF_ENC_PATCHED,
-    PLANES = 1 << CF_ENC_PLANES,
+    PLANES = 1 << CF_ENC_PLANES, /* and bins */
     ANY = RUNS | DICTIONARY | DELTA | DIVISOR | PATCHED | PLANES,
     FOR_CODES = RUNS | DELTA | PLANES,
 };
 
 /* The percentage that an encoding must save, by how much it slows decoding. */
-enum { CHEAP = 3, COSTLY = 10 };
+enum { CHEAP = 3, MIDDLING = 5, COSTLY = 10 };
 
 /* Streams that pack into fewer bytes than this are left at that. */
 #define SMALL_STREAM 12
@@ -162,7 +163,8 @@ static uint64_t planes_base(cf_min_max span, uint64_t centre)
     return range > UINT8_MAX && centre - min > 128 && same_planes ? min - lowered : min;
 }
 
-static void write_planes(stream s, cf_min_max span, uint64_t centre, cf_effort effort)
+static void write_planes(stream s, cf_min_max span, uint64_t centre, cf_effort least,
+                         cf_effort most)
 {
     uint64_t base = planes_base(span, centre);
     unsigned planes = (cf_min_max_width(span) + 7) / 8;
@@ -173,12 +175,10 @@ static void write_planes(stream s, cf_min_max span, uint64_t centre, cf_effort e
     for (unsigned plane = 0; plane < planes; plane++) {
         cf_contest contest = cf_contest_open(s.out, SIZE_MAX);
         s.coder->kernels->take_plane(s.values, s.count, base, plane * 8, s.coder->plane);
-        cf_block_encode(s.coder, s.coder->plane, s.count, CF_ENTROPY_ONLY, s.out);
-        cf_contest_judge(&contest, 0);
-        if (effort == CF_ENTROPY_ONLY)
-            continue;
-        cf_block_encode(s.coder, s.coder->plane, s.count, effort, s.out);
-        cf_contest_judge(&contest, CHEAP);
+        for (cf_effort effort = least; effort <= most; effort++) {
+            cf_block_encode(s.coder, s.coder->plane, s.count, effort, s.out);
+            cf_contest_judge(&contest, effort == least ? 0 : CHEAP);
+        }
     }
 }
 
@@ -225,6 +225,17 @@ static bool try_dictionary(stream s, const cf_survey *survey, unsigned width, cf
     return write_dictionary(s) && cf_contest_judge(contest, COSTLY);
 }
 
+/* Planes code each byte alone, which does well only for one plane or for repeated runs of values.
+ */
+static bool try_bins(stream s, cf_min_max span, uint64_t centre, cf_contest *contest)
+{
+    size_t to_beat = contest->best - contest->best / 100 * MIDDLING;
+
+    return cf_bins_encode(s.coder, s.values, s.count, span, centre, to_beat, scratch(s, 0),
+                          s.out) &&
+           cf_contest_judge(contest, CHEAP);
+}
+
 static void try_surveyed(stream s, cf_min_max span, cf_contest *contest)
 {
     cf_survey survey = cf_survey_of(s.values, s.count, cf_min_max_width(span));
@@ -236,12 +247,19 @@ static void try_surveyed(stream s, cf_min_max span, cf_contest *contest)
         write_patched(s, &survey);
         cf_contest_judge(contest, CHEAP);
     }
-    if (s.allowed & DICTIONARY && try_dictionary(s, &survey, cf_min_max_width(span), contest))
+    bool skewed = survey.spread_cost + s.count / 8 < contest->best * 9 / 10;
+    bool may_code = s.allowed & PLANES && s.count >= FEWEST_FOR_PLANES && (repeats || skewed);
+    bool binned = may_code && cf_min_max_width(span) > 8 && try_bins(s, span, survey.peak, contest);
+    /* Where most values lie close together, a dictionary has no gaps to close that bins have not.
+     */
+    bool dense = binned && survey.spread_cost * 8 < s.count * (cf_bit_width(survey.distinct) - 1);
+    if (s.allowed & DICTIONARY && !dense &&
+        try_dictionary(s, &survey, cf_min_max_width(span), contest))
         return;
-    if (s.allowed & PLANES && s.count >= FEWEST_FOR_PLANES &&
-        (repeats || survey.spread_cost + s.count / 8 < contest->best * 9 / 10)) {
-        write_planes(s, span, survey.centre, repeats ? CF_FIND_REPEATS : CF_ENTROPY_ONLY);
-        cf_contest_judge(contest, COSTLY);
+    if (may_code && (repeats || !binned)) {
+        write_planes(s, span, survey.centre, binned ? CF_FIND_REPEATS : CF_ENTROPY_ONLY,
+                     repeats ? CF_FIND_REPEATS : CF_ENTROPY_ONLY);
+        cf_contest_judge(contest, binned ? CHEAP : COSTLY);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "codec/page/bitmap.h"
 #include "codec/page/strips.h"
 #include "codec/page/values.h"
 
@@ -17,11 +18,16 @@ typedef struct header {
 const char *cf_page_encoding_name(uint8_t encoding)
 {
     static const char *const names[CF_ENCODINGS] = {
-        "constant", "packed", "runs",   "dictionary", "delta",   "divisor",
-        "patched",  "planes", "halves", "alp",        "rotated", "bitmap",
-        "plain",    "joined", "prefix", "symbols",    "nulls",   "strips"};
+        "constant", "packed",  "runs",  "dictionary", "delta",  "divisor",  "patched",
+        "planes",   "halves",  "alp",   "rotated",    "bitmap", "plain",    "joined",
+        "prefix",   "symbols", "nulls", "strips",     "bins",   "exponents"};
 
     return encoding < CF_ENCODINGS ? names[encoding] : "unknown";
+}
+
+bool cf_page_encoding_is_dictionary(uint8_t encoding)
+{
+    return encoding == CF_ENC_DICTIONARY;
 }
 
 static uint32_t checksum_of(const uint8_t *page, size_t len)
@@ -154,4 +160,37 @@ int cf_page_decode(cf_page_coder *coder, const uint8_t *page, size_t len, cf_vec
         return 0;
     out->count = out->nulls = 0;
     return -EBADMSG;
+}
+
+int cf_page_decode_coded(cf_page_coder *coder, const uint8_t *page, size_t len, uint32_t rows,
+                         cf_vector *entries, uint16_t *codes)
+{
+    uint8_t validity[CF_PAGE_ROWS / 8 + CF_SLACK];
+    cf_strings found;
+    header head;
+
+    if (!read_header(page, len, &head))
+        return -EBADMSG;
+    uint32_t nulls = head.values.nulls;
+    if (head.info.rows != rows || nulls == rows || !cf_type_equal(head.info.type, entries->type) ||
+        cf_type_width(entries->type) || !cf_stream_is(&head.body, CF_ENC_DICTIONARY))
+        return 0;
+    coder->kernels = cf_kernels_in_use();
+    if (!cf_dictionary_decode(coder, &head.body, rows - nulls, &found))
+        return -EBADMSG;
+    for (uint32_t i = 0; i < rows - nulls; i++) {
+        head.body.failed |= coder->codes[i] >= found.count;
+        codes[i] = (uint16_t)coder->codes[i];
+    }
+    cf_vector all = {entries->type, (uint32_t)found.count, .values = found.bytes,
+                     .offsets = found.offsets};
+    cf_vector_reset(entries, all.type);
+    if (cf_vector_append(entries, &all, 0, all.count) < 0 || cf_vector_push_nulls(entries, 1) < 0)
+        return -ENOMEM;
+    if ((nulls && cf_bitmap_decode(coder, &head.body, rows, validity) != (int)(rows - nulls)) ||
+        head.body.failed || head.body.left)
+        return -EBADMSG;
+    for (uint32_t row = rows, present = rows - nulls; present < row; row--)
+        codes[row - 1] = cf_bit_get(validity, row - 1) ? codes[--present] : (uint16_t)all.count;
+    return 1;
 }

@@ -27,5 +27,10 @@ void cf_page_bind(uint8_t *page, size_t len, uint64_t number);
 int cf_page_inspect(const uint8_t *page, size_t len, cf_page_info *info);
 /* Fills `out`, which was reset to the page's type and reserved as cf_page_inspect said. */
 int cf_page_decode(cf_page_coder *coder, const uint8_t *page, size_t len, cf_vector *out);
+/* If a page of `rows` strings or binaries has a dictionary, fills `entries` with that and then a
+ * null, gives each row's place among them, and returns 1. Returns 0 for any other page. */
+int cf_page_decode_coded(cf_page_coder *coder, const uint8_t *page, size_t len, uint32_t rows,
+                         cf_vector *entries, uint16_t *codes);
+bool cf_page_encoding_is_dictionary(uint8_t encoding);
 const char *cf_page_encoding_name(uint8_t encoding);
 #endif

@@ -26,6 +26,9 @@ void cf_floats_encode(cf_page_coder *coder, const uint64_t *bits, size_t count, 
 bool cf_floats_decode(cf_page_coder *coder, cf_bytes *in, size_t count, size_t size,
                       uint64_t *bits);
 
+/* The one encoding that only float32 has, whose number has been read. */
+bool cf_exponents_decode(cf_page_coder *coder, cf_bytes *in, size_t count, uint32_t *restrict bits);
+
 /* Strings as a vector holds them, `len` bytes in all, followed by CF_SLACK usable bytes. */
 typedef struct cf_strings {
     uint8_t *bytes;
@@ -35,6 +38,10 @@ typedef struct cf_strings {
 
 void cf_strings_encode(cf_page_coder *coder, cf_strings strings, cf_buf *out);
 bool cf_strings_decode(cf_page_coder *coder, cf_bytes *in, cf_strings strings);
+
+/* Decodes a dictionary stream, whose number has been read, but does not look its strings up. The
+ * entries lie in the coder, and the codes, which are unchecked, in coder->codes. */
+bool cf_dictionary_decode(cf_page_coder *coder, cf_bytes *in, size_t count, cf_strings *entries);
 
 static inline size_t cf_strings_length(cf_strings strings, size_t i)
 {

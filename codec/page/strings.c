@@ -134,15 +134,20 @@ static inline __attribute__((always_inline)) bool look_up(cf_strings entries, co
     return done == strings.len;
 }
 
+bool cf_dictionary_decode(cf_page_coder *coder, cf_bytes *in, size_t count, cf_strings *entries)
+{
+    *entries = (cf_strings){coder->entries, coder->entry_offsets, cf_bytes_bounded(in, count), 0};
+    entries->len = cf_bytes_bounded(in, CF_TEXT_MAX);
+    return entries->count && cf_list_decode(coder, in, *entries) &&
+           cf_ints_decode(coder, in, count, coder->codes);
+}
+
 static bool decode_dictionary(cf_page_coder *coder, cf_bytes *in, cf_strings strings)
 {
-    cf_strings entries = {coder->entries, coder->entry_offsets, 0, 0};
+    cf_strings entries;
     size_t longest = 0;
 
-    entries.count = cf_bytes_bounded(in, strings.count);
-    entries.len = cf_bytes_bounded(in, CF_TEXT_MAX);
-    if (entries.count == 0 || !cf_list_decode(coder, in, entries) ||
-        !cf_ints_decode(coder, in, strings.count, coder->codes))
+    if (!cf_dictionary_decode(coder, in, strings.count, &entries))
         return false;
     for (size_t i = 0; i < entries.count; i++)
         longest = CF_MAX(longest, cf_strings_length(entries, i));

@@ -6,6 +6,7 @@ enum {
     SAMPLES = 256,
     SEEN_BITS = 11,
     CENTRE_SAMPLES = 9,
+    PEAK_MARGIN = 8,
     PATCH_BITS = 10,   /* about what the row of an outlier costs */
     CHANCE_REPEATS = 5 /* as many as a sample shows of values too varied for a dictionary */
 };
@@ -25,10 +26,9 @@ cf_extent cf_extent_of(const cf_kernels *kernels, const uint64_t *values, size_t
     return extent;
 }
 
-static uint64_t rough_median(const uint64_t *sample, size_t samples)
+/* Sorts a few of the samples, and returns their median. */
+static uint64_t rough_median(const uint64_t *sample, size_t samples, int64_t sorted[CENTRE_SAMPLES])
 {
-    int64_t sorted[CENTRE_SAMPLES];
-
     for (size_t i = 0; i < CENTRE_SAMPLES; i++) {
         int64_t value = (int64_t)sample[(2 * i + 1) * samples / CENTRE_SAMPLES / 2];
         size_t at = i;
@@ -37,6 +37,22 @@ static uint64_t rough_median(const uint64_t *sample, size_t samples)
         sorted[at] = value;
     }
     return (uint64_t)sorted[CENTRE_SAMPLES / 2];
+}
+
+/* The median, unless three neighbours lie far closer together than those around it do. */
+static uint64_t rough_peak(const int64_t sorted[CENTRE_SAMPLES])
+{
+    size_t peak = CENTRE_SAMPLES / 2;
+    uint64_t least = ((uint64_t)sorted[peak + 1] - (uint64_t)sorted[peak - 1]) / PEAK_MARGIN;
+
+    for (size_t i = 1; i + 1 < CENTRE_SAMPLES; i++) {
+        uint64_t spread = (uint64_t)sorted[i + 1] - (uint64_t)sorted[i - 1];
+        if (spread < least) {
+            least = spread;
+            peak = i;
+        }
+    }
+    return (uint64_t)sorted[peak];
 }
 
 /* Counts the samples by the bits of their distance from `centre`, and returns the sum. */
@@ -93,6 +109,7 @@ cf_survey cf_survey_of(const uint64_t *values, size_t count, unsigned width)
     uint64_t sample[SAMPLES] = {0}, steps[SAMPLES] = {0};
     uint16_t tally[65] = {0};
     size_t samples = CF_MIN(count, SAMPLES);
+    int64_t sorted[CENTRE_SAMPLES];
     cf_survey survey = {0};
 
     for (size_t i = 0; i < samples; i++) {
@@ -101,12 +118,13 @@ cf_survey cf_survey_of(const uint64_t *values, size_t count, unsigned width)
         sample[i] = values[row];
         steps[i] = values[later] - values[later - 1];
     }
-    survey.centre = rough_median(sample, samples);
+    survey.centre = rough_median(sample, samples, sorted);
+    survey.peak = rough_peak(sorted);
     survey.spread_cost = tally_widths(sample, samples, survey.centre, tally) * count / samples / 8;
     survey.patched_cost =
         choose_patch_width(tally, samples, width, &survey.patch_width) * count / samples / 8;
-    survey.step_cost =
-        tally_widths(steps, samples, rough_median(steps, samples), tally) * count / samples / 8;
+    survey.step_cost = tally_widths(steps, samples, rough_median(steps, samples, sorted), tally) *
+                       count / samples / 8;
     survey.distinct = estimate_distinct(sample, samples, count);
     return survey;
 }

@@ -12,6 +12,7 @@ typedef struct cf_extent {
 /* Estimated from a sample. Costs are bytes for all the values. */
 typedef struct cf_survey {
     uint64_t centre;     /* near the median */
+    uint64_t peak;       /* near the commonest values */
     size_t spread_cost;  /* if each value cost the bits of its distance from the centre */
     size_t step_cost;    /* the same for the differences between neighbours */
     size_t patched_cost; /* if those further than patch_width bits from it were set aside */

@@ -80,6 +80,8 @@ static bool decode_fixed(cf_page_coder *coder, cf_bytes *in, cf_type type, size_
 
     if (type.kind == CF_BOOL)
         return cf_bools_decode(coder, in, count, values);
+    if (type.kind == CF_FLOAT32 && cf_stream_is(in, CF_ENC_EXPONENTS))
+        return cf_exponents_decode(coder, in, count, values);
     if (size == 16)
         return cf_wide_decode(coder, in, count, values);
     if (!(cf_type_is_binary_float(type) ? cf_floats_decode(coder, in, count, size, words)

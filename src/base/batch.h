@@ -27,6 +27,7 @@ typedef struct cf_schema {
     cf_field *fields;
     size_t count, cap;
     const cf_metadata *metadata; /* Arrow's, or NULL */
+    uint16_t *index;             /* see cf_schema_index */
 } cf_schema;
 
 /* These return 0 or -ENOMEM. */
@@ -34,6 +35,9 @@ int cf_schema_insert(cf_schema *schema, size_t at, const cf_field *field);
 int cf_schema_add(cf_schema *schema, const cf_field *field);
 int cf_schema_copy(cf_schema *to, const cf_schema *from);
 void cf_schema_remove(cf_schema *schema, size_t at);
+/* Makes finding by name or id take constant time, for a schema that will not change again. Without
+ * memory it does nothing. */
+void cf_schema_index(cf_schema *schema);
 /* NULL if there is none. */
 cf_field *cf_schema_find(const cf_schema *schema, const char *name);
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);

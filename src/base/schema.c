@@ -2,9 +2,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "codec/text/parse.h"
 #include "src/base/batch.h"
+
+#define FEWEST_INDEXED 32
 
 enum { LEAVING = 1, FIELD_METADATA = 2 };
 /* Added to the stored count of fields. */
@@ -50,11 +53,55 @@ void cf_schema_remove(cf_schema *schema, size_t at)
     memmove(&schema->fields[at], &schema->fields[at + 1], (schema->count - at) * sizeof(cf_field));
 }
 
+/* The index is two tables of so many slots, for names and then ids. A slot has a position, from 1.
+ */
+static size_t slot_count(const cf_schema *schema)
+{
+    return 2 * schema->count;
+}
+
+static uint16_t *name_slot(const cf_schema *schema, const char *name)
+{
+    size_t at = XXH3_64bits(name, strlen(name)) % slot_count(schema);
+
+    while (schema->index[at] && strcmp(schema->fields[schema->index[at] - 1].name, name) != 0)
+        at = (at + 1) % slot_count(schema);
+    return &schema->index[at];
+}
+
+static uint16_t *id_slot(const cf_schema *schema, uint32_t id)
+{
+    uint16_t *slots = schema->index + slot_count(schema);
+    size_t at = XXH3_64bits(&id, sizeof id) % slot_count(schema);
+
+    while (slots[at] && schema->fields[slots[at] - 1].id != id)
+        at = (at + 1) % slot_count(schema);
+    return &slots[at];
+}
+
+static cf_field *field_in(const cf_schema *schema, const uint16_t *slot)
+{
+    return *slot ? &schema->fields[*slot - 1] : NULL;
+}
+
+void cf_schema_index(cf_schema *schema)
+{
+    if (schema->count < FEWEST_INDEXED || schema->count > UINT16_MAX ||
+        !(schema->index = calloc(2 * slot_count(schema), sizeof *schema->index)))
+        return;
+    for (size_t i = 0; i < schema->count; i++) {
+        *name_slot(schema, schema->fields[i].name) = (uint16_t)(i + 1);
+        *id_slot(schema, schema->fields[i].id) = (uint16_t)(i + 1);
+    }
+}
+
 cf_field *cf_schema_find(const cf_schema *schema, const char *name)
 {
     /* Names mostly come in schema order, as from a listing, so a search starts at the last hit. */
     static _Thread_local size_t last;
 
+    if (schema->index)
+        return field_in(schema, name_slot(schema, name));
     for (size_t left = schema->count, i = last; left > 0; left--, i++) {
         i = i < schema->count ? i : 0;
         if (strcmp(schema->fields[i].name, name) == 0)
@@ -71,6 +118,8 @@ cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id)
 
     if (guess < schema->count && schema->fields[guess].id == id)
         return &schema->fields[guess];
+    if (schema->index)
+        return field_in(schema, id_slot(schema, id));
     for (size_t left = schema->count, i = last; left > 0; left--, i++) {
         i = i < schema->count ? i : 0;
         if (schema->fields[i].id == id)
@@ -90,6 +139,7 @@ bool cf_schema_has_blobs(const cf_schema *schema)
 void cf_schema_free(cf_schema *schema)
 {
     free(schema->fields);
+    free(schema->index);
     *schema = (cf_schema){0};
 }
 

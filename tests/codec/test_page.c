@@ -188,6 +188,25 @@ static void tiny_pages_are_tiny(void **state)
     assert_int_equal(page.len, 11);
 }
 
+static void a_dictionary_page_gives_its_entries_and_codes(void **state)
+{
+    static uint16_t codes[CF_PAGE_ROWS];
+    cf_vector entries = {0};
+    uint64_t seed = 9;
+
+    (void)state;
+    for (size_t i = 0; i < 2 * test_shape_count; i++) {
+        test_shape_values(&test_shapes[i / 2], CF_PAGE_ROWS, i % 2 * 5, &seed, &values);
+        bool coded = strcmp(round_trip(), "dictionary") == 0 && values.type.kind == CF_STRING;
+        cf_vector_reset(&entries, values.type);
+        assert_int_equal(
+            cf_page_decode_coded(coder, page.data, page.len, values.count, &entries, codes), coded);
+        for (uint32_t row = 0; coded && row < values.count; row++)
+            assert_true(cf_vector_same_value(&values, row, &entries, codes[row]));
+    }
+    cf_vector_free(&entries);
+}
+
 static void encoding_appends_or_says_why_not(void **state)
 {
     uint64_t seed = 5;
@@ -341,6 +360,7 @@ int main(void)
         cmocka_unit_test(every_bit_of_a_float_survives),
         cmocka_unit_test(strings_larger_than_the_working_memory_survive),
         cmocka_unit_test(tiny_pages_are_tiny),
+        cmocka_unit_test(a_dictionary_page_gives_its_entries_and_codes),
         cmocka_unit_test(encoding_appends_or_says_why_not),
         cmocka_unit_test(a_vector_of_another_type_or_too_little_room_is_refused),
         cmocka_unit_test(truncated_and_altered_pages_are_refused),

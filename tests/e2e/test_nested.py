@@ -94,7 +94,7 @@ def test_metadata_and_extension_types_come_back(store):
     load(store, ipc(table))
     assert exported(store).equals(table, check_metadata=True)
     assert exported(store).schema.field("s").type.value_field.name == "at"
-    colfs("alter", store.path / "t", "t", "list<float64>")
+    colfs("alter", store.path / "t", "t", "--type", "list<float64>")
     assert exported(store)["t"].to_pylist() == [[1.0, 2.0]]
 
 

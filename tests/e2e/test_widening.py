@@ -139,3 +139,17 @@ def test_float32_widens_only_if_its_values_print_the_same(store, mnt):
     colfs("alter", mnt / "u", "a", "--type", "float64")
     store.load("u", more, "--append")
     assert (mnt / "u/a").read_text() == "0.10000000149011612\n0.123456789012\n"
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("edit", ["sed -i 5000s/.*/7/ a", "sed 5000s/.*/7/ a > b2; mv b2 a"])
+def test_a_column_that_is_written_again_keeps_its_unchanged_pages(store, columns, edit):
+    numbers = random.Random(1).choices(range(2**40), k=100_000)
+    rest = ",x" * (columns - 1)
+    store.load("t", f"a{rest}\n" + "".join(f"{n}{rest}\n" for n in numbers))
+    before = set(store.data_files())
+    store.mount()
+    numbers[4999] = 7
+    assert store.sh(f"cd mnt/t; {edit}; cat a").split() == [str(n) for n in numbers]
+    assert sum(file.stat().st_size for file in set(store.data_files()) - before) < 50_000
+    colfs("verify", store.path)

@@ -134,6 +134,17 @@ static void names(ROW, cf_buf *out)
         cf_buf_printf(out, "\xc3\xa9");
 }
 
+/* Mostly small, on both sides of zero, with a long tail. */
+static cf_i128 delays(ROW)
+{
+    return (int64_t)(random >> 12 & ((UINT64_C(1) << random % 40) - 1)) - (int64_t)(random >> 60);
+}
+
+static double weights(ROW)
+{
+    return ((double)(random >> 32) - (double)(uint32_t)random) / 1e9;
+}
+
 const test_shape test_shapes[] = {
     {"constant", "int64", "constant", 0.02, .integer = constant},
     {"uniform", "int32", "packed", 20.1, .integer = uniform},
@@ -144,6 +155,8 @@ const test_shape test_shapes[] = {
     {"whole_seconds", "timestamp", "divisor", 17.1, .integer = whole_seconds},
     {"outliers", "int64", "patched", 12.8, .integer = outliers},
     {"skewed", "uint8", "planes", 2.3, .integer = skewed},
+    {"delays", "int64", "bins", 25.3, .integer = delays},
+    {"weights", "float32", "exponents", 26.8, .real = weights},
     {"wide", "decimal(38,0)", "packed", 100.3, .integer = wide},
     {"wide_runs", "decimal(38,0)", "halves", 0.5, .integer = wide_runs},
     {"flags", "bool", "bitmap", 0.6, .integer = flags},

@@ -11,6 +11,7 @@
 #define SCRATCH_BYTES (4U << 20)
 /* About what one more read costs, in bytes that could have been read with the last. */
 #define READ_COST (32U << 10)
+#define READ_MAX (512U << 10)
 #define USUAL_HEAD (12U << 10)
 
 typedef struct scratch {
@@ -125,11 +126,29 @@ int cf_page_read(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_typ
     return rc;
 }
 
-/* Reads the head of a nested page, and all the rest too if many of its rows are wanted. */
-static int open_strips(scratch *own, cf_store *store, const cf_page_ref *page, uint32_t count,
-                       cf_strips *out, cf_error *err)
+int cf_page_read_coded(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
+                       cf_vector *out, uint16_t *codes, cf_error *err)
 {
-    size_t len = page->size / READ_COST <= count ? page->size : USUAL_HEAD;
+    bool coded =
+        page->size && cf_type_width(type) == 0 && cf_page_encoding_is_dictionary(page->encoding);
+    scratch *own = coded ? thread_scratch() : NULL;
+    int rc =
+        own ? cf_datafile_read(store, page->file, page->offset, page->size, &own->bytes, err) : 0;
+
+    cf_vector_reset(out, type);
+    if (own && rc == 0) {
+        cf_page_bind(own->bytes.data, own->bytes.len, page->file);
+        rc = cf_page_decode_coded(own->coder, own->bytes.data, own->bytes.len, rows, out, codes);
+        rc = rc < 0 ? judge(page, rc, err) : rc;
+    }
+    return rc ? rc : cf_page_read(store, page, rows, type, out, err);
+}
+
+/* Reads the head of a nested page, and what follows it in one small read. */
+static int open_strips(scratch *own, cf_store *store, const cf_page_ref *page, cf_strips *out,
+                       cf_error *err)
+{
+    size_t len = page->size <= READ_COST ? page->size : USUAL_HEAD;
     int rc = cf_datafile_read(store, page->file, page->offset, len, &own->bytes, err);
     size_t head = rc == 0 ? cf_strips_head_size(own->bytes.data, len) : 0;
 
@@ -141,26 +160,43 @@ static int open_strips(scratch *own, cf_store *store, const cf_page_ref *page, u
     return judge(page, cf_strips_open(own->bytes.data, own->bytes.len, page->size, out), err);
 }
 
+/* How much to read from a wanted strip on: through the other wanted ones that lie near. */
+static size_t worth_reading(cf_strips strips, const uint32_t *wanted, const uint32_t *end,
+                            uint32_t skip)
+{
+    size_t start = strips.offset, reach = start + strips.len;
+
+    while (wanted < end && reach - start < READ_MAX && cf_strips_next(&strips) &&
+           strips.offset - reach < READ_COST)
+        for (; wanted < end && *wanted + skip < strips.first + strips.rows; wanted++)
+            reach = strips.offset + strips.len;
+    return reach - start;
+}
+
 static int read_strips(scratch *own, cf_store *store, const cf_page_ref *page,
                        const uint32_t *wanted, uint32_t count, cf_vector *out, cf_error *err)
 {
     const uint32_t *end = wanted + count;
+    const cf_buf *held = &own->bytes;
+    size_t held_from = 0;
     cf_strips strips;
-    int rc = open_strips(own, store, page, count, &strips, err);
+    int rc = open_strips(own, store, page, &strips, err);
 
     if (rc < 0)
         return rc;
     cf_vector *stored = cf_type_equal(strips.info.type, out->type) ? out : &own->whole;
     cf_vector_reset(&own->whole, strips.info.type);
     while (rc == 0 && wanted < end && cf_strips_next(&strips)) {
-        bool at_hand = strips.offset + strips.len <= own->bytes.len;
         for (count = 0; wanted < end && *wanted + page->skip < strips.first + strips.rows; wanted++)
             own->rows[count++] = *wanted + page->skip - strips.first;
-        if (count && !at_hand)
-            rc = cf_datafile_read(store, page->file, page->offset + strips.offset, strips.len,
-                                  &own->strip, err);
+        if (count && strips.offset + strips.len > held_from + held->len) {
+            held = &own->strip;
+            held_from = strips.offset;
+            rc = cf_datafile_read(store, page->file, page->offset + held_from,
+                                  worth_reading(strips, wanted, end, page->skip), &own->strip, err);
+        }
         if (count && rc == 0) {
-            const uint8_t *bytes = at_hand ? own->bytes.data + strips.offset : own->strip.data;
+            const uint8_t *bytes = held->data + (strips.offset - held_from);
             rc = judge(page, cf_strip_decode(own->coder, &strips, bytes, own->rows, count, stored),
                        err);
         }

@@ -54,8 +54,12 @@ int cf_chunk_parse(cf_bytes value, cf_buf *pages, cf_error *err);
  * any thread may call it. Damage is -EIO; the caller adds the dataset and column. */
 int cf_page_read(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
                  cf_vector *out, cf_error *err);
-/* The same for `count` of the block's rows, listed in rising order with no repeats. Of a large
- * nested page it reads and decodes only the parts that hold them. */
+/* The same, but where a page of strings has a dictionary it returns 1, with the entries and then a
+ * null in `out`, and each row's place among those in `codes`. */
+int cf_page_read_coded(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
+                       cf_vector *out, uint16_t *codes, cf_error *err);
+/* As cf_page_read, for `count` of the block's rows, listed in rising order with no repeats. Of a
+ * large nested page it reads and decodes only the parts that hold them. */
 int cf_page_read_rows(cf_store *store, const cf_page_ref *page, uint32_t rows, cf_type type,
                       const uint32_t *wanted, uint32_t count, cf_vector *out, cf_error *err);
 #endif

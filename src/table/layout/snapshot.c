@@ -28,6 +28,7 @@ static int share_schema(cf_store *store, int64_t id, cf_cached **out, cf_error *
         destroy_schema(schema);
         return rc;
     }
+    cf_schema_index(schema);
     *out = cf_cache_put(cf_store_cache(store), key, sizeof key, schema,
                         schema->cap * sizeof(cf_field), destroy_schema);
     return *out ? 0 : cf_check(err, -ENOMEM);
