@@ -294,19 +294,17 @@ static void encode(const cf_entry *entry, cf_buf *value)
     cf_buf_varint(value, entry->content);
 }
 
-int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, cf_entry *entry,
-                 cf_error *err)
+int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, const cf_entry *old,
+                 cf_entry *entry, cf_error *err)
 {
-    cf_items items = cf_snapshot_items(draft, CF_ITEM_ENTRY, column);
-    cf_buf value = {0};
-    entry_key key;
+    cf_entry_batch batch = {.draft = draft, .column = column};
+    int rc = old ? 0 : cf_entry_end(draft, column, path, err);
 
-    entry->version = items.version;
-    encode(entry, &value);
-    int rc = value.failed
-                 ? cf_check(err, -ENOMEM)
-                 : cf_item_put(&items, key_of_path(&key, path), value.data, value.len, err);
-    cf_buf_free(&value);
+    if (rc == 0 &&
+        (rc = cf_entry_batch_put(&batch, path, old && old->mode ? old : NULL, entry, err)) == 0)
+        rc = cf_entry_batch_write(&batch, err);
+    entry->version = cf_snapshot_version(draft)->number;
+    cf_entry_batch_free(&batch);
     return rc;
 }
 
@@ -384,6 +382,6 @@ int cf_entry_touch_parent(cf_snapshot *draft, uint32_t column, const char *path,
         return rc;
     if (!S_ISDIR(entry.mode))
         return cf_fail(err, rc ? -ENOTDIR : -ENOENT, "there is no directory \"%s\"", parent.text);
-    entry.mtime = cf_now();
-    return cf_entry_put(draft, column, parent.text, &entry, err);
+    return cf_entry_put(draft, column, parent.text, &entry,
+                        &(cf_entry){.mode = entry.mode, .mtime = cf_now()}, err);
 }

@@ -80,8 +80,9 @@ int cf_entry_has_later_file(cf_snapshot *snapshot, uint32_t column, const char *
                             cf_error *err);
 
 /* These change a transaction's draft, and keep no invariant by themselves. */
-int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, cf_entry *entry,
-                 cf_error *err);
+/* `old` is the path's entry, with a mode of 0 if it has none; NULL if that is not known. */
+int cf_entry_put(cf_snapshot *draft, uint32_t column, const char *path, const cf_entry *old,
+                 cf_entry *entry, cf_error *err);
 int cf_entry_end(cf_snapshot *draft, uint32_t column, const char *path, cf_error *err);
 
 /* Changes to many entries. Set `draft` and `column`, and zero the rest. */

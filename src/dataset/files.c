@@ -82,9 +82,9 @@ static int require(const step *c, const char *path, cf_entry *out)
     return rc == 0 && !out->mode ? refuse(c, -ENOENT, path) : rc;
 }
 
-static int put(const step *c, const char *path, cf_entry *entry, cf_entry *out)
+static int put(const step *c, const char *path, const cf_entry *old, cf_entry *entry, cf_entry *out)
 {
-    int rc = cf_entry_put(c->draft, c->column, path, entry, c->err);
+    int rc = cf_entry_put(c->draft, c->column, path, old, entry, c->err);
 
     if (out)
         *out = *entry;
@@ -95,7 +95,7 @@ static int put_directory(const step *c, const char *path, uint32_t mode, cf_entr
 {
     cf_entry entry = {.mode = S_IFDIR | (mode & PERMISSIONS), .mtime = cf_now()};
 
-    return put(c, path, &entry, out);
+    return put(c, path, NULL, &entry, out);
 }
 
 static int touch_parent(const step *c, const char *path)
@@ -193,7 +193,7 @@ static int put_file(step *c, const cf_file_write *write, cf_entry *out)
         rc = commit_content(c, write);
     entry.content = write->overlay ? write->prepared->content : write->content;
     if (rc == 0)
-        rc = put(c, write->path, &entry, out);
+        rc = put(c, write->path, &old, &entry, out);
     if (rc == 0 && !old.mode)
         rc = cf_file_rows_enter(&c->file_rows, write->path, write->former, c->err);
     return rc;
@@ -253,7 +253,7 @@ int cf_change_set_file(cf_change *change, const char *column, const char *path,
         entry.mtime = *mtime;
     c.idle = entry.mode == old.mode && entry.mtime == old.mtime;
     if (rc == 0 && !c.idle)
-        rc = put(&c, path, &entry, out);
+        rc = put(&c, path, &old, &entry, out);
     else if (out)
         *out = entry;
     return finish(&c, rc, CF_OP_WRITE_FILE, path, NULL);
@@ -311,7 +311,7 @@ static int move_entry(step *c, const cf_file_rename *rename, cf_entry entry, cf_
     int rc = cf_entry_end(c->draft, c->column, rename->from, c->err);
 
     if (rc == 0)
-        rc = put(c, rename->to, &entry, NULL);
+        rc = put(c, rename->to, NULL, &entry, NULL);
     if (rc == 0 && !S_ISDIR(entry.mode))
         rc = cf_file_rows_move(&c->file_rows, rename, out, c->err);
     return rc;

@@ -95,7 +95,7 @@ int cf_blob_column_add(cf_txn *txn, const char *name, uint32_t permissions, uint
     snprintf(field.name, sizeof field.name, "%s", name);
     if (rc == 0 && (rc = cf_file_rows_need_paths(&file_rows, err)) == 0)
         rc = cf_column_add(txn, &field, SIZE_MAX, id, err);
-    return rc < 0 ? rc : cf_entry_put(file_rows.draft, *id, "", &root, err);
+    return rc < 0 ? rc : cf_entry_put(file_rows.draft, *id, "", NULL, &root, err);
 }
 
 int cf_file_of_last_row(cf_snapshot *snapshot, uint32_t column, cf_entry *out, cf_error *err)
@@ -169,9 +169,7 @@ static int row_of_file(cf_file_rows *file_rows, const char *path, uint64_t *row,
 
 static int index_row(cf_file_rows *file_rows, const char *path, uint64_t row, cf_error *err)
 {
-    int rc = cf_path_index_add(file_rows->index, bytes_of(path), row, err);
-
-    return rc < 0 ? rc : 0;
+    return cf_path_index_put(file_rows->index, bytes_of(path), &row, err);
 }
 
 static int append_row(cf_file_rows *file_rows, const char *path, cf_error *err)

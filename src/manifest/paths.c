@@ -38,7 +38,7 @@ int cf_path_index_get(cf_path_index index, cf_bytes path, uint64_t *address, cf_
     return rc;
 }
 
-static int put(cf_path_index index, cf_bytes path, const uint64_t *address, cf_error *err)
+int cf_path_index_put(cf_path_index index, cf_bytes path, const uint64_t *address, cf_error *err)
 {
     cf_packed_record record = record_of(path, address);
 
@@ -51,13 +51,13 @@ int cf_path_index_add(cf_path_index index, cf_bytes path, uint64_t address, cf_e
 
     if (rc != 0)
         return CF_MIN(rc, 0);
-    rc = put(index, path, &address, err);
+    rc = cf_path_index_put(index, path, &address, err);
     return rc < 0 ? rc : 1;
 }
 
 int cf_path_index_remove(cf_path_index index, cf_bytes path, cf_error *err)
 {
-    return put(index, path, NULL, err);
+    return cf_path_index_put(index, path, NULL, err);
 }
 
 /* The mark is the empty path, which no row has. It lies in a table of its own, so that looking for

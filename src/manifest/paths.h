@@ -14,6 +14,8 @@ typedef struct cf_path_index {
 int cf_path_index_get(cf_path_index index, cf_bytes path, uint64_t *address, cf_error *err);
 /* Returns 1, 0 if a row has the path already, or -errno. */
 int cf_path_index_add(cf_path_index index, cf_bytes path, uint64_t address, cf_error *err);
+/* Adds or replaces; with a NULL address, removes. */
+int cf_path_index_put(cf_path_index index, cf_bytes path, const uint64_t *address, cf_error *err);
 int cf_path_index_remove(cf_path_index index, cf_bytes path, cf_error *err);
 int cf_path_index_clear(cf_path_index index, cf_error *err);
 /* Empties the index and marks it, so that the first writer who needs it builds it again. */

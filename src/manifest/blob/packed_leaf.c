@@ -133,9 +133,9 @@ static cf_query start_leaf(cf_packed table, cf_packed_at at, cf_packed_leaf *lea
 {
     cf_query query = cf_packed_query(
         table, at, err,
-        "SELECT key, serial, p.rowid, hash FROM (SELECT 1) LEFT JOIN page p ON p.rowid ="
-        " (SELECT rowid FROM page" CF_PACKED_OF_TABLE " AND (key, serial) <= (?4, ?5)"
-        " ORDER BY key DESC, serial DESC LIMIT 1)");
+        "SELECT * FROM (SELECT key, serial, rowid, hash FROM page" CF_PACKED_OF_TABLE
+        " AND (key, serial) <= (?4, ?5) ORDER BY key DESC, serial DESC LIMIT 1)"
+        " UNION ALL SELECT x'', 0, 0, 0");
 
     cf_cached_release(leaf->held);
     leaf->held = NULL;
