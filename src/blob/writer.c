@@ -218,7 +218,8 @@ static int store_piece(cf_content_writer *w, cf_bytes bytes, cf_error *err)
 {
     uint64_t offset = offset_of(w), middle = offset + bytes.left / 2;
     cf_piece piece = {.size = bytes.left, .hash = XXH3_64bits(bytes.at, bytes.left)};
-    cf_kin kin = {piece_near(&w->previous, middle), piece_near(&w->neighbour, middle),
+    cf_kin kin = {piece_near(&w->previous, middle),
+                  bytes.left < CF_SMALL_FILE ? 0 : piece_near(&w->neighbour, middle),
                   (offset - CF_MIN(offset, w->origin)) / CF_TENSOR_CUT, w->depth};
     cf_bytes payload;
 
@@ -360,10 +361,12 @@ int cf_content_writer_finish(cf_content_writer *w, cf_error *err)
     if (w->packer.bytes >= CF_PAYLOAD_LARGE || count > LOOSE_PIECES)
         return cf_packer_flush(&w->packer, err);
     for (size_t i = 0; rc == 0 && i < count; pieces[i++].start = 0) {
-        rc = cf_squeeze(cf_bytes_of(w->packer.shared.data + pieces[i].start, pieces[i].length),
-                        CF_SQUEEZE_QUICK, &squeezed);
+        cf_bytes payload = cf_bytes_of(w->packer.shared.data + pieces[i].start, pieces[i].length);
+        if (payload.left >= CF_SMALL_FILE &&
+            (rc = cf_squeeze(payload, CF_SQUEEZE_QUICK, &squeezed)) == 0)
+            payload = cf_bytes_of(squeezed.data, squeezed.len);
         if (rc == 0)
-            rc = cf_buf_sized(&w->loose, squeezed.data, squeezed.len);
+            rc = cf_buf_sized(&w->loose, payload.at, payload.left);
     }
     cf_buf_free(&squeezed);
     return cf_check(err, rc);

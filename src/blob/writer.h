@@ -11,6 +11,9 @@
 /* A shorter run of zeros is stored as any other bytes are. */
 #define CF_HOLE_MIN ((uint64_t)64 << 10)
 
+/* A smaller file gains more from sharing a bundle with its neighbour than from a delta. */
+#define CF_SMALL_FILE ((uint64_t)1 << 10)
+
 /* Where to look for a delta's base. An id of 0, or one that is gone or damaged, is passed over. */
 typedef struct cf_content_hints {
     uint64_t previous;  /* what the path held before */

@@ -115,7 +115,7 @@ int cf_change_add_blob_column(cf_change *change, const char *column, uint32_t mo
     return finish(&c, rc, CF_OP_WRITE_COLUMN, "", NULL);
 }
 
-static int find_hints(const cf_change *change, const char *column, const char *path,
+static int find_hints(const cf_change *change, const char *column, const char *path, uint64_t size,
                       cf_content_hints *out, cf_error *err)
 {
     cf_entry previous = {0}, neighbour = {0};
@@ -131,7 +131,7 @@ static int find_hints(const cf_change *change, const char *column, const char *p
         rc = cf_blob_column_find(snapshot, column, &field, err);
     if (rc == 0)
         rc = cf_entry_find(snapshot, field->id, path, &previous, err);
-    if (rc == 0 && field->delta_depth > 0)
+    if (rc == 0 && field->delta_depth > 0 && size >= CF_SMALL_FILE)
         rc = cf_file_of_last_row(snapshot, field->id, &neighbour, err);
     if (rc >= 0)
         *out = (cf_content_hints){previous.content, neighbour.content, field->delta_depth};
@@ -158,7 +158,8 @@ static int compress(cf_store *store, cf_overlay *bytes, cf_file_prepared *out, c
 int cf_file_prepare(const cf_change *change, const char *column, const char *path,
                     cf_overlay *bytes, cf_file_prepared *out, cf_error *err)
 {
-    int rc = cf_overlay_size(bytes) ? find_hints(change, column, path, &out->hints, err) : 0;
+    uint64_t size = cf_overlay_size(bytes);
+    int rc = size ? find_hints(change, column, path, size, &out->hints, err) : 0;
 
     return rc < 0 ? rc : compress(change->store, bytes, out, err);
 }

@@ -270,11 +270,6 @@ static int report_unmatched(const merge *m, cf_buf *report, cf_error *err)
                            cf_plural(m->added)));
 }
 
-int cf_merge(cf_txn *txn, cf_reader *rows, uint64_t *merged, cf_buf *report, cf_error *err)
-{
-    return cf_merge_on_path(txn, rows, merged, &(uint64_t){0}, report, err);
-}
-
 int cf_merge_on_path(cf_txn *txn, cf_reader *rows, uint64_t *merged, uint64_t *changed,
                      cf_buf *report, cf_error *err)
 {

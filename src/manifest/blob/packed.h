@@ -45,8 +45,6 @@ typedef struct cf_packed_record {
     bool removed; /* writing it removes the record at its position */
 } cf_packed_record;
 
-int cf_packed_compare(cf_packed_at a, cf_packed_at b);
-
 /* Looks records up. After a few lookups it keeps what it has read and asks the manifest no more, so
  * it may miss what was written since it began. Set `table` and zero the rest; one thread at a time.
  */

@@ -12,38 +12,29 @@ const cf_packed_at cf_packed_first = {.key = {(const uint8_t *)"", 0, false}};
 const cf_packed_at cf_packed_end = {
     .key = {(const uint8_t *)"\xff\xff\xff\xff\xff\xff\xff\xff\xff", 9, false}};
 
-int cf_packed_compare(cf_packed_at a, cf_packed_at b)
+/* A batch's row is its key and then its value. */
+typedef struct row {
+    size_t at;
+    uint64_t serial;
+    uint32_t key_len, value_len;
+} row;
+
+/* Ends a row whose value has been added since `start`. */
+static int end_row(cf_packed_batch *batch, cf_packed_at at, size_t start, cf_error *err)
 {
-    size_t shared = CF_MIN(a.key.left, b.key.left);
-    int order = shared ? memcmp(a.key.at, b.key.at, shared) : 0;
+    row made = {start - at.key.left, at.serial, (uint32_t)at.key.left,
+                (uint32_t)(batch->rows.len - start)};
 
-    if (order != 0)
-        return order;
-    if (a.key.left != b.key.left)
-        return a.key.left < b.key.left ? -1 : 1;
-    return (a.serial > b.serial) - (a.serial < b.serial);
-}
-
-/* A batch's row is a sized key, a serial, and a value that lasts as long as its start says. */
-typedef struct row_start {
-    size_t at, len;
-} row_start;
-
-static int end_row(cf_packed_batch *batch, size_t at, cf_error *err)
-{
-    row_start start = {at, batch->rows.len - at};
-
-    return cf_check(err, batch->rows.failed ? -ENOMEM
-                                            : cf_buf_add(&batch->starts, &start, sizeof start));
+    return cf_check(err,
+                    batch->rows.failed ? -ENOMEM : cf_buf_add(&batch->starts, &made, sizeof made));
 }
 
 static size_t begin_row(cf_packed_batch *batch, cf_packed_at at)
 {
-    size_t start = batch->rows.len;
-
-    cf_buf_sized(&batch->rows, at.key.at, at.key.left);
-    cf_buf_varint(&batch->rows, at.serial);
-    return start;
+    /* Every row takes a byte, so that its place tells when it was added. */
+    if (cf_buf_byte(&batch->rows, 0) == 0 && at.key.left > 0)
+        cf_buf_add(&batch->rows, at.key.at, at.key.left);
+    return batch->rows.len;
 }
 
 int cf_packed_batch_add(cf_packed_batch *batch, const cf_packed_record *record, cf_error *err)
@@ -51,32 +42,50 @@ int cf_packed_batch_add(cf_packed_batch *batch, const cf_packed_record *record, 
     size_t start = begin_row(batch, record->at);
 
     cf_packed_value_encode(record, &batch->rows);
-    return end_row(batch, start, err);
+    return end_row(batch, record->at, start, err);
 }
 
-static cf_packed_at read_row(const cf_packed_batch *batch, row_start start, cf_bytes *value)
+static cf_packed_at position_of(const uint8_t *bytes, const row *r)
 {
-    *value = cf_bytes_of(batch->rows.data + start.at, start.len);
-    cf_bytes key = cf_bytes_sized(value);
-    return (cf_packed_at){key, cf_bytes_varint(value)};
+    return (cf_packed_at){cf_bytes_of(bytes + r->at, r->key_len), r->serial};
+}
+
+/* Rows lie in the order of their adding, which settles a tie. */
+static int compare_rows(const void *left, const void *right, void *bytes)
+{
+    const row *a = left, *b = right;
+    int order = cf_packed_compare(position_of(bytes, a), position_of(bytes, b));
+
+    return order ? order : (a->at > b->at) - (a->at < b->at);
+}
+
+void cf_packed_batch_sort(cf_packed_batch *batch)
+{
+    row *rows = (row *)batch->starts.data;
+    size_t count = cf_packed_batch_count(batch), sorted = 1;
+
+    while (sorted < count && compare_rows(&rows[sorted - 1], &rows[sorted], batch->rows.data) < 0)
+        sorted++;
+    if (sorted < count)
+        qsort_r(rows, count, sizeof *rows, compare_rows, batch->rows.data);
 }
 
 size_t cf_packed_batch_count(const cf_packed_batch *batch)
 {
-    return batch->starts.len / sizeof(row_start);
+    return batch->starts.len / sizeof(row);
 }
 
 cf_packed_at cf_packed_batch_at(const cf_packed_batch *batch, size_t index)
 {
-    return read_row(batch, ((const row_start *)batch->starts.data)[index], &(cf_bytes){0});
+    return position_of(batch->rows.data, (const row *)batch->starts.data + index);
 }
 
 void cf_packed_batch_record(const cf_packed_batch *batch, size_t index, cf_packed_record *out)
 {
-    cf_bytes value;
+    const row *r = (const row *)batch->starts.data + index;
 
-    out->at = read_row(batch, ((const row_start *)batch->starts.data)[index], &value);
-    cf_packed_value_decode(value, out);
+    out->at = position_of(batch->rows.data, r);
+    cf_packed_value_decode(cf_bytes_of(out->at.key.at + r->key_len, r->value_len), out);
 }
 
 void cf_packed_batch_free(cf_packed_batch *batch)
@@ -156,9 +165,9 @@ static int find_high(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_
                                      "SELECT key, serial FROM page" CF_PACKED_OF_TABLE
                                      " AND (key, serial) > (?4, ?5) ORDER BY key, serial LIMIT 1");
 
-    leaf->is_last = !cf_query_row(&query);
-    leaf->high = leaf->is_last ? cf_packed_end : keep_position(&query, &leaf->high_key);
-    if (query.rc == 0 && !leaf->is_last && cf_packed_compare(leaf->high, at) <= 0)
+    bool is_last = !cf_query_row(&query);
+    leaf->high = is_last ? cf_packed_end : keep_position(&query, &leaf->high_key);
+    if (query.rc == 0 && !is_last && cf_packed_compare(leaf->high, at) <= 0)
         cf_query_heed(&query, damaged(err));
     return cf_query_end(&query);
 }
@@ -215,12 +224,13 @@ static int load_rows(cf_query *query, cf_packed_batch *recent)
 {
     while (cf_query_row(query)) {
         cf_bytes value = cf_query_bytes(query, 3);
-        size_t start = begin_row(recent, position_in(query));
+        cf_packed_at at = position_in(query);
+        size_t start = begin_row(recent, at);
         cf_buf_add(&recent->rows, value.at, value.left);
         if (query->rc < 0)
             break;
         bool whole = cf_packed_value_hash(value) == sqlite3_column_int64(query->stmt, 2);
-        cf_query_heed(query, whole ? end_row(recent, start, query->err) : damaged(query->err));
+        cf_query_heed(query, whole ? end_row(recent, at, start, query->err) : damaged(query->err));
     }
     return cf_query_end(query);
 }
@@ -311,9 +321,20 @@ static size_t count_before(const cf_packed_leaf *leaf, bool in_page, cf_packed_a
     return low;
 }
 
-bool cf_packed_leaf_floor(const cf_packed_leaf *leaf, cf_packed_at at, cf_packed_record *out)
+/* Whether exactly so many of the page's records lie up to `at`. */
+static bool is_count(const cf_packed_page *page, size_t count, cf_packed_at at)
 {
-    size_t paged = count_before(leaf, true, at, true), recent = count_before(leaf, false, at, true);
+    return page && count <= page->count &&
+           cf_packed_compare(cf_packed_page_at(page, count - 1), at) <= 0 &&
+           (count == page->count || cf_packed_compare(cf_packed_page_at(page, count), at) > 0);
+}
+
+bool cf_packed_leaf_floor(cf_packed_leaf *leaf, cf_packed_at at, cf_packed_record *out)
+{
+    /* Lookups often come in order. */
+    leaf->passed = is_count(leaf->page, leaf->passed + 1, at) ? leaf->passed + 1
+                                                              : count_before(leaf, true, at, true);
+    size_t paged = leaf->passed, recent = count_before(leaf, false, at, true);
 
     if (recent > 0 &&
         (paged == 0 || cf_packed_compare(cf_packed_batch_at(&leaf->recent, recent - 1),

@@ -2,6 +2,8 @@
  * page's. What lies before the first page is a leaf without a page. For packed_*.c alone. */
 #ifndef CF_MANIFEST_PACKED_LEAF_H
 #define CF_MANIFEST_PACKED_LEAF_H
+#include <string.h>
+
 #include "src/base/cache.h"
 #include "src/manifest/blob/packed_page.h"
 #include "src/manifest/sql.h"
@@ -13,14 +15,26 @@
 
 extern const cf_packed_at cf_packed_first, cf_packed_end;
 
+static inline int cf_packed_compare(cf_packed_at a, cf_packed_at b)
+{
+    size_t shared = CF_MIN(a.key.left, b.key.left);
+    int order = shared ? memcmp(a.key.at, b.key.at, shared) : 0;
+
+    if (order != 0)
+        return order;
+    if (a.key.left != b.key.left)
+        return a.key.left < b.key.left ? -1 : 1;
+    return (a.serial > b.serial) - (a.serial < b.serial);
+}
+
 /* Zeroed, it is empty. */
 typedef struct cf_packed_leaf {
     cf_packed_at low, high;
-    bool is_last;
     int64_t row; /* of the page in SQLite, or 0 */
     uint64_t hash;
     cf_cached *held;
     const cf_packed_page *page;
+    size_t passed;          /* of its records, by the last lookup */
     cf_packed_batch recent; /* in order */
     cf_buf low_key, high_key;
 } cf_packed_leaf;
@@ -45,7 +59,7 @@ int cf_packed_leaf_load_floor(cf_packed table, cf_packed_at at, cf_packed_leaf *
 void cf_packed_leaf_free(cf_packed_leaf *leaf);
 
 /* Gives the last record up to `at`, also a removed one, if there is any. */
-bool cf_packed_leaf_floor(const cf_packed_leaf *leaf, cf_packed_at at, cf_packed_record *out);
+bool cf_packed_leaf_floor(cf_packed_leaf *leaf, cf_packed_at at, cf_packed_record *out);
 
 /* Goes through a leaf in order. */
 typedef struct cf_packed_cursor {
@@ -57,6 +71,7 @@ cf_packed_cursor cf_packed_cursor_at(const cf_packed_leaf *leaf, cf_packed_at at
 /* Gives the next record that is not removed, if there is any. */
 bool cf_packed_cursor_next(cf_packed_cursor *cursor, cf_packed_record *out);
 
+void cf_packed_batch_sort(cf_packed_batch *batch);
 size_t cf_packed_batch_count(const cf_packed_batch *batch);
 cf_packed_at cf_packed_batch_at(const cf_packed_batch *batch, size_t index);
 void cf_packed_batch_record(const cf_packed_batch *batch, size_t index, cf_packed_record *out);

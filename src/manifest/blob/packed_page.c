@@ -298,25 +298,13 @@ void cf_packed_page_free(void *object)
     free(page);
 }
 
-static cf_bytes string_at(const cf_packed_strings *strings, size_t index)
-{
-    if (!strings->ends)
-        return cf_bytes_of("", 0);
-    uint32_t start = index ? strings->ends[index - 1] : 0;
-    return cf_bytes_of(strings->bytes + start, strings->ends[index] - start);
-}
-
-cf_packed_at cf_packed_page_at(const cf_packed_page *page, size_t index)
-{
-    return (cf_packed_at){string_at(&page->keys, index), page->serials ? page->serials[index] : 0};
-}
-
 void cf_packed_page_record(const cf_packed_page *page, size_t index, cf_packed_record *out)
 {
     out->at = cf_packed_page_at(page, index);
-    out->bytes = string_at(&page->bytes, index);
+    out->bytes = cf_packed_string(&page->bytes, index);
     out->removed = false;
-    for (unsigned column = 0; column < CF_PACKED_NUMBERS; column++)
+    memset(out->numbers, 0, sizeof out->numbers);
+    for (unsigned column = 0; column < page->width; column++)
         out->numbers[column] = page->numbers[column] ? page->numbers[column][index] : 0;
 }
 

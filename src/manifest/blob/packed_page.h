@@ -24,7 +24,21 @@ typedef struct cf_packed_page {
 int cf_packed_page_encode(const cf_packed_record *records, size_t count, cf_buf *out);
 int cf_packed_page_decode(cf_bytes stored, cf_packed_page **out);
 void cf_packed_page_free(void *page); /* Accepts NULL. */
-cf_packed_at cf_packed_page_at(const cf_packed_page *page, size_t index);
+
+static inline cf_bytes cf_packed_string(const cf_packed_strings *strings, size_t index)
+{
+    if (!strings->ends)
+        return cf_bytes_of("", 0);
+    uint32_t start = index ? strings->ends[index - 1] : 0;
+    return cf_bytes_of(strings->bytes + start, strings->ends[index] - start);
+}
+
+static inline cf_packed_at cf_packed_page_at(const cf_packed_page *page, size_t index)
+{
+    return (cf_packed_at){cf_packed_string(&page->keys, index),
+                          page->serials ? page->serials[index] : 0};
+}
+
 void cf_packed_page_record(const cf_packed_page *page, size_t index, cf_packed_record *out);
 
 /* Appends a recent row's value, and leaves a failure in `out`. */

@@ -77,8 +77,7 @@ static int keep_leaf(cf_packed_reader *reader, cf_packed_at at, cf_error *err)
     return 0;
 }
 
-static int find_leaf(cf_packed_reader *reader, cf_packed_at at, const cf_packed_leaf **out,
-                     cf_error *err)
+static int find_leaf(cf_packed_reader *reader, cf_packed_at at, cf_packed_leaf **out, cf_error *err)
 {
     int rc = 0;
 
@@ -101,7 +100,7 @@ static int find_leaf(cf_packed_reader *reader, cf_packed_at at, const cf_packed_
 
 int cf_packed_floor(cf_packed_reader *reader, cf_packed_at at, cf_packed_record *out, cf_error *err)
 {
-    const cf_packed_leaf *leaf = NULL;
+    cf_packed_leaf *leaf = NULL;
     int rc = find_leaf(reader, at, &leaf, err);
 
     if (rc < 0 || !leaf || !cf_packed_leaf_floor(leaf, at, out))

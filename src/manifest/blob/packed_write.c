@@ -8,7 +8,7 @@
 
 /* A leaf is merged once it has so many recent rows. One put in CHECK_EVERY counts them. */
 #define MERGE_ROWS 256
-#define CHECK_EVERY 32
+#define CHECK_EVERY 64
 /* Fewer rows than this are not worth writing a page again. */
 #define HANDFUL 16
 #define PAGE_BYTES ((size_t)128 << 10)
@@ -152,29 +152,6 @@ int cf_packed_put(cf_packed table, const cf_packed_record *record, cf_error *err
     return rc;
 }
 
-/* Rows lie in the order of their adding, which settles a tie. */
-static int compare_rows(const void *left, const void *right, void *context)
-{
-    const cf_packed_batch *batch = context;
-    cf_packed_batch a = {.rows = batch->rows, .starts.data = (uint8_t *)left},
-                    b = {.rows = batch->rows, .starts.data = (uint8_t *)right};
-    cf_packed_at first = cf_packed_batch_at(&a, 0), second = cf_packed_batch_at(&b, 0);
-    int order = cf_packed_compare(first, second);
-
-    return order ? order : (first.key.at > second.key.at) - (first.key.at < second.key.at);
-}
-
-static void sort_batch(cf_packed_batch *batch)
-{
-    size_t count = cf_packed_batch_count(batch), sorted = 1;
-
-    while (sorted < count && cf_packed_compare(cf_packed_batch_at(batch, sorted - 1),
-                                               cf_packed_batch_at(batch, sorted)) <= 0)
-        sorted++;
-    if (sorted < count)
-        qsort_r(batch->starts.data, count, batch->starts.len / count, compare_rows, batch);
-}
-
 /* Writes the batch's records from *first on that lie in one leaf. */
 static int write_to_leaf(merger *m, const cf_packed_batch *batch, size_t *first, cf_error *err)
 {
@@ -205,7 +182,7 @@ int cf_packed_write(cf_packed table, cf_packed_batch *batch, cf_error *err)
     merger m = {.table = table};
     int rc = 0;
 
-    sort_batch(batch);
+    cf_packed_batch_sort(batch);
     for (size_t first = 0; rc == 0 && first < cf_packed_batch_count(batch);)
         rc = write_to_leaf(&m, batch, &first, err);
     merger_free(&m);
