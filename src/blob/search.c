@@ -309,7 +309,13 @@ static int encode_bytes(trial *s, const cf_kin *kin, cf_piece *piece, cf_error *
     cf_sketch sketch = cf_sketch_of(s->target.at, s->target.left);
 
     sketch.count = (unsigned)CF_MIN(sketch.count, 1 + s->target.left / BYTES_PER_HINT);
-    int rc = find_delta(s, kin, &sketch, err);
+    bool named = kin->name && !kin->previous && s->target.left >= BYTES_PER_HINT;
+    cf_kin known = *kin;
+    int rc = named ? find_hint(s->search, CF_HINT_SIMILAR, kin->name, &known.previous, err) : 0;
+    if (rc == 0 && named)
+        rc = note_hint(s->search, CF_HINT_SIMILAR, kin->name, piece->id, err);
+    if (rc == 0)
+        rc = find_delta(s, &known, &sketch, err);
     return rc < 0 ? rc : note_sketch(s->search, &sketch, piece->id, err);
 }
 

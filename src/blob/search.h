@@ -19,6 +19,7 @@ typedef struct cf_kin {
     uint64_t previous, neighbour;
     uint64_t place; /* of the piece in its file's array, if that is what it holds */
     unsigned depth;
+    uint64_t name; /* its file's cf_name_hint, or 0 */
 } cf_kin;
 
 cf_search cf_search_of(cf_packer *packer);

@@ -34,6 +34,7 @@ struct cf_content_writer {
     /* The file at hand. */
     cf_recipe previous, neighbour;
     unsigned depth;
+    uint64_t name;
     cf_buf window;
     size_t cut;      /* of the window's bytes, those that are parts already */
     uint64_t origin; /* where its array starts, if it has one */
@@ -72,6 +73,14 @@ static int new_piece_id(uint64_t *id, cf_error *err)
     *id = next_id ? next_id++ : 0;
     pthread_mutex_unlock(&id_lock);
     return *id ? 0 : cf_fail_errno(err, "cannot get random numbers");
+}
+
+uint64_t cf_name_hint(const char *path)
+{
+    const char *last = strrchr(path, '/');
+    const char *before = last ? memrchr(path, '/', (size_t)(last - path)) : NULL;
+
+    return before ? XXH3_64bits(before, strlen(before)) : 0;
 }
 
 int cf_content_writer_new(cf_store *store, cf_content_writer **out, cf_error *err)
@@ -220,7 +229,9 @@ static int store_piece(cf_content_writer *w, cf_bytes bytes, cf_error *err)
     cf_piece piece = {.size = bytes.left, .hash = XXH3_64bits(bytes.at, bytes.left)};
     cf_kin kin = {piece_near(&w->previous, middle),
                   bytes.left < CF_SMALL_FILE ? 0 : piece_near(&w->neighbour, middle),
-                  (offset - CF_MIN(offset, w->origin)) / CF_TENSOR_CUT, w->depth};
+                  (offset - CF_MIN(offset, w->origin)) / CF_TENSOR_CUT, w->depth,
+                  /* Only a file of one piece is surely what its name stands for. */
+                  offset == 0 && bytes.left == w->window.len ? w->name : 0};
     cf_bytes payload;
 
     int rc = cf_search_equal(&w->search, bytes, &kin, &piece, err);
@@ -292,6 +303,7 @@ int cf_content_begin(cf_content_writer *w, const cf_content_hints *hints, uint64
 
     w->packer.level = bulk ? CF_SQUEEZE_BULK : CF_SQUEEZE_TIGHT;
     w->depth = hints->depth;
+    w->name = hints->name;
     w->origin = w->parts.len = w->window.len = 0;
     int rc = open_hint(w, hints->previous, &w->previous, err);
     return rc < 0 ? rc : open_hint(w, hints->neighbour, &w->neighbour, err);

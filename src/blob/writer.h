@@ -19,7 +19,11 @@ typedef struct cf_content_hints {
     uint64_t previous;  /* what the path held before */
     uint64_t neighbour; /* the previous row's file */
     unsigned depth;     /* the longest chain of deltas to make; 0 makes none */
+    uint64_t name;      /* a cf_name_hint, which finds a new path's namesake; or 0 */
 } cf_content_hints;
+
+/* A hash of the last two names of a path, which another revision of a tree shares. */
+uint64_t cf_name_hint(const char *path);
 
 typedef struct cf_content_writer cf_content_writer;
 

@@ -134,7 +134,8 @@ static int find_hints(const cf_change *change, const char *column, const char *p
     if (rc == 0 && field->delta_depth > 0 && size >= CF_SMALL_FILE)
         rc = cf_file_of_last_row(snapshot, field->id, &neighbour, err);
     if (rc >= 0)
-        *out = (cf_content_hints){previous.content, neighbour.content, field->delta_depth};
+        *out = (cf_content_hints){previous.content, neighbour.content, field->delta_depth,
+                                  cf_name_hint(path)};
     cf_snapshot_close(snapshot);
     return CF_MIN(rc, 0);
 }

@@ -129,6 +129,7 @@ int cf_file_set_begin(cf_file_set *set, const char *path, uint64_t size, cf_erro
                          : 0;
 
     set->hints.previous = previous.content;
+    set->hints.name = cf_name_hint(path);
     return rc < 0 ? rc : cf_content_begin(set->writer, &set->hints, size, err);
 }
 
