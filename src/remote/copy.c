@@ -223,8 +223,8 @@ static void keep_mark(cf_store *store)
 
     if (lock >= 0 && cf_datafiles_scan(cf_store_manifest(store), note_origin, &lazy, NULL) == 0) {
         if (lazy)
-            cf_io_close(openat(root, CF_LAZY_MARK, O_WRONLY | O_CREAT | O_CLOEXEC,
-                               cf_store_file_mode(store)));
+            cf_io_close(
+                cf_store_open_file(store, CF_FOLDER_ROOT, CF_LAZY_MARK, O_WRONLY | O_CREAT));
         else
             unlinkat(root, CF_LAZY_MARK, 0);
     }

@@ -164,11 +164,12 @@ static bool is_absent(const mover *m, const cf_file_ref *file)
 static int download(const mover *m, const cf_file_ref *file, cf_error *err)
 {
     char name[CF_DATAFILE_NAME_MAX];
-    int fd = openat(cf_store_folder(m->store, CF_FOLDER_STAGING), cf_datafile_name(file->id, name),
-                    O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, cf_store_file_mode(m->store));
-    int rc = fd < 0 || flock(fd, LOCK_EX) < 0
-                 ? cf_fail_errno(err, "%s/staging/%s", cf_store_path(m->store), name)
-                 : stage(m, file, fd, err);
+    int fd = cf_store_open_file(m->store, CF_FOLDER_STAGING, cf_datafile_name(file->id, name),
+                                O_RDWR | O_CREAT | O_NOFOLLOW);
+    int rc = fd < 0 ? fd : flock(fd, LOCK_EX) < 0 ? -errno : 0;
+
+    rc = rc < 0 ? cf_fail_in(err, cf_check(err, rc), "%s/staging/%s", cf_store_path(m->store), name)
+                : stage(m, file, fd, err);
 
     if (fd >= 0)
         flock(fd, LOCK_UN);

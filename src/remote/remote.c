@@ -174,11 +174,10 @@ static int find_store(const char *text, unsigned kinds, bool creates, cf_bucket 
 /* The file `serial` keeps a slow reader from putting back the tags of an older head. */
 static int claim_serial(cf_store *mirror, const cf_bucket *bucket, cf_error *err)
 {
-    int fd = openat(cf_store_folder(mirror, CF_FOLDER_ROOT), "serial", O_RDWR | O_CREAT | O_CLOEXEC,
-                    cf_store_file_mode(mirror));
+    int fd = cf_store_open_file(mirror, CF_FOLDER_ROOT, "serial", O_RDWR | O_CREAT);
     uint64_t serial = 0;
     size_t got;
-    int rc = fd < 0 ? -errno : cf_io_read_at(fd, 0, &serial, sizeof serial, &got);
+    int rc = fd < 0 ? fd : cf_io_read_at(fd, 0, &serial, sizeof serial, &got);
 
     if (rc == 0 && serial < bucket->head.serial)
         rc = cf_io_write_at(fd, 0, &bucket->head.serial, sizeof serial);

@@ -10,7 +10,7 @@
 
 typedef struct listed {
     cf_version version;
-    size_t detail, detail_len; /* in the exporter's `details` */
+    size_t texts; /* where its sized detail and message start in the exporter's */
 } listed;
 
 typedef struct exporter {
@@ -18,7 +18,7 @@ typedef struct exporter {
     cf_manifest *manifest;
     cf_history_span span;
     cf_history *out;
-    cf_buf listed, details; /* newest first */
+    cf_buf listed, texts; /* newest first */
     cf_buf versions, vacuumed, content, items[CF_ITEM_KINDS], scratch;
     cf_idset content_seen;
     cf_item_kind kind;
@@ -58,10 +58,11 @@ static int note_run(void *context, const cf_vacuumed_run *run, cf_error *err)
 }
 
 /* A version that is left out remains an ancestor, as if it had been vacuumed. */
-static int note_version(void *context, const cf_version *version, const char *detail, cf_error *err)
+static int note_version(void *context, const cf_version_entry *entry, cf_error *err)
 {
     exporter *e = context;
-    listed entry = {*version, e->details.len, strlen(detail)};
+    const cf_version *version = &entry->version;
+    const listed place = {*version, e->texts.len};
 
     if (version->number <= e->span.since)
         return 1;
@@ -69,14 +70,15 @@ static int note_version(void *context, const cf_version *version, const char *de
         return note_run(
             e, &(cf_vacuumed_run){version->number, version->number, version->uid, version->time},
             err);
-    int rc = cf_buf_add(&e->details, detail, entry.detail_len + 1);
-    return cf_check(err, rc < 0 ? rc : cf_buf_add(&e->listed, &entry, sizeof entry));
+    cf_buf_sized(&e->texts, entry->detail, strlen(entry->detail));
+    cf_buf_sized(&e->texts, entry->message, entry->message ? strlen(entry->message) : 0);
+    return cf_check(err, e->texts.failed ? -ENOMEM : cf_buf_add(&e->listed, &place, sizeof place));
 }
 
 static int write_versions(exporter *e, cf_error *err)
 {
     cf_schema schema = {0};
-    cf_buf fields = {0}, message = {0};
+    cf_buf fields = {0};
     int rc = 0;
 
     for (size_t i = listed_count(e); rc == 0 && i-- > 0;) {
@@ -85,18 +87,14 @@ static int write_versions(exporter *e, cf_error *err)
         if ((i + 1 == listed_count(e) || at[1].version.schema != at->version.schema) &&
             (rc = cf_catalog_schema(e->manifest, at->version.schema, &schema, err)) == 0)
             rc = cf_check(err, cf_schema_encode(&schema, &fields));
-        if (rc == 0)
-            rc =
-                cf_catalog_message(e->manifest, e->span.dataset, at->version.number, &message, err);
-        cf_history_put_version(
-            &e->versions,
-            &(cf_history_version){at->version, bytes_of(&fields),
-                                  cf_bytes_of(e->details.data + at->detail, at->detail_len),
-                                  bytes_of(&message)});
+        cf_bytes texts = cf_bytes_of(e->texts.data + at->texts, e->texts.len - at->texts);
+        cf_history_version version = {at->version, bytes_of(&fields),
+                                      .detail = cf_bytes_sized(&texts)};
+        version.message = cf_bytes_sized(&texts);
+        cf_history_put_version(&e->versions, &version);
     }
     cf_schema_free(&schema);
     cf_buf_free(&fields);
-    cf_buf_free(&message);
     return rc;
 }
 
@@ -158,9 +156,9 @@ static int list_versions(exporter *e, cf_history_sections *sections, cf_error *e
     cf_version since = {0};
     int found =
         span->since ? cf_catalog_version(e->manifest, span->dataset, span->since, &since, err) : 1;
-    int rc = found < 0 ? found
-                       : cf_catalog_versions(e->manifest, span->dataset, span->last, note_version,
-                                             e, err);
+    int rc = found < 0
+                 ? found
+                 : cf_catalog_log(e->manifest, span->dataset, span->last, note_version, e, err);
 
     if (rc == 0 && (!found || next_exported(e, span->last) != span->last))
         return cf_fail(err, -ESTALE, "a vacuum removed a version while it was being copied");
@@ -199,7 +197,7 @@ static int write_all(exporter *e, cf_error *err)
 int cf_history_export(cf_store *store, cf_history_span span, cf_history *out, cf_error *err)
 {
     exporter e = {.store = store, .manifest = cf_store_manifest(store), .span = span, .out = out};
-    cf_buf *const buffers[] = {&e.listed,   &e.details, &e.versions,
+    cf_buf *const buffers[] = {&e.listed,   &e.texts,   &e.versions,
                                &e.vacuumed, &e.content, &e.scratch};
     int rc = cf_manifest_begin_reading(e.manifest, err);
 
