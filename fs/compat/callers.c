@@ -82,14 +82,24 @@ static int64_t identity_of(const cf_fs *fs, pid_t process, const cf_program *pro
     return (int64_t)(XXH3_64bits_withSeed(words, sizeof words, fs->nonce) >> 1) | 1;
 }
 
-/* A tool's run is that of its first process. */
+/* A server's forks have its arguments too, but it is the one whose parent is no tool. */
+static bool shares_run(pid_t process, cf_program *out)
+{
+    char arguments[CF_PROC_TEXT_BYTES];
+    cf_program above;
+
+    if (!cf_process_describe(process, out) || !cf_program_is_tool(out->name))
+        return false;
+    return !cf_arguments_serve(arguments, cf_process_arguments(process, arguments)) ||
+           (cf_process_describe(out->parent, &above) && cf_program_is_tool(above.name));
+}
+
+/* A tool's run is that of its first process, or of the one that a server forked for it. */
 static int64_t run_of(const cf_fs *fs, pid_t process, cf_program program)
 {
     if (!cf_program_is_tool(program.name))
         return 0;
-    for (cf_program parent;
-         cf_process_describe(program.parent, &parent) && cf_program_is_tool(parent.name);
-         program = parent)
+    for (cf_program parent; shares_run(program.parent, &parent); program = parent)
         process = program.parent;
     return identity_of(fs, process, &program);
 }
@@ -177,4 +187,12 @@ bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out)
         memcpy(out, (*slot)->former, (*slot)->size);
     pthread_mutex_unlock(&fs->callers->lock);
     return slot != NULL;
+}
+
+bool cf_former_is_being_remade(cf_request *request, uint64_t key)
+{
+    cf_former former;
+
+    return cf_former_find(request->fs, cf_process_of(request->thread), key, &former) &&
+           cf_process_may_be_creating(request->thread);
 }

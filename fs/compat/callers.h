@@ -26,4 +26,8 @@ typedef struct cf_former {
 void cf_former_add(cf_fs *fs, pid_t process, uint64_t key, const cf_former *former);
 /* Zeroes `out` if there is none. */
 bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out);
+/* Whether the request looks up a name that its process removed, in order to create it with O_EXCL,
+ * as mv, install and tar do. The kernel would refuse that if it found the `path` that files keep.
+ */
+bool cf_former_is_being_remade(cf_request *request, uint64_t key);
 #endif

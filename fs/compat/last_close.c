@@ -49,7 +49,8 @@ int cf_last_close_add_writer(cf_last_close *last_close, pid_t thread)
     return CF_MIN(rc, 0);
 }
 
-bool cf_last_close_include(const cf_last_close *last_close, pid_t thread)
+/* Whether the thread's process opened the file, wrote to it, or ran a program that did. */
+static bool takes_part(const cf_last_close *last_close, pid_t thread)
 {
     pid_t process = cf_process_of(thread);
 
@@ -57,10 +58,17 @@ bool cf_last_close_include(const cf_last_close *last_close, pid_t thread)
            cf_idset_has(&last_close->callers, (uint64_t)process);
 }
 
-bool cf_last_close_is_idle_fork(const cf_last_close *last_close, pid_t thread)
+/* Whether it is a forked worker that merely inherited a file that its program writes by itself. */
+static bool is_idle_fork(const cf_last_close *last_close, pid_t thread)
 {
-    return last_close->is_own && !cf_last_close_include(last_close, thread) &&
+    return last_close->is_own && !takes_part(last_close, thread) &&
            cf_process_is_fork(cf_process_of(thread));
+}
+
+bool cf_last_close_is_death(const cf_last_close *last_close, pid_t thread, cf_verdict verdict)
+{
+    return (verdict == CF_HELD_BY_NONE || takes_part(last_close, thread)) &&
+           cf_process_was_killed(thread) && !is_idle_fork(last_close, thread);
 }
 
 /* A running process may move the file to a descriptor that the first look has passed. Closing the

@@ -3,7 +3,8 @@
  * The kernel sends FLUSH at every close of every duplicate, and RELEASE only after the last close
  * has returned, too late for its error and for the next command. So the last FLUSH is told from
  * the others by a look at those who can hold the file: the opener, the writers, and the processes
- * that started since the open. */
+ * that started since the open. Shells need this, since they copy and close descriptors around every
+ * redirection. */
 #ifndef CF_FS_LAST_CLOSE_H
 #define CF_FS_LAST_CLOSE_H
 #include "fs/compat/process.h"
@@ -26,10 +27,10 @@ void cf_last_close_start(cf_last_close *last_close, pid_t process, dev_t device,
 void cf_last_close_free(cf_last_close *last_close);
 /* Returns 0 or -ENOMEM. */
 int cf_last_close_add_writer(cf_last_close *last_close, pid_t thread);
-/* Whether the thread's process opened the file, wrote to it, or ran a program that did. */
-bool cf_last_close_include(const cf_last_close *last_close, pid_t thread);
-/* Whether it is a forked worker that merely inherited a file that its program writes by itself. */
-bool cf_last_close_is_idle_fork(const cf_last_close *last_close, pid_t thread);
+/* Whether the close of an exiting thread is that of a writer which a signal has killed. A bystander
+ * that inherited the file, such as a background job or a worker of Python's, may die without harm.
+ */
+bool cf_last_close_is_death(const cf_last_close *last_close, pid_t thread, cf_verdict verdict);
 /* `thread` is closing the file. Other closes of it must wait meanwhile. With `roughly`, an opener
  * that has no children is taken to be the only holder, and only its first descriptors are looked
  * at, so that closing many files does not take their number squared. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "fs/file/handle.h"
 #include "fs/file/parser.h"
 #include "src/format/report.h"
 
@@ -211,4 +212,17 @@ int cf_precheck_header(cf_request *request, const char *dataset, const char *nam
                    "%s: after `rm %s` this line would replace the dataset as its header, but it "
                    "looks like a row; write it with > to replace, or with >> again to append",
                    dataset, name);
+}
+
+int cf_precheck_compressing(cf_request *request, const char *dataset, const char *name)
+{
+    cf_source_name parts;
+
+    if (!cf_source_classify(name, &parts) || parts.compression == CF_PLAIN ||
+        !cf_handles_read_table(request->fs, cf_process_of(request->thread), dataset))
+        return 0;
+    return cf_fail(&request->err, -EINVAL,
+                   "%s would be imported over the table that it is a copy of; write it outside the "
+                   "mount",
+                   name);
 }

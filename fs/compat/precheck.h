@@ -29,6 +29,10 @@ int cf_precheck_append(cf_request *request, const char *dataset, const char *nam
 int cf_precheck_header(cf_request *request, const char *dataset, const char *name,
                        const void *bytes, size_t len);
 
+/* Refuses the t.csv.gz that gzip, xz or zstd writes beside the t.csv that it reads, since importing
+ * that would infer the types again. */
+int cf_precheck_compressing(cf_request *request, const char *dataset, const char *name);
+
 /* How many columns a snapshot has beside this one. */
 size_t cf_other_columns(const cf_snapshot *snapshot, const char *column);
 #endif

@@ -7,7 +7,7 @@
 #define COPIERS " cp mv install tar gtar bsdtar cpio pax unzip rsync "
 #define OTHER_TOOLS                                                                                \
     " rm rmdir mkdir ln touch chmod chown chgrp truncate rename mmv find xargs fd fdfind sed "     \
-    "gsed perl patch dos2unix unix2dos tee split csplit git scp rclone wget curl ditto unrar "     \
+    "gsed perl patch dos2unix unix2dos tee split csplit git scp wget curl ditto unrar "            \
     "7z 7za 7zr 7zz unar dpkg-deb gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd mogrify "
 
 static bool is_listed(const char *list, const char *name)
@@ -28,6 +28,11 @@ bool cf_program_is_tool(const char *name)
 bool cf_program_copies(const char *name)
 {
     return is_listed(COPIERS, name);
+}
+
+bool cf_arguments_serve(const char *arguments, size_t len)
+{
+    return memmem(arguments, len, "--daemon", sizeof "--daemon") != NULL;
 }
 
 bool cf_program_is_tail(const char *name)

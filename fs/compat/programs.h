@@ -11,6 +11,8 @@ bool cf_program_is_tool(const char *name);
 /* Whether it writes each file through one descriptor, which it neither copies nor hands on. */
 bool cf_program_copies(const char *name);
 
+/* Whether a tool's arguments make a server of it, as in `rsync --daemon`. */
+bool cf_arguments_serve(const char *arguments, size_t len);
 bool cf_program_is_tail(const char *name);
 /* Whether tail's arguments, each of which ends in a NUL, ask it to follow. */
 bool cf_arguments_follow(const char *arguments, size_t len);

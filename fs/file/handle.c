@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/statvfs.h>
-#include <time.h>
 
 #include "fs/blob/blob_file.h"
 #include "fs/compat/callers.h"
@@ -14,12 +12,6 @@
 #include "fs/file/reader.h"
 #include "fs/file/writer.h"
 #include "fs/fuse/dropped.h"
-#include "src/base/cancel.h"
-#include "src/base/io.h"
-
-/* How long lookups wait for a release to begin, after a close that may have been the last. */
-#define GRACE (CF_SECOND / 10)
-#define UNTIL_RELEASED INT64_MAX
 
 bool cf_handle_writes(const cf_handle *handle)
 {
@@ -148,21 +140,11 @@ static int store(cf_request *request, cf_handle *handle,
     return rc;
 }
 
-static void await_release(cf_fs *fs, cf_handle *handle, int64_t until)
-{
-    pthread_mutex_lock(&fs->lock);
-    if (handle->node->pending || handle->node->kind == CF_NODE_SCRATCH) {
-        fs->unsettled += handle->awaited_until == 0;
-        handle->awaited_until = until;
-    }
-    pthread_mutex_unlock(&fs->lock);
-}
-
 /* Leaves the commit to the release, if that is what comes next. */
 static int defer(cf_fs *fs, cf_handle *handle)
 {
     handle->perhaps_closed = true;
-    await_release(fs, handle, cf_uptime() + GRACE);
+    cf_handles_await(fs, handle, false);
     return 0;
 }
 
@@ -239,18 +221,6 @@ int cf_handle_sync(cf_request *request, cf_handle *handle)
     return rc;
 }
 
-/* Whether another open for writing looks the same in /proc. */
-static bool has_twin(cf_fs *fs, const cf_handle *handle)
-{
-    bool found = false;
-
-    pthread_mutex_lock(&fs->lock);
-    for (cf_handle *other = LIST_FIRST(&fs->handles); other; other = LIST_NEXT(other, link))
-        found |= other != handle && other->writing && other->node->number == handle->node->number;
-    pthread_mutex_unlock(&fs->lock);
-    return found;
-}
-
 static int finish(cf_request *request, cf_handle *handle)
 {
     pthread_mutex_lock(&request->fs->lock);
@@ -271,18 +241,14 @@ static int judge_close(cf_request *request, cf_handle *handle, bool exiting)
     cf_verdict verdict = cf_last_close_check(&handle->last_close, request->thread,
                                              handle->ops->blob && handle->written);
 
-    /* A bystander that inherited the file, such as a background job, may die without harm. */
     if (exiting && handle->ops->abandon && !handle->ops->blob &&
-        (verdict == CF_HELD_BY_NONE ||
-         cf_last_close_include(&handle->last_close, request->thread)) &&
-        cf_process_was_killed(request->thread) &&
-        !cf_last_close_is_idle_fork(&handle->last_close, request->thread)) {
+        cf_last_close_is_death(&handle->last_close, request->thread, verdict)) {
         cf_fail(&request->err, -EINVAL, "the writer was killed by a signal, so nothing changed");
         handle->ops->abandon(request, handle);
     }
     if (verdict == CF_HELD_BY_NONE)
         return finish(request, handle);
-    if (verdict == CF_HELD && !has_twin(request->fs, handle))
+    if (verdict == CF_HELD && !cf_handles_has_twin(request->fs, handle))
         return 0;
     if (verdict == CF_HELD && handle->ops->blob)
         return store(request, handle, handle->ops->commit);
@@ -317,7 +283,7 @@ int cf_handle_release(cf_request *request, cf_handle *handle)
     pthread_rwlock_wrlock(&handle->reading);
     pthread_rwlock_unlock(&handle->reading);
     if (cf_handle_writes(handle))
-        await_release(fs, handle, UNTIL_RELEASED);
+        cf_handles_await(fs, handle, true);
     pthread_mutex_lock(&handle->node->lock);
     if (cf_handle_writes(handle))
         rc = finish(request, handle);
@@ -337,94 +303,4 @@ int cf_handle_release(cf_request *request, cf_handle *handle)
     cf_buf_free(&handle->listing);
     free(handle);
     return rc;
-}
-
-static int64_t latest_awaited(cf_fs *fs, const char *name)
-{
-    int64_t latest = 0;
-
-    for (cf_handle *handle = LIST_FIRST(&fs->handles); handle; handle = LIST_NEXT(handle, link))
-        if (handle->awaited_until > latest &&
-            (!name || strncmp(name, handle->dataset, strlen(handle->dataset)) == 0))
-            latest = handle->awaited_until;
-    return latest;
-}
-
-void cf_handles_settle(cf_fs *fs, const char *name)
-{
-    if (fs->unsettled == 0)
-        return;
-    /* Closes that come later are none of this caller's business, and must not starve it. */
-    int64_t patience = cf_uptime() + GRACE;
-    pthread_mutex_lock(&fs->lock);
-    for (;;) {
-        int64_t until = latest_awaited(fs, name), now = cf_uptime();
-        if (until == UNTIL_RELEASED ? now < fs->stalled_until || cf_cancelled()
-                                    : CF_MIN(until, patience) <= now)
-            break;
-        struct timespec wake = cf_timespec_of(cf_now() + CF_MIN(until - now, GRACE));
-        pthread_cond_timedwait(&fs->released, &fs->lock, &wake);
-    }
-    pthread_mutex_unlock(&fs->lock);
-}
-
-bool cf_handles_has_open(cf_fs *fs, pid_t process, const cf_node *node)
-{
-    bool found = false;
-
-    pthread_mutex_lock(&fs->lock);
-    for (cf_handle *handle = LIST_FIRST(&fs->handles); handle; handle = LIST_NEXT(handle, link))
-        found |= handle->caller.process == process && handle->node == node;
-    pthread_mutex_unlock(&fs->lock);
-    return found;
-}
-
-bool cf_handles_read_table(cf_fs *fs, pid_t process, const char *dataset)
-{
-    bool found = false;
-
-    pthread_mutex_lock(&fs->lock);
-    for (cf_handle *handle = LIST_FIRST(&fs->handles); handle; handle = LIST_NEXT(handle, link))
-        found |= process && handle->caller.process == process && !cf_handle_writes(handle) &&
-                 handle->node->kind == CF_NODE_TABLE && strcmp(handle->dataset, dataset) == 0;
-    pthread_mutex_unlock(&fs->lock);
-    return found;
-}
-
-void cf_handles_end(cf_fs *fs, bool unmounted)
-{
-    for (cf_handle *handle; (handle = LIST_FIRST(&fs->handles));) {
-        cf_request request = {.fs = fs};
-        if (handle->writing && !(unmounted && handle->perhaps_closed) && handle->ops->abandon) {
-            cf_fail(&request.err, -EIO, "the mount ended before the file was closed");
-            handle->ops->abandon(&request, handle);
-        }
-        cf_handle_release(&request, handle);
-    }
-}
-
-int cf_unborn_list(cf_request *request, const cf_node *parent, const char *name, cf_buf *nodes)
-{
-    cf_fs *fs = request->fs;
-    int rc = 0;
-
-    pthread_mutex_lock(&fs->lock);
-    for (cf_handle *handle = LIST_FIRST(&fs->handles); handle; handle = LIST_NEXT(handle, link)) {
-        cf_node *node = handle->node;
-        if (!node->unborn || node->parent != parent || (name && strcmp(node->name, name) != 0) ||
-            !(node->attached || node->private))
-            continue;
-        if ((rc = cf_buf_add(nodes, &node, sizeof node)) < 0)
-            break;
-        node->refs++;
-    }
-    pthread_mutex_unlock(&fs->lock);
-    return cf_check(&request->err, rc);
-}
-
-void cf_unborn_free(cf_fs *fs, cf_buf *nodes)
-{
-    for (size_t i = 0; i < nodes->len / sizeof(cf_node *); i++)
-        cf_node_release(fs, ((cf_node **)nodes->data)[i]);
-    cf_buf_free(nodes);
 }

@@ -84,6 +84,10 @@ int cf_handle_flush(cf_request *request, cf_handle *handle);
 /* The last one was. Commits what is left, and frees the handle. */
 int cf_handle_release(cf_request *request, cf_handle *handle);
 
+/* Has lookups wait for a handle's release: briefly, or until it ends if it is `releasing` now. */
+void cf_handles_await(cf_fs *fs, cf_handle *handle, bool releasing);
+/* Whether another open for writing looks the same in /proc. */
+bool cf_handles_has_twin(cf_fs *fs, const cf_handle *handle);
 /* Waits for the commits that follow a close which has returned. Only those of datasets that `name`
  * starts with, unless it is NULL. The caller must not hold the mount's `paths`. */
 void cf_handles_settle(cf_fs *fs, const char *name);

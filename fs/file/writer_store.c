@@ -47,20 +47,6 @@ static cf_expect expectation(const writer *file, const cf_resolved *resolved)
     return rows;
 }
 
-/* gzip, xz and zstd write t.csv.gz beside t.csv, which here would infer its types again. */
-static int check_compressing(cf_request *request, const char *dataset, const char *name)
-{
-    cf_source_name parts;
-
-    if (!cf_source_classify(name, &parts) || parts.compression == CF_PLAIN ||
-        !cf_handles_read_table(request->fs, cf_process_of(request->thread), dataset))
-        return 0;
-    return cf_fail(&request->err, -EINVAL,
-                   "%s would be imported over the table that it is a copy of; write it outside the "
-                   "mount",
-                   name);
-}
-
 static int judge_first(cf_request *request, writer *file, const void *bytes, size_t len)
 {
     char name[PATH_MAX];
@@ -81,7 +67,7 @@ static int judge_first(cf_request *request, writer *file, const void *bytes, siz
         return cf_expect_precheck(&expect, request->fs->store, resolved.dataset, &request->err);
     format_name(request->fs, file, name);
     return file->follows_removal ? cf_precheck_header(request, resolved.dataset, name, bytes, len)
-                                 : check_compressing(request, resolved.dataset, name);
+                                 : cf_precheck_compressing(request, resolved.dataset, name);
 }
 
 static int judge_lines(cf_request *request, writer *file, uint64_t offset, const void *bytes,

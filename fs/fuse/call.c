@@ -61,6 +61,7 @@ void cf_reply_status(cf_fuse_call *c, int rc)
 /* Returns how long the kernel may keep the attributes. */
 static double describe(cf_fs *fs, const cf_node *node, struct stat *out)
 {
+    bool is_pending = cf_node_flag(fs, &node->pending);
     cf_attrs attrs = cf_node_attrs(fs, node);
     struct timespec time = cf_timespec_of(attrs.mtime);
 
@@ -77,7 +78,10 @@ static double describe(cf_fs *fs, const cf_node *node, struct stat *out)
         .st_mtim = time,
         .st_ctim = attrs.ctime ? cf_timespec_of(attrs.ctime) : time,
     };
-    return S_ISDIR(attrs.mode) || node->private || node->kind == CF_NODE_SCRATCH ? 0 : FOR_EVER;
+    /* A blob's commit sets its ctime, unknown to the kernel. */
+    bool changes =
+        S_ISDIR(attrs.mode) || node->private || node->kind == CF_NODE_SCRATCH || is_pending;
+    return changes ? 0 : FOR_EVER;
 }
 
 struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node)

@@ -56,7 +56,8 @@ static bool gives_up(void *context, const char *holder, int64_t milliseconds)
         snprintf(w->holder, sizeof w->holder, "%s", holder);
         w->gave_way = true;
     }
-    return is_cancelled(w);
+    /* A release has no caller, and its write must still count. */
+    return is_cancelled(w) || (fuse_session_exited(fs->session) && fuse_req_ctx(w->req)->pid);
 }
 
 void cf_interrupt_watch(fuse_req_t req)

@@ -12,6 +12,7 @@
 #include "fs/fuse/kernel_cache.h"
 #include "fs/tree/lookup.h"
 #include "fs/tree/names.h"
+#include "fs/tree/rename.h"
 #include "src/base/io.h"
 
 static void on_init(void *fs, struct fuse_conn_info *connection)

@@ -1,4 +1,4 @@
-/* Finds what a name in a directory stands for, in the newest version unless a view names one. */
+/* Gives the node of a name: one that is being written, or one for what the store holds. */
 #ifndef CF_FS_LOOKUP_H
 #define CF_FS_LOOKUP_H
 #include "fs/tree/node.h"
@@ -8,6 +8,4 @@ int cf_lookup(cf_request *request, cf_node *parent, const char *name, cf_node **
 /* Brings a directory's attributes up to date. -ENOENT if it has gone, -ESTALE if it is now a file.
  */
 int cf_lookup_again(cf_request *request, cf_node *directory);
-/* Whether the mount keeps a name in the root or in a dataset for itself. */
-bool cf_is_reserved_name(const cf_node *parent, const char *name);
 #endif

@@ -95,7 +95,7 @@ static void inherit(cf_node *node, const cf_node *parent, const cf_attrs *attrs)
     node->read_only = parent->read_only || (!has_own_mode && !(attrs->mode & S_IWUSR));
     if (kind == CF_NODE_COLUMN && node->takes_columns)
         node->read_only = !(attrs->mode & S_IWUSR);
-    node->shifting = parent->shifting || kind == CF_NODE_STAGE ||
+    node->shifting = parent->shifting || kind == CF_NODE_STAGE || kind == CF_NODE_SELECTION ||
                      (kind == CF_NODE_VERSION && !isdigit((unsigned char)node->name[0]));
 }
 

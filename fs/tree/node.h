@@ -84,6 +84,19 @@ typedef struct cf_found {
 
 void cf_found_free(cf_found *found);
 
+/* Whether the name is the mount's own, and so cannot be removed or renamed. */
+static inline bool cf_node_is_fixed(const cf_node *node)
+{
+    return node->read_only || node->kind == CF_NODE_TAGS || node->kind == CF_NODE_MERGES ||
+           node->kind == CF_NODE_MERGE;
+}
+
+/* Of those that can be removed. */
+static inline bool cf_node_is_directory(const cf_node *node)
+{
+    return node->kind == CF_NODE_DATASET || node->kind == CF_NODE_FOLDER;
+}
+
 int cf_nodes_start(cf_fs *fs);
 void cf_nodes_end(cf_fs *fs);
 

@@ -246,3 +246,24 @@ def test_a_cached_listing_follows_the_mounts_own_changes(store, files):
         names.remove(entry.name)
         assert len(os.listdir(files)) == len(names)
     assert not names
+
+
+def test_a_view_of_files_follows_the_mounts_own_changes(files):
+    views = [files.parent / name / "files" for name in (".select/files", ".where/path.notnull")]
+    for text in ("a", "bb", "ccc"):
+        (files / "same").write_text(text)
+        (files / text).touch()
+        for view in views:
+            assert (view / "same").read_text() == text
+            assert os.listdir(view) == os.listdir(files)
+
+
+def test_a_blobs_ctime_is_that_of_its_commit_from_the_close_on(store, files):
+    (files / "a").write_text("old")
+    before = (files / "a").stat().st_ctime_ns
+    with open(files / "a", "wb", buffering=0) as file:
+        file.write(b"new")
+        os.utime(file.fileno(), (1, 1))
+    after = (files / "a").stat().st_ctime_ns
+    store.remount()
+    assert before < after == (files / "a").stat().st_ctime_ns
