@@ -12,7 +12,7 @@ const char cf_fs_help[] =
     "      also .range/1-100/  .sample/100/  .near/vector,10,id=7/\n"
     "  ls trips/.versions/7         by number, tag or time: v1, @2026-12-24\n"
     "\n"
-    "  awk '{print $1 * 2}' trips/fare > trips/double   add or replace a column\n"
+    "  cut -c1-3 trips/city > trips/code                add or replace a column\n"
     "  echo 9.50 > trips/.where/id=7/fare               or just the rows that match\n"
     "  echo Oslo,12.50,2.00 >> trips.csv                append rows\n"
     "  cp ~/fixes.csv trips/.merge/id/                  update or append, by key\n"

@@ -5,6 +5,7 @@
 #include "fs/compat/hints.h"
 #include "fs/file/handle.h"
 #include "fs/tree/find.h"
+#include "src/query/view.h"
 
 /* A new column or table exists only for those who hold it open, until it commits. */
 static int find_unborn_writer(cf_request *request, cf_node *parent, const char *name, cf_node **out)
