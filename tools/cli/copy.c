@@ -20,9 +20,10 @@ static int run_copy(cf_call *call)
     if (!done.versions && !done.tags && !traffic.files)
         cf_say("%s is up to date", call->operands.at[1]);
     else
-        cf_say("copied %s and %s of %s, moving %s%s", cf_amount_of(done.versions, "version").text,
+        cf_say("copied %s and %s of %s%s%s%s", cf_amount_of(done.versions, "version").text,
                cf_amount_of(done.tags, "tag").text, cf_amount_of(done.datasets, "dataset").text,
-               cf_amount_bytes(traffic.bytes).text,
+               traffic.bytes ? ", moving " : "",
+               traffic.bytes ? cf_amount_bytes(traffic.bytes).text : "",
                spec.lazy ? "; a lazy copy needs its source, and is no backup" : "");
     if (done.tags_moved)
         cf_say("moved %s to match the source", cf_amount_of(done.tags_moved, "tag").text);
