@@ -142,22 +142,56 @@ static int check_name(const colfs_dataset *dataset, cf_error *err)
     return rc;
 }
 
-int colfs_diff(colfs_dataset *from, colfs_dataset *to, const char *const *key, size_t key_count,
-               struct ArrowArrayStream *out, colfs_error *error)
+static int open_diff(const colfs_dataset *from, const colfs_dataset *to, cf_diff_options options,
+                     cf_diff **out, cf_error *err)
 {
     cf_diff_side before = side_of(from ? from : to);
-    cf_error err = {0};
-    cf_diff *diff = NULL;
-    int rc = check_name(to, &err);
+    int rc = check_name(to, err);
 
-    *out = (struct ArrowArrayStream){0};
     if (!from)
         before.version = 0;
     else if (rc == 0)
-        rc = check_name(from, &err);
+        rc = check_name(from, err);
+    return rc < 0 ? rc : cf_diff_open(before, side_of(to), &options, out, err);
+}
+
+static void print_summary(const cf_diff_summary *summary, cf_buf *out)
+{
+    const char *lines = cf_buf_text(&summary->columns);
+
+    cf_buf_printf(out,
+                  "{\"added\": %" PRIu64 ", \"removed\": %" PRIu64 ", \"changed\": %" PRIu64
+                  ", \"unkeyed\": %" PRIu64 ", \"columns\": [",
+                  summary->added, summary->removed, summary->changed, summary->unkeyed);
+    for (const char *at = lines; *at; at += strcspn(at, "\n") + 1) {
+        cf_buf_printf(out, "%s", at == lines ? "" : ", ");
+        cf_text_string(at, strcspn(at, "\n"), CF_AS_JSON, out);
+    }
+    cf_buf_printf(out, "]}");
+}
+
+int colfs_diff_summary(colfs_dataset *from, colfs_dataset *to, const char *const *key,
+                       size_t key_count, char **json, colfs_error *error)
+{
+    cf_error err = {0};
+    cf_diff *diff = NULL;
+    cf_buf text = {0};
+    int rc = open_diff(from, to, (cf_diff_options){key, key_count, true}, &diff, &err);
+
     if (rc == 0)
-        rc = cf_diff_open(before, side_of(to), &(cf_diff_options){key, key_count, false}, &diff,
-                          &err);
+        print_summary(cf_diff_summary_of(diff), &text);
+    cf_diff_free(diff);
+    return cf_call_end(cf_call_give_text(rc, &text, json, &err), &err, error);
+}
+
+int colfs_diff(colfs_dataset *from, colfs_dataset *to, const char *const *key, size_t key_count,
+               struct ArrowArrayStream *out, colfs_error *error)
+{
+    cf_error err = {0};
+    cf_diff *diff = NULL;
+    int rc = open_diff(from, to, (cf_diff_options){key, key_count, false}, &diff, &err);
+
+    *out = (struct ArrowArrayStream){0};
     colfs_dataset **pair = rc < 0 ? NULL : (colfs_dataset **)calloc(2, sizeof(colfs_dataset *));
     if (!pair) {
         cf_diff_free(diff);

@@ -118,14 +118,38 @@ static int write_files(cf_writing *writing, void *spec)
     return cf_change_write_table(&writing->change, spec, &writing->err);
 }
 
+/* `types` gets the memory that `out` points to. */
+static int read_source_options(const colfs_write_options *given, cf_buf *types,
+                               cf_source_options *out, cf_error *err)
+{
+    for (size_t i = 0; i < given->type_count; i++) {
+        const char *name = given->types[i].value ? given->types[i].value : "";
+        cf_source_type type = {given->types[i].column};
+        if (cf_type_parse(name, &type.type) < 0)
+            return cf_fail(err, -EINVAL, "column %s: \"%s\" is no type", type.column, name);
+        cf_buf_add(types, &type, sizeof type);
+    }
+    *out = (cf_source_options){.nested = given->flags & COLFS_NESTED,
+                               .types = (const cf_source_type *)types->data,
+                               .type_count = given->type_count,
+                               .nulls = given->nulls,
+                               .null_count = given->null_count,
+                               .columns = given->columns,
+                               .column_count = given->column_count};
+    return cf_check(err, types->failed ? -ENOMEM : 0);
+}
+
 int colfs_import(const char *path, const colfs_write_options *options, const char *const *files,
                  size_t count, colfs_error *error)
 {
     cf_writing call = {0};
     cf_file_listing listing = {0};
     cf_import_spec spec = {0};
+    cf_buf types = {0};
     int rc = read_spec(&call, options, &spec);
 
+    if (rc == 0)
+        rc = read_source_options(&call.options, &types, &spec.options, &call.err);
     if (rc == 0 && count == 0)
         rc = cf_fail(&call.err, -EINVAL, "%s: an import needs a file", path);
     if (rc == 0)
@@ -134,6 +158,7 @@ int colfs_import(const char *path, const colfs_write_options *options, const cha
     if (rc == 0)
         rc = cf_writing_run(&call, path, store_flags(&spec), write_files, &spec);
     cf_file_listing_free(&listing);
+    cf_buf_free(&types);
     return cf_writing_end(&call, rc, error);
 }
 

@@ -6,7 +6,7 @@
 
 #define KNOWN_FLAGS                                                                                \
     (COLFS_DRY_RUN | COLFS_STRICT | COLFS_UPDATE_ONLY | COLFS_REMOVE_MISSING | COLFS_FORCE |       \
-     COLFS_LAZY)
+     COLFS_LAZY | COLFS_NESTED)
 
 int cf_writing_options(cf_writing *call, const colfs_write_options *given)
 {

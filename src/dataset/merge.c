@@ -71,10 +71,13 @@ static int fit_columns(merger *m, cf_error *err)
     return rc;
 }
 
+/* Keys are equal as in a predicate, so -0 finds 0. */
 static int hash_keys(merger *m, cf_row_columns key, const uint64_t **hashes, cf_error *err)
 {
     if (cf_buf_reserve(&m->hashes, m->batch.rows * sizeof(uint64_t)) < 0)
         return cf_check(err, -ENOMEM);
+    for (size_t i = 0; i < key.count; i++)
+        cf_floats_unify(&m->batch.columns[key.at ? key.at[i] : i], true);
     cf_row_hash(&m->batch, key, (uint64_t *)m->hashes.data);
     *hashes = (const uint64_t *)m->hashes.data;
     return 0;

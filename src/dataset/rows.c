@@ -226,12 +226,13 @@ static int gather(cf_reader *values, cf_vector *run, cf_error *err)
     return rc;
 }
 
-/* The value as a line of a column file. */
+/* The value as a line of a column file, behind a byte-order mark that keeps any of its own. */
 static int spool_line(cf_change *change, const cf_field *field, const char *value, cf_spool **out,
                       cf_error *err)
 {
     cf_buf line = {0};
 
+    cf_buf_printf(&line, "\xef\xbb\xbf");
     if (!value || cf_type_is_nested(field->type))
         cf_buf_printf(&line, "%s", value ? value : cf_text_null(CF_AS_COLUMN));
     else
@@ -269,6 +270,10 @@ static int read_constant(cf_change *change, const cf_assignment *set, constant *
         cf_vector_reset(&out->value, field->type);
         rc = gather(cf_batch_replay_start(&replay, &values, 0, 1), &out->value, err);
     }
+    /* An unset shell variable must not wipe the cells. */
+    if (rc == 0 && set->value && !set->value[0] && out->value.nulls)
+        rc = cf_fail(err, -EINVAL, "%s: column %s: its value is empty; a null is \\N, or None",
+                     change->dataset, set->column);
     cf_batch_spool_free(&values);
     cf_spool_free(line);
     return rc;

@@ -69,6 +69,8 @@ static int read_column(job *work, cf_join_side side, size_t column, const uint32
                  : cf_page_read(store, &block->pages[column], block->rows, own, into, &work->err);
     if (rc == 0 && into != out)
         rc = cf_check(&work->err, cf_cast(into, type, out, &misfit));
+    if (rc == 0)
+        cf_floats_unify(out, false);
     return cf_fail_in(&work->err, rc, "%s: column %s", cf_snapshot_name(columns->sides[side]),
                       columns->schema.fields[column].name);
 }

@@ -51,6 +51,9 @@ static void describe(const cf_field *old, const cf_field *new, cf_buf *out)
     if (old && new && !cf_type_equal(old->type, new->type))
         cf_buf_printf(out, "column %s changed from %s to %s\n", new->name,
                       cf_type_name(old->type, from), cf_type_name(new->type, to));
+    if (old && new && old->zone[0] && new->zone[0] && strcmp(old->zone, new->zone) != 0)
+        cf_buf_printf(out, "column %s changed its time zone from %s to %s\n", new->name, old->zone,
+                      new->zone);
 }
 
 static int add(cf_diff_columns *columns, const cf_field *old, const cf_field *new, cf_buf *changes)

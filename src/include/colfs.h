@@ -187,24 +187,27 @@ COLFS_API void colfs_file_close(colfs_file *file); /* Accepts NULL. */
 #define COLFS_CREATE 0U    /* EEXIST if the dataset is there */
 #define COLFS_APPEND 1U    /* columns match by name; missing ones are null and new ones are added */
 #define COLFS_OVERWRITE 2U /* earlier versions stay */
-#define COLFS_MERGE                                                                                \
-    3U /* rows whose key is stored get the new values, and the others are appended */
-#define COLFS_COLUMNS 4U /* adds or replaces columns, given a value for each row */
+#define COLFS_MERGE 3U     /* rows whose key is stored get the new values; the rest are appended */
+#define COLFS_COLUMNS 4U   /* adds or replaces columns, given a value for each row */
 
 #define COLFS_DRY_RUN 1U /* count the rows, and change nothing */
 #define COLFS_STRICT 2U  /* the dataset must exist, with these columns, and no type may change */
 #define COLFS_UPDATE_ONLY 4U    /* a merge refuses a key that is not stored */
 #define COLFS_REMOVE_MISSING 8U /* colfs_add removes the files that its source lacks */
-#define COLFS_FORCE                                                                                \
-    16U                /* colfs_tag moves a tag, and colfs_copy goes on top of a diverged target   \
-                        */
-#define COLFS_LAZY 32U /* colfs_copy leaves the data where it is, to be fetched when it is read */
+#define COLFS_FORCE 16U         /* colfs_tag moves a tag; colfs_copy tops a diverged target */
+#define COLFS_LAZY 32U          /* colfs_copy leaves the data to be fetched when it is read */
+#define COLFS_NESTED 64U        /* colfs_import reads JSON's arrays and objects as such */
 
 /* What became of the rows, or for colfs_add of the files. */
 typedef struct colfs_result {
     int64_t version; /* that was made, or 0 if nothing changed */
     uint64_t added, changed, removed, unchanged;
 } colfs_result;
+
+typedef struct colfs_assignment {
+    const char *column;
+    const char *value; /* as text, with no escapes; NULL for null */
+} colfs_assignment;
 
 /* Every function that changes a dataset takes these. For a table, NULL options create it. */
 typedef struct colfs_write_options {
@@ -225,12 +228,19 @@ typedef struct colfs_write_options {
     const colfs_read_options *replace; /* rows that an append deletes, in the same version */
     const char *const *blobs;          /* binary or struct<bytes,path> columns to store as files */
     size_t blob_count;
+    /* These are for colfs_import alone. */
+    const char *const *columns; /* if there are any, only these are read */
+    size_t column_count;
+    const colfs_assignment *types; /* each value names its column's type, such as "int32" */
+    size_t type_count;
+    const char *const *nulls; /* further spellings of null in text */
+    size_t null_count;
 } colfs_write_options;
 
 #define COLFS_WRITE_OPTIONS_INIT                                                                   \
     {                                                                                              \
         sizeof(colfs_write_options), COLFS_CREATE, 0, NULL, NULL, NULL, 0, NULL, NULL, NULL, 0,    \
-            NULL, NULL, 0                                                                          \
+            NULL, NULL, 0, NULL, 0, NULL, 0, NULL, 0                                               \
     }
 
 /* Writes a stream of record batches as one version, which survives a power cut. A type that cannot
@@ -251,11 +261,6 @@ COLFS_API int colfs_add(const char *path, const colfs_write_options *options, co
  * that the stored values show to be a slip, such as city!='Oslo', is ENOENT. */
 COLFS_API int colfs_delete(const char *path, const colfs_write_options *options,
                            const colfs_read_options *rows, colfs_error *error);
-
-typedef struct colfs_assignment {
-    const char *column;
-    const char *value; /* as text, with no escapes; NULL for null */
-} colfs_assignment;
 
 COLFS_API int colfs_update(const char *path, const colfs_write_options *options,
                            const colfs_read_options *rows, const colfs_assignment *sets,
@@ -281,6 +286,10 @@ COLFS_API int colfs_restore(const char *path, const colfs_write_options *options
  * NULL `from` is the version before `to`. Without a key, rows are compared whole. */
 COLFS_API int colfs_diff(colfs_dataset *from, colfs_dataset *to, const char *const *key,
                          size_t key_count, struct ArrowArrayStream *out, colfs_error *error);
+/* The same as a JSON object: the counts `added`, `removed` and `changed`, of which `unkeyed` rows
+ * have a null or repeated key, and in `columns` a line for each change of schema. Free it. */
+COLFS_API int colfs_diff_summary(colfs_dataset *from, colfs_dataset *to, const char *const *key,
+                                 size_t key_count, char **json, colfs_error *error);
 
 /* Copies a dataset, or a whole store, as `colfs copy` does: with its history and tags, or else just
  * one VERSION. The result's `added` counts the versions. A target that has diverged is EEXIST. */

@@ -2,6 +2,7 @@
 #include "src/keyed/row.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -80,6 +81,19 @@ void cf_row_hash(const cf_batch *batch, cf_row_columns columns, uint64_t *hashes
     memset(hashes, 0, batch->rows * sizeof *hashes);
     for (size_t i = 0; i < columns.count; i++)
         hash_column(&batch->columns[position(columns, i)], hashes);
+}
+
+void cf_floats_unify(cf_vector *values, bool zeros)
+{
+    float *singles = values->values;
+    double *doubles = values->values;
+
+    for (uint32_t row = 0; values->type.kind == CF_FLOAT32 && row < values->count; row++)
+        if (isnan(singles[row]) || (zeros && singles[row] == 0))
+            singles[row] = isnan(singles[row]) ? NAN : 0;
+    for (uint32_t row = 0; values->type.kind == CF_FLOAT64 && row < values->count; row++)
+        if (isnan(doubles[row]) || (zeros && doubles[row] == 0))
+            doubles[row] = isnan(doubles[row]) ? (double)NAN : 0;
 }
 
 bool cf_cells_equal(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row)

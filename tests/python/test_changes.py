@@ -1,8 +1,10 @@
 """Versions, edits, copies and files through Python, and how it lives with the rest of a program."""
 
 import datetime
+import decimal
 import fcntl
 import io
+import math
 import os
 import pickle
 import re
@@ -78,7 +80,7 @@ def test_views_compose_and_pickle(path):
     view = colfs.open(path).where_in("id", pa.array([3, 2])).range(1, 1).select("city")
     assert pickle.loads(pickle.dumps(view)).to_table().to_pydict() == {"city": ["Lima"]}
     assert colfs.open(path).head(2).to_pydict() == {"id": [1, 2], "city": ["Oslo", "Lima"]}
-    assert repr(view).endswith("version=1): 1 row, 1 column\n  city  string")
+    assert repr(view).endswith("version=1)\n# 1 row, 1 column\n#   city  string")
     shown = colfs.write({"a": ["<b>"]}, path, "overwrite")._repr_html_()
     assert "<td>&lt;b&gt;</td>" in shown
 
@@ -205,3 +207,57 @@ def test_a_folder_is_added_and_two_versions_are_compared(store, tmp_path):
 def test_a_binary_column_becomes_files(store):
     pets = colfs.write({"path": ["a"], "photo": [b"cat"]}, store.path / "t", blobs=["photo"])
     assert (pets.blob_columns, pets.open("photo", "a").read()) == (["photo"], b"cat")
+
+
+def test_a_write_gives_its_counts_and_a_dry_run_only_those(path):
+    rows = {"id": [2, 4], "city": ["Rome", "Bern"]}
+    assert colfs.write(rows, path, "merge", key="id", dry_run=True) == (None, 1, 1, 0, 2)
+    assert colfs.write(rows, path, "merge", key="id").result == (2, 1, 1, 0, 2)
+    assert colfs.write(rows, f"{path}2", dry_run=True).added == 2
+    with pytest.raises(colfs.NotFoundError):
+        colfs.open(f"{path}2")
+    assert colfs.delete(path, where_in={"id": [1, 4, 9]}).removed == 2
+
+
+def test_an_import_takes_columns_types_nulls_and_nested_values(path, tmp_path):
+    file = tmp_path / "in.jsonl"
+    file.write_text('{"a":1,"b":[1],"c":"-","d":0}\n{"a":2,"b":[],"c":"x","d":0}\n')
+    options = {"columns": ["b", "a", "c"], "types": {"a": "int8"}, "nulls": "-", "nested": True}
+    table = colfs.import_files(file, path, "overwrite", **options).to_table()
+    assert table.to_pydict() == {"b": [[1], []], "a": [1, 2], "c": [None, "x"]}
+    assert table["a"].type == pa.int8()
+    with pytest.raises(colfs.InvalidError, match='"tiny" is no type'):
+        colfs.import_files(file, path, "overwrite", types={"a": "tiny"})
+
+
+def test_a_summary_counts_rows_and_lists_changes_of_schema(path):
+    for zone, cities in ("UTC", "ab"), ("Europe/Oslo", "ac"):
+        times = pa.array([0, 0], pa.timestamp("s", zone))
+        colfs.write({"id": [1, 2], "city": list(cities), "at": times}, path, "overwrite")
+    assert colfs.diff(path, key="id", summary=True) == {
+        "added": 0,
+        "removed": 0,
+        "changed": 1,
+        "unkeyed": 0,
+        "columns": ["column at changed its time zone from UTC to Europe/Oslo"],
+    }
+
+
+@pytest.mark.parametrize("type", ["float32", "float64"])
+def test_float_keys_are_equal_as_in_predicates(path, type):
+    colfs.write({"k": pa.array([0.0, math.nan], type), "v": [1, 2]}, path, "overwrite")
+    others = {"k": pa.array([-0.0, -math.nan], type), "v": [3, 4]}
+    assert colfs.write(others, path, "merge", key="k").to_table()["v"].to_pylist() == [3, 4]
+    colfs.write(others, path, "overwrite")
+    assert [str(k) for k in colfs.diff(path)["k"].to_pylist()] == ["0.0", "-0.0"]
+
+
+def test_values_reach_the_engine_as_they_are(path):
+    times = pa.array([1, 2], pa.time64("ns"))
+    colfs.write({"t": times, "s": ["", ""], "d": [decimal.Decimal("1.5")] * 2}, path, "overwrite")
+    values = {"s": "\ufeffx", "d": decimal.Decimal("1E+3")}
+    assert colfs.update(path, values, where_in={"t": times[:1]}).changed == 1
+    changed = colfs.open(path).head(1, ["s", "d"])
+    assert changed.to_pylist() == [values] and pa.types.is_decimal(changed["d"].type)
+    with pytest.raises(colfs.InvalidError, match="its value is empty"):
+        colfs.update(path, {"d": ""}, "t.notnull")

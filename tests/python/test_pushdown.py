@@ -160,8 +160,3 @@ def test_decimals_become_the_nearest_floats(store):
     assert floats.take(range(5))["x"].to_pylist() == [text and float(text) for text in texts]
     assert (exact.to_pandas()["x"] * 2.0)[0] == 9.4
     assert exact.to_pandas(decimals="decimal")["x"][0] == decimal.Decimal("4.7")
-
-
-def test_pyarrow_code_that_goes_round_the_dataset_fails_with_advice(path):
-    with pytest.raises(OSError, match="to_batches"):
-        pyarrow.dataset.Scanner.from_dataset(colfs.open(path)).to_table()

@@ -7,8 +7,8 @@ from colfs._dataset import Dataset, open
 from colfs._edit import add, delete, update
 from colfs._errors import ConflictError, Error, ExistsError, InvalidError, NotFoundError, RangeError
 from colfs._history import copy, diff, log, restore, tag, tags, untag
-from colfs._library import library_version
-from colfs._write import Result, import_files, write
+from colfs._library import Result, library_version
+from colfs._write import import_files, write
 
 __version__ = library_version()
 __all__ = [

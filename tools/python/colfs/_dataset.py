@@ -6,13 +6,12 @@ import io
 import operator
 import os
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.dataset
-import pyarrow.fs
 from pyarrow.dataset import Expression
 
 from colfs import _display, _polars
@@ -29,6 +28,7 @@ from colfs._library import (
     ArrowStruct,
     PathLike,
     ReadOptions,
+    Result,
     Stage,
     Strings,
     Version,
@@ -66,22 +66,26 @@ class _Handle:
 
 
 @cache
-def _unreadable() -> tuple[Any, ...]:
-    """The makings of a pyarrow dataset whose one file cannot be there, and says why by its name."""
-    format, files = pyarrow.dataset.IpcFileFormat(), pyarrow.fs.LocalFileSystem()
-    name = f"{os.devnull}/pyarrow cannot scan a colfs dataset itself; pass it to_batches()"
-    return [format.make_fragment(name, files)], pa.schema([]), format, files
+def _posing_as_pyarrow(real: type) -> type:
+    """A class that descends from pyarrow's Dataset too. Calling it makes a `real`."""
+
+    def make(_: type, *arguments: object, **named: object) -> Any:
+        return real(*arguments, **named)
+
+    members = {"__new__": make, "__module__": real.__module__, "__qualname__": real.__qualname__}
+    return type(real.__name__, (real, pyarrow.dataset.Dataset), members)
 
 
-# DuckDB and Polars push their queries into any subclass of pyarrow's Dataset. Its methods are all
-# replaced. Code that goes round them would crash on a bare base, so it meets one that fails.
-class Dataset(pyarrow.dataset.FileSystemDataset):  # type: ignore[misc]
+class Dataset:
     """One version of a dataset. It never changes, and threads and forked children may share it.
 
     `columns` lists names, in the order wanted. `where` lists predicates that must all hold, such
     as "city=Oslo" or "fare.gt.50", and ".or" joins its two neighbours. One string stands for a
     list of one. `filter` is a pyarrow expression.
     """
+
+    # What the write that returned this dataset did to the rows.
+    result: Result | None = None
 
     def __init__(
         self,
@@ -90,7 +94,6 @@ class Dataset(pyarrow.dataset.FileSystemDataset):  # type: ignore[misc]
         decimals: Decimals = "decimal",
         version_id: str | None = None,
     ) -> None:
-        super().__init__(*_unreadable())
         self._flags = _decimal_flags(decimals)
         self._handle = _Handle(path, version, version_id)
         self._stages: tuple[Stage, ...] = ()
@@ -260,6 +263,18 @@ class Dataset(pyarrow.dataset.FileSystemDataset):  # type: ignore[misc]
 
     # What pyarrow's Dataset has.
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """DuckDB pushes its queries only into what `isinstance` takes for pyarrow's Dataset.
+
+        A true subclass would have no C++ object behind it, and Polars and pyarrow, which look at
+        the true type, would read that in place of the stream.
+        """
+        return _posing_as_pyarrow(type(self))
+
+    def __dir__(self) -> list[str]:
+        return [*{*dir(type(self)), *vars(self)}]
+
     def scanner(
         self,
         columns: Strings | Mapping[str, Expression] | None = None,
@@ -277,24 +292,23 @@ class Dataset(pyarrow.dataset.FileSystemDataset):  # type: ignore[misc]
             raise invalid(f"no predicate means {rest}; pass it as to_table(filter=...)")
         return self._view(*stages)
 
-    def _unsupported(self, *_: object, **__: object) -> NoReturn:
-        raise NotImplementedError("a colfs dataset cannot do that; use to_table() or scanner()")
-
-    get_fragments = join = join_asof = replace_schema = sort_by = _unsupported
-
-    def __iter__(self) -> Iterator[pa.RecordBatch]:
-        """The batches, which is how `polars.from_arrow` reads what it takes for pyarrow's."""
-        return iter(self.to_batches())
-
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object:
         return self.to_batches().__arrow_c_stream__(requested_schema)
 
     def __reduce__(self) -> tuple[Any, ...]:
         view = {"_stages": self._stages, "_columns": self._columns, "_flags": self._flags}
-        return type(self), (self.path, self.version, "decimal", self.version_id), view
+        return type(self), (self.path, self.version), (self.version_id, view)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+    def __setstate__(self, state: tuple[str, dict[str, Any]]) -> None:
+        version_id, view = state
+        if version_id != self.version_id:
+            self._handle = _Handle(self.path, self.version, version_id)
+        for cached in "schema", "_translator":
+            vars(self).pop(cached, None)
+        vars(self).update(view)
+
+    def __str__(self) -> str:
+        return _display.as_line(self)
 
     def __repr__(self) -> str:
         return _display.as_text(self)
@@ -313,7 +327,6 @@ class Dataset(pyarrow.dataset.FileSystemDataset):  # type: ignore[misc]
 
     def _view(self, *stages: Stage) -> "Dataset":
         view = type(self).__new__(type(self))
-        super(Dataset, view).__init__(*_unreadable())
         view._handle, view._flags, view._columns = self._handle, self._flags, self._columns
         view._stages = self._stages + stages
         return view

@@ -26,19 +26,23 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _title(dataset: "Dataset", columns: int) -> str:
+def as_line(dataset: "Dataset") -> str:
     opened = f"colfs.open({dataset.path!r}, version={dataset.version})"
-    sizes = f"{_count(dataset.count_rows(), 'row')}, {_count(columns, 'column')}"
-    return f"{'a view of ' * bool(dataset._stages or dataset._columns)}{opened}: {sizes}"
+    return f"a view of {opened}" if dataset._stages or dataset._columns is not None else opened
+
+
+def _size(dataset: "Dataset", columns: int) -> str:
+    return f"{_count(dataset.count_rows(), 'row')}, {_count(columns, 'column')}"
 
 
 def as_text(dataset: "Dataset") -> str:
+    """The call that opens it, and its columns as comments, so that the whole is still code."""
     columns = _columns(dataset)
     shown = [(_short(name), _short(type)) for name, type in columns.items()][:COLUMNS_MAX]
     width = max((len(name) for name, _ in shown), default=0)
-    lines = [f"  {name:{width}}  {type}" for name, type in shown]
-    more = ["  …"] * (len(columns) > len(shown))
-    return "\n".join([_title(dataset, len(columns)), *lines, *more])
+    lines = [f"#   {name:{width}}  {type}" for name, type in shown]
+    more = ["#   …"] * (len(columns) > len(shown))
+    return "\n".join([as_line(dataset), f"# {_size(dataset, len(columns))}", *lines, *more])
 
 
 def as_html(dataset: "Dataset") -> str:
@@ -51,5 +55,5 @@ def as_html(dataset: "Dataset") -> str:
 
     heading = line("th", list(names)) + line("td", [columns[name] for name in names])
     body = "".join(line("td", [row.get(name, "…") for name in names]) for row in rows)
-    title = html.escape(_title(dataset, len(columns)))
+    title = html.escape(f"{as_line(dataset)}: {_size(dataset, len(columns))}")
     return f"<p>{title}</p><table><thead>{heading}</thead><tbody>{body}</tbody></table>"

@@ -1,51 +1,66 @@
 """Changing the rows that predicates choose, and the files of a blob column."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from colfs._library import (
     DRY_RUN,
     REMOVE_MISSING,
-    Assignment,
+    WHERE_IN,
     PathLike,
+    ReadOptions,
+    Result,
     Strings,
+    encode_assignments,
     encode_path,
     encode_text,
+    escape,
     read_options,
     where_stages,
     write_options,
 )
-from colfs._values import text_of
-from colfs._write import Result, change
+from colfs._values import column_lines, text_of
+from colfs._write import change
+
+Lists = Mapping[str, Iterable[object]]
+
+
+def _rows(where: Strings | None, where_in: Lists | None) -> ReadOptions:
+    lists = [
+        (WHERE_IN, f"{escape(column)}={column_lines(values)}")
+        for column, values in (where_in or {}).items()
+    ]
+    return read_options(stages=where_stages(where) + lists)
 
 
 def delete(
     path: PathLike,
-    where: Strings,
+    where: Strings | None = None,
     *,
+    where_in: Lists | None = None,
     message: str | None = None,
     if_version: int | None = None,
     dry_run: bool = False,
 ) -> Result:
-    """Delete the rows that match, and their files."""
+    """Delete the rows that match, and their files. `where_in` lists values by column."""
     options = write_options(message=message, if_version=if_version, flags=dry_run * DRY_RUN)
-    return change("delete", path, options, read_options(stages=where_stages(where)))
+    return change("delete", path, options, _rows(where, where_in))
 
 
 def update(
     path: PathLike,
     values: Mapping[str, object],
-    where: Strings,
+    where: Strings | None = None,
     *,
+    where_in: Lists | None = None,
     message: str | None = None,
     if_version: int | None = None,
     dry_run: bool = False,
 ) -> Result:
     """Give the rows that match these values, by column. None is null."""
     options = write_options(message=message, if_version=if_version, flags=dry_run * DRY_RUN)
-    sets = [Assignment(encode_text(name), encode_text(text_of(v))) for name, v in values.items()]
-    rows = read_options(stages=where_stages(where))
-    return change("update", path, options, rows, (Assignment * len(sets))(*sets), len(sets))
+    sets = encode_assignments({name: text_of(value) for name, value in values.items()})
+    return change("update", path, options, _rows(where, where_in), *sets)
 
 
 def add(

@@ -1,6 +1,6 @@
 """A dataset's versions and tags, and copies of them."""
 
-from typing import Any
+from typing import Any, Literal, overload
 
 import pyarrow as pa
 
@@ -9,6 +9,7 @@ from colfs._library import (
     FORCE,
     LAZY,
     PathLike,
+    Result,
     Strings,
     Version,
     call,
@@ -21,7 +22,7 @@ from colfs._library import (
     read_all,
     write_options,
 )
-from colfs._write import Result, change, result_of
+from colfs._write import change, result_of
 
 
 def log(path: PathLike) -> list[dict[str, Any]]:
@@ -56,20 +57,32 @@ def restore(
     return change("restore", path, options, encode_version(version), *encode_strings(columns))
 
 
+@overload
 def diff(
+    path: PathLike, *versions: Version | None, summary: Literal[False] = ..., **options: Any
+) -> pa.Table: ...
+@overload
+def diff(
+    path: PathLike, *versions: Version | None, summary: Literal[True], **options: Any
+) -> dict[str, Any]: ...
+def diff(  # type: ignore[misc]
     path: PathLike,
     before: Version | None = None,
     after: Version | None = None,
     *,
     other: PathLike | None = None,
     key: Strings | None = None,
-) -> pa.Table:
+    summary: bool = False,
+) -> pa.Table | dict[str, Any]:
     """The rows in which two versions differ, by default the last two, as `colfs diff` gives them.
 
     With `other`, `after` is a version of that dataset, and both are the newest by default.
+    A summary has the counts of rows, and under "columns" a line for each change of schema.
     """
     old = None if before is None and other is None else Dataset(path, before)._handle
     new = Dataset(path if other is None else other, after)._handle
+    if summary:
+        return dict(call_for_json("diff_summary", old, new, *encode_strings(key)))
     return read_all(call_for_stream("diff", old, new, *encode_strings(key)))
 
 

@@ -10,11 +10,11 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, c_char_p, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -29,7 +29,7 @@ Stage = tuple[int, str]
 READ_BLOBS, READ_FLOATS = 1, 4
 WHERE, WHERE_IN, RANGE, SAMPLE, NEAR, NEAREST = range(6)
 MODES = {"create": 0, "append": 1, "overwrite": 2, "merge": 3, "columns": 4}
-DRY_RUN, STRICT, UPDATE_ONLY, REMOVE_MISSING, FORCE, LAZY = 1, 2, 4, 8, 16, 32
+DRY_RUN, STRICT, UPDATE_ONLY, REMOVE_MISSING, FORCE, LAZY, NESTED = 1, 2, 4, 8, 16, 32, 64
 Note = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 Interrupted = ctypes.CFUNCTYPE(ctypes.c_int, c_void_p)
 
@@ -61,6 +61,16 @@ class ResultStruct(ctypes.Structure):
         ("removed", c_uint64),
         ("unchanged", c_uint64),
     ]
+
+
+class Result(NamedTuple):
+    """What became of the rows. `version` is the one that was made, or None if nothing changed."""
+
+    version: int | None
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
 
 
 class ReadOptions(ctypes.Structure):
@@ -95,6 +105,12 @@ class WriteOptions(ctypes.Structure):
         ("replace", POINTER(ReadOptions)),
         ("blobs", POINTER(c_char_p)),
         ("blob_count", c_size_t),
+        ("columns", POINTER(c_char_p)),
+        ("column_count", c_size_t),
+        ("types", POINTER(Assignment)),
+        ("type_count", c_size_t),
+        ("nulls", POINTER(c_char_p)),
+        ("null_count", c_size_t),
     ]
 
 
@@ -117,6 +133,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "import": [*_WRITE, POINTER(c_char_p), c_size_t],
     "add": [*_WRITE, c_char_p, c_char_p],
     "diff": [c_void_p, c_void_p, POINTER(c_char_p), c_size_t, c_void_p],
+    "diff_summary": [c_void_p, c_void_p, POINTER(c_char_p), c_size_t, POINTER(c_char_p)],
     "delete": [*_WRITE, POINTER(ReadOptions)],
     "update": [*_WRITE, POINTER(ReadOptions), POINTER(Assignment), c_size_t],
     "log": [c_char_p, POINTER(c_char_p)],
@@ -287,6 +304,11 @@ def encode_strings(strings: Strings | None) -> tuple[Any, int]:
         return None, 0
     encoded = [encode_text(text) for text in list_strings(strings)]
     return (c_char_p * len(encoded))(*encoded), len(encoded)
+
+
+def encode_assignments(values: Mapping[str, str | None]) -> tuple[Any, int]:
+    pairs = [Assignment(encode_text(name), encode_text(text)) for name, text in values.items()]
+    return (Assignment * len(pairs))(*pairs), len(pairs)
 
 
 def escape(text: str) -> str:

@@ -29,7 +29,11 @@ class Scanner:
         batch_size: int | None,
     ) -> None:
         self._dataset, self._batch_size = dataset, batch_size
-        self._computed = columns if isinstance(columns, Mapping) else None
+        # Any other mapping is a list of its keys.
+        computed = isinstance(columns, Mapping) and any(
+            isinstance(value, pc.Expression) for value in columns.values()
+        )
+        self._computed = columns if computed else None
         self._columns = None if columns is None or self._computed else list_strings(columns)
         self._stages, self._rest = ([], None) if filter is None else self.plan(dataset, filter)
 

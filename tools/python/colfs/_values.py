@@ -12,16 +12,20 @@ import pyarrow as pa
 
 from colfs._errors import invalid
 
+DECIMAL_DIGITS = 38
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
 
 
 def _plain(value: Any) -> Any:
     if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
         return None
+    if isinstance(value, pa.Time64Scalar | pa.TimestampScalar) and value.type.unit == "ns":
+        # Python's own times end at microseconds.
+        return value.cast(pa.string()).as_py()
     if isinstance(value, pa.Scalar):
         return value.as_py()
     if getattr(getattr(value, "dtype", None), "kind", "") in ("M", "m"):
-        return pa.scalar(value).as_py()
+        return _plain(pa.scalar(value))
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -39,6 +43,9 @@ def text_of(value: object) -> str | None:
         return str(value).lower()
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value)
+    if isinstance(value, decimal.Decimal) and abs(value.adjusted()) <= DECIMAL_DIGITS:
+        # With an exponent it would be read as a float.
+        return f"{value:f}"
     if isinstance(value, int | float | decimal.Decimal):
         return str(value)
     if isinstance(value, bytes):

@@ -5,20 +5,24 @@ import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, overload
 
 import pyarrow as pa
 
 from colfs._dataset import Dataset
 from colfs._errors import Error, invalid
 from colfs._library import (
+    DRY_RUN,
+    NESTED,
     STRICT,
     UPDATE_ONLY,
     ArrowStruct,
     PathLike,
+    Result,
     Strings,
     WriteOptions,
     call,
+    encode_assignments,
     encode_path,
     encode_strings,
     read_options,
@@ -28,16 +32,7 @@ from colfs._library import (
 )
 
 Mode = Literal["create", "append", "overwrite", "merge", "columns"]
-
-
-class Result(NamedTuple):
-    """What became of the rows. `version` is the one that was made, or None if nothing changed."""
-
-    version: int | None
-    added: int
-    changed: int
-    removed: int
-    unchanged: int
+Files = PathLike | Iterable[PathLike]
 
 
 def result_of(options: WriteOptions) -> Result:
@@ -56,7 +51,8 @@ def change(name: str, path: PathLike, options: WriteOptions, *more: object) -> R
 def _from_pandas(frame: Any) -> pa.Table:
     # Integers without a name are what is left of row numbers. Any other index holds data.
     numbering = frame.index.names == [None] and frame.index.dtype.kind in "iu"
-    return pa.Table.from_pandas(frame, preserve_index=not numbering)
+    # pandas' own metadata would hide that column again, and would outlive a change of type.
+    return pa.Table.from_pandas(frame, preserve_index=not numbering).replace_schema_metadata()
 
 
 def _batches_of(data: Any) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
@@ -118,8 +114,9 @@ def _table_options(
     if_version: int | None,
     strict: bool,
     update_only: bool,
+    dry_run: bool,
 ) -> WriteOptions:
-    flags = strict * STRICT | update_only * UPDATE_ONLY
+    flags = strict * STRICT | update_only * UPDATE_ONLY | dry_run * DRY_RUN
     options = write_options(mode, message, if_version, flags)
     options.key, options.key_count = encode_strings(key)
     options.blobs, options.blob_count = encode_strings(blobs)
@@ -130,7 +127,24 @@ def _table_options(
     return options
 
 
+def _outcome(path: PathLike, options: WriteOptions) -> Dataset | Result:
+    result = result_of(options)
+    if options.flags & DRY_RUN:
+        return result
+    dataset = Dataset(path, result.version)
+    dataset.result = result
+    return dataset
+
+
+@overload
 def write(
+    data: Any, path: PathLike, mode: Mode = ..., *, dry_run: Literal[False] = ..., **options: Any
+) -> Dataset: ...
+@overload
+def write(
+    data: Any, path: PathLike, mode: Mode = ..., *, dry_run: Literal[True], **options: Any
+) -> Result: ...
+def write(  # type: ignore[misc]
     data: Any,
     path: PathLike,
     mode: Mode = "create",
@@ -142,7 +156,8 @@ def write(
     if_version: int | None = None,
     strict: bool = False,
     update_only: bool = False,
-) -> Dataset:
+    dry_run: bool = False,
+) -> Dataset | Result:
     """Write rows to STORE/NAME or MNT/NAME, whole or not at all, and open the version it made.
 
     `data` is anything with `__arrow_c_stream__` (a pyarrow table or reader, a DuckDB result, a
@@ -150,17 +165,27 @@ def write(
     name cannot be a file's is renamed, with a warning.
 
     A merge matches rows by `key`. An append first deletes the rows that the predicates in `replace`
-    match. The columns in `blobs` are stored as files.
+    match. The columns in `blobs` are stored as files. A dry run returns only the counts.
     """
-    options = _table_options(mode, key, replace, blobs, message, if_version, strict, update_only)
+    options = _table_options(
+        mode, key, replace, blobs, message, if_version, strict, update_only, dry_run
+    )
     with warning_of_notes() as note:
         options.renamed = options.note = note
         call_with_rows("write", path, options, data)
-    return Dataset(path, result_of(options).version)
+    return _outcome(path, options)
 
 
+@overload
 def import_files(
-    files: PathLike | Iterable[PathLike],
+    files: Files, path: PathLike, mode: Mode = ..., *, dry_run: Literal[False] = ..., **options: Any
+) -> Dataset: ...
+@overload
+def import_files(
+    files: Files, path: PathLike, mode: Mode = ..., *, dry_run: Literal[True], **options: Any
+) -> Result: ...
+def import_files(  # type: ignore[misc]
+    files: Files,
     path: PathLike,
     mode: Mode = "create",
     *,
@@ -171,11 +196,25 @@ def import_files(
     if_version: int | None = None,
     strict: bool = False,
     update_only: bool = False,
-) -> Dataset:
-    """As `write`, from table files or directories of them. What was guessed is a warning."""
-    options = _table_options(mode, key, replace, blobs, message, if_version, strict, update_only)
+    dry_run: bool = False,
+    columns: Strings | None = None,
+    types: Mapping[str, str] | None = None,
+    nulls: Strings | None = None,
+    nested: bool = False,
+) -> Dataset | Result:
+    """As `write`, from table files or directories of them. What was guessed is a warning.
+
+    The last four options are `colfs import`'s --columns, --type, --null and --nested.
+    """
+    options = _table_options(
+        mode, key, replace, blobs, message, if_version, strict, update_only, dry_run
+    )
+    options.flags |= nested * NESTED
+    options.columns, options.column_count = encode_strings(columns)
+    options.types, options.type_count = encode_assignments(types or {})
+    options.nulls, options.null_count = encode_strings(nulls)
     names = [
         encode_path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)
     ]
-    made = change("import", path, options, (ctypes.c_char_p * len(names))(*names), len(names))
-    return Dataset(path, made.version)
+    change("import", path, options, (ctypes.c_char_p * len(names))(*names), len(names))
+    return _outcome(path, options)
