@@ -72,9 +72,3 @@ def revisions(rig: Rig) -> Iterator[Figure]:
         partial(rig.timed, f"{archives} | wc -c"),
     )
     yield Figure("tar -c of revisions", ours, "s", "Git", theirs, at_least=1.5, charted=True)
-
-    if history := own_history(rig):
-        copy_in(rig, history)
-        commit_each(rig, history)
-        check(rig, history)
-        yield sizes(rig, f"size of {len(list(history.iterdir()))} commits of colfs", None)
