@@ -238,5 +238,6 @@ def test_the_loader_of_the_guide_runs(store, tmp_path):
     colfs("add", store.path / "pets/photos", make(tmp_path / "in", files))
     store.load("pets", "path,label\n" + "".join(f"{name},{name}\n" for name in files))
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)
-    check = "assert sorted(epoch) == sorted((open('in/' + n, 'rb').read(), n) for n in os.listdir('in'))"
+    wanted = "[(open('in/' + n, 'rb').read(), n) for n in os.listdir('in')]"
+    check = f"assert sorted(epoch) == sorted({wanted})"
     run(sys.executable, "-c", f"import os\n{code}\n{check}", cwd=tmp_path)

@@ -19,7 +19,7 @@ def test_random_edits_match_a_plain_file(store, files, tmp_path, seed):
             size = os.fstat(fds[1]).st_size
             at = rng.choice([size, rng.randrange(size + 1), rng.randrange(4 * MIB)])
             data, kind = rng.randbytes(rng.choice([1, 5000, MIB + 1])), rng.randrange(7)
-            for fd, path in zip(fds, paths):
+            for fd, path in zip(fds, paths, strict=True):
                 if kind == 0:
                     os.ftruncate(fd, at)
                 elif kind == 1:

@@ -65,7 +65,7 @@ static void check(model *m, uint64_t *seed)
     assert_int_equal(next_key(m), KEYS);
     for (size_t i = 0; i < 300; i++) {
         size_t key = i < 200 ? test_random(seed) % KEYS : 1000 + i;
-        assert_int_equal(cf_packed_get(&reader, record_of(key, 1, name).at, &got, &err),
+        assert_int_equal(cf_packed_get(&reader, record_of(key, 1, name).at, &got, NULL),
                          m->values[key] != 0);
         if (m->values[key])
             assert_record(&got, key, m->values[key]);
@@ -91,7 +91,7 @@ static void records_read_the_same_wherever_they_lie(void **state)
     cf_packed_batch batch = {0};
     uint64_t seed = 1;
     char name[16];
-    int lock = cf_store_lock(*state, &err);
+    int lock = cf_store_lock(*state, NULL);
 
     m->table = (cf_packed){manifest, CF_PACKED_PATH, 7, 0};
     assert_ok(cf_manifest_begin(manifest, &err));
