@@ -16,7 +16,7 @@ typedef struct model {
 
 static cf_packed_record record_of(size_t key, uint64_t value, char name[16])
 {
-    snprintf(name, 16, "k/%05zu", key / 2);
+    snprintf(name, 16, "k/%05u", (unsigned)key / 2);
     return (cf_packed_record){.at = {cf_bytes_of(name, strlen(name)), key % 2},
                               .numbers = {value, 1000 * key, [5] = value % 3 ? 0 : UINT64_MAX},
                               .bytes = cf_bytes_of(name, value % 5),
