@@ -174,8 +174,6 @@ bool cf_type_is_valid(cf_type type);
 const char *cf_type_name(cf_type type, char name[CF_TYPE_NAME_MAX]);
 /* A column's type by name. Returns 0, -EINVAL or -ENOMEM. */
 int cf_type_parse(const char *name, cf_type *out);
-/* The same for the name that `*text` starts with. Moves past it. */
-int cf_type_parse_prefix(const char **text, cf_type *out);
 /* Appends the name of a nested type that is being made. */
 void cf_type_spell(cf_kind kind, const cf_nested *nested, cf_buf *out);
 #endif

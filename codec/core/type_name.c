@@ -213,26 +213,15 @@ static int take_type(const char **text, char **names, unsigned depth, cf_type *o
     return rc;
 }
 
-int cf_type_parse_prefix(const char **text, cf_type *out)
-{
-    char *room = malloc(strlen(*text) + 2), *names = room;
-    cf_type type;
-    int rc = room ? take_type(text, &names, 0, &type) : -ENOMEM;
-
-    free(room);
-    if (rc < 0 || type.kind == CF_FLOAT16)
-        return rc == -ENOMEM ? rc : -EINVAL;
-    *out = type;
-    return 0;
-}
-
 int cf_type_parse(const char *name, cf_type *out)
 {
+    char *room = malloc(strlen(name) + 2), *names = room;
     cf_type type;
-    int rc = cf_type_parse_prefix(&name, &type);
+    int rc = room ? take_type(&name, &names, 0, &type) : -ENOMEM;
 
-    if (rc < 0 || name[strspn(name, " ")])
-        return rc < 0 ? rc : -EINVAL;
+    free(room);
+    if (rc < 0 || type.kind == CF_FLOAT16 || name[strspn(name, " ")])
+        return rc == -ENOMEM ? rc : -EINVAL;
     *out = type;
     return 0;
 }

@@ -132,10 +132,15 @@ bool cf_bins_decode(cf_page_coder *coder, cf_bytes *in, size_t count, uint64_t *
     if (in->failed)
         return false;
     fill_table(with, &table);
-    for (; i < count && bit / 8 + sizeof(uint64_t) <= plain.left; bit += table.bits[bins[i++]]) {
+    const uint8_t *bytes = plain.at;
+    const uint64_t centre = with.centre;
+    for (size_t end = plain.left < sizeof(uint64_t) ? 0 : 8 * (plain.left - 7);
+         i < count && bit < end; i++) {
+        size_t bin = bins[i];
         uint64_t word;
-        memcpy(&word, plain.at + bit / 8, sizeof word);
-        values[i] = with.centre + (table.first[bins[i]] ^ (word >> bit % 8 & table.mask[bins[i]]));
+        memcpy(&word, bytes + bit / 8, sizeof word);
+        values[i] = centre + (table.first[bin] ^ (word >> bit % 8 & table.mask[bin]));
+        bit += table.bits[bin];
     }
     /* The last bytes make less than a word. */
     size_t start = bit / 8;

@@ -11,9 +11,11 @@
 #include "codec/nested/cell.h"
 #include "codec/page/values.h"
 
-/* The bytes of cells at which a strip ends. A list of numbers packs as well in a small one. Strings
- * need more to find repeats, and the fields of a struct to pay for their headers. */
-#define SMALL_STRIP (8U << 10)
+/* The bytes of cells at which a strip ends. Lists of numbers pack as well in small ones, and floats
+ * decode fastest. Strings need more to find repeats, and fields of structs to pay for their
+ * headers. */
+#define INTEGER_STRIP (4U << 10)
+#define FLOAT_STRIP (8U << 10)
 #define LARGE_STRIP (256U << 10)
 /* A coder gives back what one huge cell made it take. */
 #define KEPT_BYTES (4U << 20)
@@ -29,7 +31,9 @@ static size_t strip_target(cf_type type)
 {
     while (cf_type_is_list(type))
         type = cf_type_item(type);
-    return cf_type_width(type) ? SMALL_STRIP : LARGE_STRIP;
+    if (cf_type_width(type) == 0)
+        return LARGE_STRIP;
+    return cf_type_is_binary_float(type) ? FLOAT_STRIP : INTEGER_STRIP;
 }
 
 static void trim(cf_page_coder *coder, size_t bytes)
@@ -189,8 +193,17 @@ static int decode_run(decoder *with, cf_type type, uint32_t count, cf_vector *ru
 
 static int add_counts(const cf_vector *counts, cf_shredded *node)
 {
-    int rc = 0;
+    cf_vector *rows = &node->vector;
+    int rc = cf_vector_reserve(rows, (size_t)rows->count + counts->count, 0);
 
+    if (rc == 0 && !rows->nulls && !counts->nulls) {
+        int32_t *ends = rows->offsets + rows->count + 1;
+        uint64_t total = (uint64_t)ends[-1];
+        for (size_t i = 0, count = counts->count; i < count; i++)
+            ends[i] = (int32_t)(total += ((const uint32_t *)counts->values)[i]);
+        rows->count += counts->count;
+        return total > INT32_MAX ? -E2BIG : 0;
+    }
     for (uint32_t i = 0; rc == 0 && i < counts->count; i++)
         rc = cf_shredded_push(node, ((const uint32_t *)counts->values)[i],
                               cf_vector_is_null(counts, i));

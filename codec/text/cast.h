@@ -9,10 +9,6 @@
  * as its canonical text, and a string becomes whatever its text parses as. */
 int cf_cast(const cf_vector *values, cf_type type, cf_vector *out, uint32_t *misfit);
 
-/* The same, but on request also reads a value in another way: 0 and 1 as bools and back, 20120101
- * as a date, and a timestamp as one in UTC and back. */
-int cf_recast(const cf_vector *values, cf_type type, cf_vector *out, uint32_t *misfit);
-
 /* Whether pages written as `from` may stay on disk in a column of type `to`, to be cast when
  * read: valueless to anything, an integer to any integer, decimal or float64, a decimal to any
  * decimal or float64, float32 to float64, and a date or time to another unit of its kind. A

@@ -155,6 +155,11 @@ void cf_field_retype(cf_field *field, cf_type type)
         field->zone[0] = '\0';
 }
 
+void cf_schema_forget_types(cf_schema *schema)
+{
+    schema->metadata = cf_metadata_without(schema->metadata, "pandas");
+}
+
 void cf_field_encode(const cf_field *field, cf_buf *out)
 {
     cf_buf_varint(out, field->id);

@@ -78,7 +78,7 @@ static void integers_and_decimals_match_long_division(void **state)
 
     (void)state;
     for (uint8_t scale = 0; scale <= CF_DECIMAL_DIGITS; scale++) {
-        test_typed_values((cf_type){CF_DECIMAL, 38, scale}, 1000, 0, &seed, &values);
+        test_typed_values(cf_type_decimal(38, scale), 1000, 0, &seed, &values);
         for (uint32_t row = 0; row < values.count; row++) {
             cf_i128 value = ((cf_i128 *)values.values)[row];
             char text[48] = "", *at = text + sizeof text - 1;

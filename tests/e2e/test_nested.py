@@ -98,6 +98,13 @@ def test_metadata_and_extension_types_come_back(store):
     assert exported(store)["t"].to_pylist() == [[1.0, 2.0]]
 
 
+def test_the_types_that_pandas_noted_go_when_one_changes(store):
+    load(store, ipc(pa.table({"a": [1]}, metadata={"pandas": "{}", "pandas 2": "kept"})))
+    assert len(exported(store).schema.metadata) == 2
+    colfs("alter", store.path / "t", "a", "--type", "string")
+    assert exported(store).schema.metadata == {b"pandas 2": b"kept"}
+
+
 @pytest.mark.parametrize("repeats", [1, 2000])
 def test_types_that_drift_widen_and_keep_their_pages(store, repeats):
     first = pa.table({"p": pa.array([{"x": 1, "note": "a"}] * 2000, POINT), "l": [[]] * 2000})

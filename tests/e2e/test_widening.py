@@ -153,3 +153,16 @@ def test_a_column_that_is_written_again_keeps_its_unchanged_pages(store, columns
     assert store.sh(f"cd mnt/t; {edit}; cat a").split() == [str(n) for n in numbers]
     assert sum(file.stat().st_size for file in set(store.data_files()) - before) < 50_000
     colfs("verify", store.path)
+
+
+def test_alter_reads_flags_compact_dates_and_times_in_utc(store):
+    store.load("t", "flag,day,at,n\n0,20120101,2024-03-01 12:00:00,2\n1,,,20121301\n")
+    for column, kind in ("flag", "bool"), ("day", "date"), ("at", "timestamptz"):
+        colfs("alter", store.path / "t", column, "--type", kind)
+    assert store.scan("t").splitlines()[1:] == [
+        "false,2012-01-01,2024-03-01 12:00:00+00,2",
+        "true,,,20121301",
+    ]
+    for kind in "bool", "date":
+        refusal = colfs("alter", store.path / "t", "n", "--type", kind, status=1).stderr
+        assert b"line 1" in refusal

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "codec/nested/cell.h"
 #include "codec/text/parse.h"
 #include "src/format/arrow/ipc_read.h"
 
@@ -28,6 +29,7 @@ static void check_vector(const cf_vector *vector, const cf_field *field, uint32_
         bool null = cf_vector_is_null(vector, row);
         require(len <= cf_vector_bytes(vector));
         require(field->type.kind != CF_STRING || cf_utf8_prefix(value, len) == len);
+        require(null || !field->type.nested || cf_cell_is_sound(field->type, value, len));
         for (size_t i = 0; null && i < len; i++)
             require(cf_type_width(field->type) && value[i] == 0);
         nulls += null;

@@ -267,6 +267,9 @@ int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *
         while ((rc = fill_once(&fill, err)) == RESTART)
             continue;
     if (rc == 0) {
+        if (!cf_type_is_valueless(fill.field->type) &&
+            !cf_type_equal(fill.field->type, fill.zones.type))
+            cf_schema_forget_types(fill.draft->schema);
         cf_field_retype(fill.field, fill.zones.type);
         rc = cf_zonemap_store(txn, fill.field, 0, &fill.zones, err);
     }

@@ -15,7 +15,8 @@ int cf_columns_clear(cf_txn *txn, cf_error *err);
  * Pages that hold the same values, in this column or another, are used again.
  * Another count is -EINVAL. The reader may scan a committed snapshot. */
 int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *err);
-/* Changes the type as cf_recast does, or gives -ERANGE. Pages stay where cf_cast_in_place allows.
+/* Changes the type as cf_reinterpret does, or gives -ERANGE. Pages stay where cf_cast_in_place
+ * allows.
  */
 int cf_column_retype(cf_txn *txn, uint32_t id, cf_type type, cf_error *err);
 /* Widens a column as an append of these values would, and fills `out` with them in its type. */
