@@ -238,9 +238,9 @@ static int take_readable(void *number, const cf_version *version, const char *de
     return version->op != CF_OP_DROP;
 }
 
-static int open_sides(cf_diff_side from, cf_diff_side to, cf_snapshot *out[CF_JOIN_SIDES],
-                      cf_error *err)
+static int open_sides(cf_diff_side from, cf_diff_side to, differ *d, cf_error *err)
 {
+    cf_snapshot **out = d->columns.sides;
     int rc = cf_snapshot_open(to.store, to.dataset, to.version, &out[CF_JOIN_NEW], err);
 
     if (rc == 0 && !from.version && from.store == to.store &&
@@ -251,6 +251,8 @@ static int open_sides(cf_diff_side from, cf_diff_side to, cf_snapshot *out[CF_JO
         if (rc == 0 && !from.version)
             rc = cf_fail(err, -ENOENT, "%s: there is no version before %lld to compare it with",
                          to.dataset, (long long)newer->number);
+        if (from.version < newer->number - 1)
+            d->diff->summary.stand_in = from.version;
     }
     return rc < 0
                ? rc
@@ -266,7 +268,7 @@ int cf_diff_open(cf_diff_side from, cf_diff_side to, const cf_diff_options *opti
     if (!d.diff)
         return cf_check(err, -ENOMEM);
     d.changes.store = d.diff->spool.store = to.store;
-    int rc = open_sides(from, to, d.columns.sides, err);
+    int rc = open_sides(from, to, &d, err);
     if (rc == 0)
         rc = run(&d, err);
     for (cf_join_side side = 0; side < CF_JOIN_SIDES; side++)

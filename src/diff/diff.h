@@ -19,6 +19,8 @@ typedef struct cf_diff_summary {
     uint64_t added, removed, changed;
     /* Differing rows whose key is null or repeated. They are compared whole, as without a key. */
     uint64_t unkeyed;
+    /* If the version before `to` cannot be read, the older one that stood in; otherwise 0. */
+    int64_t stand_in;
     cf_buf columns; /* a line of text for each change of schema */
 } cf_diff_summary;
 

@@ -32,6 +32,8 @@ typedef struct cf_slice {
     uint64_t keep[CF_PAGE_ROWS / 64]; /* a bit for each row */
     cf_vector decoded;                /* all rows of one page */
     uint32_t decoded_column;          /* its column's id; 0 for none */
+    bool coded;                       /* `decoded` has the page's dictionary instead */
+    uint16_t *codes;                  /* and these are the rows' places in it */
     uint64_t selection;               /* the serial that matches are cached under; 0 for none */
 } cf_slice;
 

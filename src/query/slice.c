@@ -30,6 +30,7 @@ int cf_slice_reset(cf_slice *slice, const cf_plan *plan, uint32_t rows, cf_error
 void cf_slice_free(cf_slice *slice)
 {
     free(slice->pages);
+    free(slice->codes);
     cf_vector_free(&slice->decoded);
     *slice = (cf_slice){0};
 }
@@ -56,13 +57,44 @@ static bool is_decoded(const cf_slice *slice, size_t page)
            cf_type_equal(slice->decoded.type, cf_plan_stored_type(slice->plan, page));
 }
 
+/* Leaves a page of strings as its dictionary and codes, where it has them. */
+static int read_coded(cf_slice *slice, size_t page, cf_error *err)
+{
+    if (!slice->codes && !(slice->codes = malloc(CF_PAGE_ROWS * sizeof *slice->codes)))
+        return cf_check(err, -ENOMEM);
+    int rc = cf_page_read_coded(slice->plan->store, &slice->pages[page], slice->rows,
+                                cf_plan_stored_type(slice->plan, page), &slice->decoded,
+                                slice->codes, err);
+    slice->coded = rc == 1 && slice->decoded.count <= CF_PAGE_ROWS;
+    if (rc == 1 && !slice->coded)
+        return read_page(slice, page, &slice->decoded, err);
+    return fail_in_column(slice, page, CF_MIN(rc, 0), err);
+}
+
 static int decode(cf_slice *slice, size_t page, cf_error *err)
 {
+    const cf_field *field = cf_plan_field(slice->plan, page);
+    bool strings = (field->type.kind == CF_STRING || field->type.kind == CF_BINARY) &&
+                   !cf_origin_is_field(cf_plan_origin(slice->plan, page));
+
     if (is_decoded(slice, page))
         return 0;
-    int rc = read_page(slice, page, &slice->decoded, err);
-    slice->decoded_column = rc == 0 ? cf_plan_field(slice->plan, page)->id : 0;
+    slice->coded = false;
+    int rc = strings ? read_coded(slice, page, err) : read_page(slice, page, &slice->decoded, err);
+    slice->decoded_column = rc == 0 ? field->id : 0;
     return rc;
+}
+
+/* Fills `out` with the listed rows of the page that is decoded. */
+static int gather_decoded(const cf_slice *slice, const uint32_t *rows, uint32_t count,
+                          cf_vector *out)
+{
+    uint32_t entries[CF_PAGE_ROWS];
+
+    for (uint32_t i = 0; slice->coded && i < count; i++)
+        entries[i] = slice->codes[rows[i]];
+    cf_vector_reset(out, slice->decoded.type);
+    return cf_vector_gather(out, &slice->decoded, slice->coded ? entries : rows, count);
 }
 
 uint64_t cf_slice_position(const cf_slice *slice, uint32_t row)
@@ -125,6 +157,36 @@ static int filter_values(const cf_predicate *predicate, const cf_vector *stored,
                    predicate->text + predicate->value_start);
 }
 
+/* Tests each entry of the dictionary once. */
+static int filter_entries(const cf_slice *slice, const cf_predicate *predicate, uint64_t *keep,
+                          cf_error *err)
+{
+    uint64_t passed[CF_PAGE_ROWS / 64] = {0};
+    uint8_t flags[CF_PAGE_ROWS];
+    uint32_t entries = slice->decoded.count;
+
+    /* A pattern may fail on a value, which only the rows that are still kept may bring about. */
+    if (predicate->test == CF_TEST_MATCH) {
+        memset(flags, 0, entries);
+        for (uint32_t row = 0; row < slice->rows; row++)
+            flags[slice->codes[row]] |= cf_bit_get((const uint8_t *)keep, row);
+        for (uint32_t entry = 0; entry < entries; entry++)
+            passed[entry / 64] |= (uint64_t)flags[entry] << entry % 64;
+    } else {
+        cf_mask_fill(passed, entries);
+    }
+    int rc = filter_values(predicate, &slice->decoded, passed, err);
+    for (uint32_t entry = 0; entry < entries; entry++)
+        flags[entry] = cf_bit_get((const uint8_t *)passed, entry);
+    for (uint32_t first = 0; first < slice->rows; first += 64) {
+        uint64_t word = 0;
+        for (uint32_t row = CF_MIN(first + 64, slice->rows); row > first;)
+            word = 2 * word + flags[slice->codes[--row]];
+        keep[first / 64] &= word;
+    }
+    return rc;
+}
+
 /* Clears in `keep` the rows that fail. */
 static int test_predicate(cf_slice *slice, size_t index, uint64_t *keep, cf_error *err)
 {
@@ -136,7 +198,9 @@ static int test_predicate(cf_slice *slice, size_t index, uint64_t *keep, cf_erro
         return rc;
     if (predicate->field.type.kind == CF_BLOB)
         return filter_cells(slice, predicate, keep, err);
-    return fail_in_column(slice, page, filter_values(predicate, &slice->decoded, keep, err), err);
+    rc = slice->coded ? filter_entries(slice, predicate, keep, err)
+                      : filter_values(predicate, &slice->decoded, keep, err);
+    return fail_in_column(slice, page, rc, err);
 }
 
 /* Each predicate is tried on the rows that all before it have failed. */
@@ -229,8 +293,7 @@ static int read_stored(cf_slice *slice, size_t page, const uint32_t *rows, uint3
                                out, err);
         return fail_in_column(slice, page, rc, err);
     }
-    cf_vector_reset(out, type);
-    return cf_check(err, cf_vector_gather(out, &slice->decoded, rows, count));
+    return cf_check(err, gather_decoded(slice, rows, count, out));
 }
 
 static int read_columns(cf_slice *slice, uint32_t count, cf_batch *batch, cf_error *err)

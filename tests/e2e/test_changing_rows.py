@@ -266,3 +266,12 @@ def test_alter_reads_flags_compact_dates_and_utc_only_on_request(store):
     ]
     for type, misfit in ("bool", b"line 2"), ("date", b"line 1"):
         assert misfit in colfs("alter", path, "n", "--type", type, status=1).stderr
+
+
+def test_diff_says_when_an_older_version_stands_in(store, t):
+    colfs("tag", t, "first")
+    for name in "xy":
+        colfs("update", t, "--where", "id=1", "--set", f"name={name}")
+    assert colfs("diff", t).stderr == b""
+    colfs("vacuum", t, "--keep", "1")
+    assert b"comparing with version 1" in colfs("diff", t).stderr

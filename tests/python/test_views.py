@@ -337,3 +337,21 @@ def test_a_slip_is_noted_and_refused_where_it_would_delete_too_much(store):
     for slip in "city!='Oslo'", 'city.ne."Oslo"', "city!=Oslo,Lima", "code>'9'":
         assert b"did you mean" in command("delete", path, "--where", slip, status=1).stderr
     assert store.version("t") == 1
+
+
+def test_a_dictionary_is_searched_for_the_rows_that_are_kept(store):
+    words = ["Oslo", "Lima", None, "", "a" * 40 + "!", "Köln"]
+    cities = [words[i * i // 7 % 6] for i in range(20_000)]
+    table = {"id": list(range(len(cities))), "city": cities}
+    path = colfs.write(table, store.path / "t").path
+    with pytest.raises(colfs.Error, match="too much work"):
+        colfs.open(path).count_rows("city.match.^(a+)+$")
+    colfs.delete(path, "city.prefix.aa")
+    for where, wanted in [
+        (["city.match.^(a+)+$|ö"], ["Köln"]),
+        (["city.contains.l", "city.ne.Köln"], ["Oslo"]),
+        (["city.null", ".or", "city=", ".or", "city.match.^L"], [None, "", "Lima"]),
+        (["city.notin.Oslo,Lima"], ["", "Köln"]),
+    ]:
+        rows = [{"id": i, "city": city} for i, city in enumerate(cities) if city in wanted]
+        assert rows and colfs.open(path).to_table(where=where).to_pylist() == rows

@@ -27,6 +27,10 @@ static int print_diff(cf_call *call, cf_diff *diff, const cf_format *format)
 {
     const cf_diff_summary *summary = cf_diff_summary_of(diff);
 
+    if (summary->stand_in)
+        cf_say("%s: comparing with version %" PRId64
+               ", since those between were vacuumed or dropped",
+               call->location.dataset, summary->stand_in);
     if (summary->unkeyed)
         cf_say("%s: %s with a null or repeated key, shown as removed or added",
                call->location.dataset, cf_amount_of(summary->unkeyed, "row").text);

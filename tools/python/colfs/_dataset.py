@@ -270,7 +270,8 @@ class Dataset:
         A true subclass would have no C++ object behind it, and Polars and pyarrow, which look at
         the true type, would read that in place of the stream.
         """
-        return _posing_as_pyarrow(type(self))
+        real: type = type(self)
+        return _posing_as_pyarrow(real)
 
     def __dir__(self) -> list[str]:
         return [*{*dir(type(self)), *vars(self)}]
