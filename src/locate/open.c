@@ -1,6 +1,7 @@
 #include "src/locate/open.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "src/dataset/versions.h"
@@ -79,7 +80,7 @@ int cf_location_copy(const char *source, const char *target, const char *version
     cf_store_close(spec.source);
     if (rc < 0 || out->refused == 0)
         return rc;
-    return cf_fail(err, -EEXIST, "copied %llu of %llu datasets; the first refusal was that %s",
-                   (unsigned long long)out->datasets,
-                   (unsigned long long)(out->datasets + out->refused), out->refusal.message);
+    return cf_fail(err, -EEXIST,
+                   "copied %" PRIu64 " of %" PRIu64 " datasets; the first refusal was that %s",
+                   out->datasets, out->datasets + out->refused, out->refusal.message);
 }
