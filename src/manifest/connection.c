@@ -11,6 +11,7 @@
 #include "src/manifest/migrate.h"
 
 #define PATIENCE_MILLISECONDS 60000
+#define RUNS_BYTES (8U << 20)
 #define PAUSE_MILLISECONDS 2
 
 /* A short log keeps a mounted store near its unmounted size, and within the reserved room. */
@@ -206,6 +207,10 @@ cf_manifest *cf_manifest_new(int folder, const char *name, bool read_only)
                               .name = name,
                               .read_only = read_only,
                               .copy = {.mutex = PTHREAD_MUTEX_INITIALIZER, .fd = -1}};
+    if (!(manifest->runs = cf_cache_new(RUNS_BYTES))) {
+        free(manifest);
+        return NULL;
+    }
     pthread_once(&once, guard_forks);
     pthread_mutex_lock(&mutex);
     manifest->next = manifests;
@@ -240,6 +245,7 @@ void cf_manifest_close(cf_manifest *manifest)
     cf_connection_close(manifest->copy.source);
     cf_io_close(manifest->copy.fd);
     cf_fork_allow();
+    cf_cache_free(manifest->runs);
     free(manifest);
 }
 

@@ -9,6 +9,7 @@
 #include <sqlite3.h>
 #include <stdatomic.h>
 
+#include "src/base/cache.h"
 #include "src/base/uid.h"
 #include "src/manifest/manifest.h"
 #include "src/manifest/vfs/vfs.h"
@@ -41,7 +42,8 @@ struct cf_manifest {
     ino_t inode;
     cf_connection *idle;
     struct cf_manifest *next;
-    cf_uid seed; /* of the uids of new versions; the write lock guards it */
+    cf_cache *runs; /* of versions, unpacked */
+    cf_uid seed;    /* of the uids of new versions; the write lock guards it */
     pid_t seeded_by;
 
     atomic_bool is_old; /* of format 1, when last looked at */

@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "src/manifest/connection.h"
 #include "src/manifest/lineage.h"
 
 /* A run stays within one stretch of version numbers, and grows by so many at a time. */
@@ -136,8 +139,6 @@ static int unpack(const cf_version *newest, int64_t first, cf_bytes packed, list
     unsigned long long size = ZSTD_getFrameContentSize(packed.at, packed.left);
     uint64_t count = (uint64_t)newest->number - (uint64_t)first;
 
-    cf_buf_clear(&out->entries);
-    cf_buf_clear(&out->texts);
     if (size <= RUN_BYTES_MAX && count < STRETCH) {
         if (cf_buf_reserve(&out->texts, size) < 0 ||
             cf_buf_reserve(&out->entries, count * sizeof(listed)) < 0)
@@ -155,11 +156,40 @@ static int unpack(const cf_version *newest, int64_t first, cf_bytes packed, list
     return 0;
 }
 
+static void destroy_list(void *versions)
+{
+    list_free(versions);
+    free(versions);
+}
+
+/* Each file of a folder has its own version, so a listing looks in the same runs again and again.
+ */
+static int share_run(cf_query *query, const cf_version *newest, int64_t first, cf_cached **out)
+{
+    cf_bytes packed = cf_query_bytes(query, CF_VERSION_COLUMN_COUNT + 3);
+    cf_cache *cache = query->connection->manifest->runs;
+    const uint64_t key[] = {(uint64_t)newest->dataset, (uint64_t)newest->number, newest->uid.high,
+                            newest->uid.low, XXH3_64bits(packed.at, packed.left)};
+
+    if (query->rc < 0 || (*out = cf_cache_get(cache, key, sizeof key)))
+        return query->rc;
+    list *versions = calloc(1, sizeof *versions);
+    if (!versions)
+        return cf_check(query->err, -ENOMEM);
+    int rc = unpack(newest, first, packed, versions, query->err);
+    if (rc < 0) {
+        destroy_list(versions);
+        return rc;
+    }
+    *out = cf_cache_put(cache, key, sizeof key, versions,
+                        versions->entries.cap + versions->texts.cap, destroy_list);
+    return *out ? 0 : cf_check(query->err, -ENOMEM);
+}
+
 typedef struct scan {
     int64_t oldest, newest;
     cf_version_entry_fn visit;
     void *context;
-    list earlier;
 } scan;
 
 static int visit_row(scan *s, cf_query *query)
@@ -174,14 +204,17 @@ static int visit_row(scan *s, cf_query *query)
         rc = s->visit(s->context, &entry, query->err);
     if (rc != 0 || first == 0 || first > s->newest || entry.version.number <= s->oldest)
         return rc;
-    cf_bytes packed = cf_query_bytes(query, CF_VERSION_COLUMN_COUNT + 3);
-    rc = query->rc ? query->rc : unpack(&entry.version, first, packed, &s->earlier, query->err);
-    for (size_t i = 0; rc == 0 && i < count_of(&s->earlier); i++) {
-        entry = entry_at(&s->earlier, i);
-        if (entry.version.number >= s->oldest && entry.version.number <= s->newest &&
-            (rc = check_version(&entry.version, query->err)) == 0)
+    cf_cached *run = NULL;
+    if ((rc = share_run(query, &entry.version, first, &run)) < 0)
+        return rc;
+    const list *earlier = cf_cached_object(run);
+    int64_t top = entry.version.number - 1;
+    for (int64_t n = CF_MIN(top, s->newest); rc == 0 && n >= CF_MAX(first, s->oldest); n--) {
+        entry = entry_at(earlier, (size_t)(top - n));
+        if ((rc = check_version(&entry.version, query->err)) == 0)
             rc = s->visit(s->context, &entry, query->err);
     }
+    cf_cached_release(run);
     return rc;
 }
 
@@ -203,7 +236,6 @@ int cf_versions_scan(cf_manifest *manifest, int64_t dataset, int64_t oldest, int
     cf_query_int(&query, newest);
     while (cf_query_row(&query))
         cf_query_heed(&query, visit_row(&s, &query));
-    list_free(&s.earlier);
     return cf_query_end(&query);
 }
 

@@ -31,9 +31,9 @@ struct cf_vfs_file {
     /* The newest generations that a log held before its recovery: in any frame, and in a commit. */
     uint64_t begun, committed;
     bool dropped_commits;
-    /* The frame whose header was written last: */
-    int64_t frame_at;
-    uint8_t frame[CF_FRAME_HEADER_BYTES];
+    cf_buf frames; /* gathered for the log, and dropped when the transaction ends */
+    int64_t frames_at;
+    int64_t frame_read; /* where, if that was the last use of the log */
 };
 
 /* Each notes the cause for cf_vfs_take_failure, and returns SQLite's code. */

@@ -22,6 +22,7 @@
 /* In the index. */
 #define SLOT_FIRST 120
 #define ATTACHED_BYTE 128
+#define WRITER_SLOT 0
 #define CHECKPOINT_SLOT 1
 #define DATABASE_READER_SLOT 3
 
@@ -187,6 +188,10 @@ int cf_vfs_shm_lock(sqlite3_file *base, int slot, int count, int flags)
     short type = flags & SQLITE_SHM_UNLOCK ? F_UNLCK : exclusive ? F_WRLCK : F_RDLCK;
     bool twice = covers(slot, count, DATABASE_READER_SLOT) && (exclusive || file->read_only);
 
+    if (covers(slot, count, WRITER_SLOT)) {
+        cf_buf_clear(&file->frames);
+        file->frame_read = 0;
+    }
     if (type == F_WRLCK && file->read_only)
         return SQLITE_READONLY;
     int result = twice ? set(file->database, type, LONE_READER_BYTE, 1) : SQLITE_OK;

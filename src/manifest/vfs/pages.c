@@ -9,6 +9,7 @@
 #define FRAME_PAGE 0
 #define FRAME_COMMIT 4
 #define FRAME_SALT 8
+#define GATHERED_BYTES (32U << 10)
 
 static const char damaged[] = "a page of manifest.db is damaged";
 static const char misplaced[] = "a page of manifest.db is damaged: it belongs in another place";
@@ -154,6 +155,15 @@ int cf_vfs_write_database(cf_vfs_file *file, const void *buf, int len, int64_t o
     return cf_vfs_write(file->database, buf, (size_t)len, offset);
 }
 
+static int flush_frames(cf_vfs_file *file)
+{
+    int result = cf_vfs_write(file->log, file->frames.data, file->frames.len, file->frames_at);
+
+    if (result == SQLITE_OK)
+        cf_buf_clear(&file->frames);
+    return result;
+}
+
 /* Recovery reads whole frames. One that a power cut tore may differ only in its trailer, which the
  * log's sums cannot see. A wrong salt makes recovery stop there, as for any torn frame. */
 int cf_vfs_read_log(cf_vfs_file *file, void *buf, int len, int64_t offset)
@@ -163,43 +173,83 @@ int cf_vfs_read_log(cf_vfs_file *file, void *buf, int len, int64_t offset)
 
     if (log < 0)
         return cf_vfs_fail(SQLITE_IOERR_READ, -log);
+    int result = flush_frames(file);
+    if (result != SQLITE_OK)
+        return result;
+    file->frame_read = len == CF_FRAME_BYTES ? offset : 0;
     if (len == PAGE_BYTES) {
-        int result = cf_vfs_read(log, frame, sizeof frame, offset - CF_FRAME_HEADER_BYTES);
+        result = cf_vfs_read(log, frame, sizeof frame, offset - CF_FRAME_HEADER_BYTES);
         memcpy(buf, frame + CF_FRAME_HEADER_BYTES, PAGE_BYTES);
         return check(file, result, buf, field(frame, FRAME_PAGE), true);
     }
-    int result = cf_vfs_read(log, buf, (size_t)len, offset);
+    result = cf_vfs_read(log, buf, (size_t)len, offset);
     if (result == SQLITE_OK && len == CF_FRAME_BYTES && !file->salvage &&
         !is_sound(bytes + CF_FRAME_HEADER_BYTES))
         bytes[FRAME_SALT] ^= 1;
     return result;
 }
 
-/* A page follows its frame's header, unless it replaces one of the same transaction. */
-int cf_vfs_write_log(cf_vfs_file *file, const void *buf, int len, int64_t offset)
+static int gather_header(cf_vfs_file *file, const void *header, int64_t offset)
 {
-    uint8_t page[PAGE_BYTES];
-    int result = SQLITE_OK;
+    cf_buf *frames = &file->frames;
+    bool goes_on = file->frames_at + (int64_t)frames->len == offset && frames->len < GATHERED_BYTES;
+    int result = goes_on ? SQLITE_OK : flush_frames(file);
 
-    if (len == CF_FRAME_HEADER_BYTES) {
-        memcpy(file->frame, buf, sizeof file->frame);
-        file->frame_at = offset;
-    }
-    if (len != PAGE_BYTES)
-        return cf_vfs_write(file->log, buf, (size_t)len, offset);
-    bool appended = file->frame_at == offset - CF_FRAME_HEADER_BYTES;
-    file->frame_at = 0;
-    if (!appended)
-        result =
-            cf_vfs_read(file->log, file->frame, sizeof file->frame, offset - CF_FRAME_HEADER_BYTES);
-    memcpy(page, buf, sizeof page);
-    cf_trailer_write(page, field(file->frame, FRAME_PAGE), file->generation + 1);
-    if (result == SQLITE_OK)
-        result = cf_vfs_write(file->log, page, sizeof page, offset);
-    /* If the commit fails after all, its rollback reads the first page again. */
-    if (result == SQLITE_OK && appended && field(file->frame, FRAME_COMMIT)) {
+    if (result != SQLITE_OK)
+        return result;
+    if (frames->len == 0)
+        file->frames_at = offset;
+    if (cf_buf_reserve(frames, CF_FRAME_BYTES) < 0)
+        return SQLITE_IOERR_NOMEM;
+    cf_buf_add(frames, header, CF_FRAME_HEADER_BYTES);
+    return SQLITE_OK;
+}
+
+static int gather_page(cf_vfs_file *file, const void *page)
+{
+    uint8_t *frame = file->frames.data + file->frames.len - CF_FRAME_HEADER_BYTES;
+
+    cf_buf_add(&file->frames, page, PAGE_BYTES);
+    cf_trailer_write(frame + CF_FRAME_HEADER_BYTES, field(frame, FRAME_PAGE), file->generation + 1);
+    if (!field(frame, FRAME_COMMIT))
+        return SQLITE_OK;
+    int result = flush_frames(file);
+    /* A commit that failed must not be written after all. If it fails later, its rollback reads the
+     * first page again. */
+    cf_buf_clear(&file->frames);
+    if (result == SQLITE_OK) {
         file->generation++;
         file->format = 2;
     }
     return result;
+}
+
+static int replace_page(cf_vfs_file *file, const void *page, int64_t offset)
+{
+    uint8_t frame[CF_FRAME_BYTES], *own = frame + CF_FRAME_HEADER_BYTES;
+    int result =
+        cf_vfs_read(file->log, frame, CF_FRAME_HEADER_BYTES, offset - CF_FRAME_HEADER_BYTES);
+
+    memcpy(own, page, PAGE_BYTES);
+    cf_trailer_write(own, field(frame, FRAME_PAGE), file->generation + 1);
+    return result == SQLITE_OK ? cf_vfs_write(file->log, own, PAGE_BYTES, offset) : result;
+}
+
+/* SQLite appends a frame as its header and then its page, and these are gathered into one write for
+ * each commit. It writes a page alone to replace one of the same transaction, and a header alone,
+ * having just read its frame, to mend the sums afterwards. */
+int cf_vfs_write_log(cf_vfs_file *file, const void *buf, int len, int64_t offset)
+{
+    bool mends = file->frame_read == offset;
+
+    file->frame_read = 0;
+    if (len == CF_FRAME_HEADER_BYTES && !mends)
+        return gather_header(file, buf, offset);
+    if (len == PAGE_BYTES && file->frames.len % CF_FRAME_BYTES == CF_FRAME_HEADER_BYTES)
+        return gather_page(file, buf);
+    int result = flush_frames(file);
+    if (result != SQLITE_OK)
+        return result;
+    return len == PAGE_BYTES ? replace_page(file, buf, offset)
+                             : cf_vfs_write(file->log, buf, (size_t)len, offset);
 }

@@ -178,6 +178,7 @@ static int size_of_log(sqlite3_file *log, sqlite3_int64 *out)
 void cf_vfs_abandon(cf_vfs_file *file)
 {
     cf_vfs_shm_unmap(&file->base, false);
+    cf_buf_free(&file->frames);
     cf_io_close(file->database);
     cf_io_close(file->log);
     cf_io_close(file->ledger);
