@@ -1,7 +1,6 @@
 #include "src/manifest/catalog.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "src/manifest/connection.h"
@@ -159,40 +158,4 @@ int cf_catalog_set_message(cf_manifest *manifest, int64_t dataset, int64_t numbe
     cf_query_int(&query, dataset);
     cf_query_int(&query, number);
     return cf_query_run(&query);
-}
-
-static int copy_message(void *out, const cf_version_entry *entry, cf_error *err)
-{
-    return cf_check(err, cf_buf_printf(out, "%s", entry->message));
-}
-
-int cf_catalog_message(cf_manifest *manifest, int64_t dataset, int64_t number, cf_buf *out,
-                       cf_error *err)
-{
-    cf_buf_clear(out);
-    int rc = cf_check(err, cf_buf_printf(out, "%s", ""));
-    return rc < 0 ? rc
-                  : cf_versions_scan(manifest, dataset, number, number, copy_message, out, err);
-}
-
-int cf_catalog_dataset_uid(cf_manifest *manifest, int64_t dataset, cf_uid *out, cf_error *err)
-{
-    cf_query query = cf_query_start(manifest, err, "SELECT uid FROM dataset WHERE id = ?");
-
-    cf_query_int(&query, dataset);
-    bool found = cf_query_row(&query);
-    *out = found ? cf_query_get_uid(&query, 0) : (cf_uid){0};
-    return cf_query_found(&query, found);
-}
-
-int cf_catalog_find_dataset(cf_manifest *manifest, cf_uid uid, char name[CF_NAME_MAX + 1],
-                            cf_error *err)
-{
-    cf_query query = cf_query_start(manifest, err, "SELECT name FROM dataset WHERE uid = ?");
-
-    cf_query_uid(&query, uid);
-    bool found = cf_query_row(&query);
-    if (found)
-        snprintf(name, CF_NAME_MAX + 1, "%s", cf_query_string(&query, 0));
-    return cf_query_found(&query, found);
 }

@@ -71,14 +71,6 @@ int cf_catalog_versions(cf_manifest *manifest, int64_t dataset, int64_t newest, 
 int cf_catalog_log(cf_manifest *manifest, int64_t dataset, int64_t newest,
                    cf_version_entry_fn visit, void *context, cf_error *err);
 int cf_catalog_schema(cf_manifest *manifest, int64_t id, cf_schema *out, cf_error *err);
-/* Replaces `out` with the version's message, which may be empty, and a NUL after it. */
-int cf_catalog_message(cf_manifest *manifest, int64_t dataset, int64_t number, cf_buf *out,
-                       cf_error *err);
-/* Returns 1, 0 if there is no such dataset, or -errno. */
-int cf_catalog_dataset_uid(cf_manifest *manifest, int64_t dataset, cf_uid *out, cf_error *err);
-/* The name of the dataset that has the uid, likewise. */
-int cf_catalog_find_dataset(cf_manifest *manifest, cf_uid uid, char name[CF_NAME_MAX + 1],
-                            cf_error *err);
 
 /* Dataset and schema ids are never reused. */
 int cf_catalog_add_dataset(cf_manifest *manifest, const char *name, int64_t *id, cf_error *err);

@@ -280,11 +280,3 @@ int cf_store_open_file(const cf_store *store, cf_folder folder, const char *name
     return cf_io_open_like(store->folders[CF_FOLDER_ROOT], store->folders[folder], name,
                            flags | O_NOFOLLOW);
 }
-
-unsigned cf_store_file_mode(const cf_store *store)
-{
-    struct stat root;
-
-    return (fstat(store->folders[CF_FOLDER_ROOT], &root) < 0 ? PRIVATE : root.st_mode) &
-           DEFFILEMODE;
-}

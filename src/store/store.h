@@ -54,8 +54,6 @@ typedef enum cf_folder {
 
 /* A descriptor that the store owns. */
 int cf_store_folder(const cf_store *store, cf_folder folder);
-/* The permissions of a new file: as private or as shared as the store's directory. */
-unsigned cf_store_file_mode(const cf_store *store);
 /* Returns a descriptor or -errno. A file that this creates takes the store's owner and mode. */
 int cf_store_open_file(const cf_store *store, cf_folder folder, const char *name, int flags);
 /* Makes a folder in the store's directory, as private or as shared, unless it is there. Returns 0,

@@ -76,6 +76,30 @@ static bool is_step_of_removal(const cf_version *version)
            earlier->sealed == version->sealed && earlier->fragments == version->fragments;
 }
 
+static int note_death(void *deaths, const cf_item_record *record, cf_error *err)
+{
+    return cf_idset_add(deaths, (uint64_t)record->died) < 0 ? cf_check(err, -ENOMEM) : 0;
+}
+
+/* The versions that replaced or removed a fragment or a chunk. */
+static int find_deaths(cf_verifier *v, int64_t dataset, cf_idset *out, cf_error *err)
+{
+    cf_manifest *manifest = cf_store_manifest(v->store);
+    int rc = cf_item_history(manifest, CF_ITEM_FRAGMENT, dataset, 0, note_death, out, err);
+
+    return rc < 0 ? rc : cf_item_history(manifest, CF_ITEM_CHUNK, dataset, 0, note_death, out, err);
+}
+
+/* Whether the next version only added fragments, and so has all of this one's. */
+static bool is_step_of_growth(const cf_version *version, const cf_idset *deaths)
+{
+    const cf_version *later = version - 1;
+
+    return later->op == CF_OP_APPEND && later->number == version->number + 1 &&
+           later->rewritten <= version->number && later->schema == version->schema &&
+           !cf_idset_has(deaths, (uint64_t)later->number);
+}
+
 /* Sets `checked` to the version once its table is. One that vacuum has just taken is passed over.
  */
 static int verify_version(cf_verifier *v, const char *name, const cf_version *version,
@@ -114,14 +138,21 @@ static int verify_dataset(cf_verifier *v, const named_head *dataset, cf_error *e
     cf_buf versions = {0};
     int rc = cf_catalog_versions(cf_store_manifest(v->store), dataset->head.dataset,
                                  dataset->head.number, note_version, &versions, err);
+    cf_idset deaths = {0};
 
     v->counts->datasets++;
+    if (rc == 0)
+        rc = find_deaths(v, dataset->head.dataset, &deaths, err);
+    bool known = rc == 0;
     rc = cf_verifier_judge(v, rc, err, "%s", dataset->name);
     const cf_version *all = (const cf_version *)versions.data;
     size_t count = versions.len / sizeof *all;
-    for (size_t i = 0; rc == 0 && i < count && (rc = cf_cancel_check(err)) == 0; i++)
-        rc = verify_version(v, dataset->name, &all[i],
-                            i > 0 && i + 1 < count && is_step_of_removal(&all[i]), &checked, err);
+    for (size_t i = 0; rc == 0 && i < count && (rc = cf_cancel_check(err)) == 0; i++) {
+        bool vouched_for = i > 0 && ((known && is_step_of_growth(&all[i], &deaths)) ||
+                                     (i + 1 < count && is_step_of_removal(&all[i])));
+        rc = verify_version(v, dataset->name, &all[i], vouched_for, &checked, err);
+    }
+    cf_idset_free(&deaths);
     cf_buf_free(&versions);
     return rc;
 }
