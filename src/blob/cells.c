@@ -32,6 +32,7 @@ int cf_cells_sizes(cf_snapshot *snapshot, uint32_t column, const cf_vector *path
     cf_entry entry;
     int rc = 0;
 
+    cf_packed_reader_expect(&finder.reader, paths->count);
     for (uint32_t row = 0; rc >= 0 && row < paths->count; row++) {
         rc = find_cell(&finder, paths, row, &entry, err);
         sizes[row] = rc == 1 ? entry.size : CF_CELL_NULL;
@@ -180,6 +181,8 @@ int cf_cells_read(cf_snapshot *snapshot, uint32_t column, const cf_vector *paths
     cf_item_finder finder = cf_entry_finder(snapshot, column);
     cf_entry entry;
 
+    cf_packed_reader_expect(&finder.reader, count);
+    cf_packed_reader_expect(&b.pieces.records, count);
     cf_vector_reset(out, (cf_type){.kind = CF_BLOB});
     int rc = cf_check(err, cf_vector_reserve(out, count, 0));
     if (rc == 0)

@@ -61,6 +61,8 @@ int cf_packed_get(cf_packed_reader *reader, cf_packed_at at, cf_packed_record *o
  * nothing is removed but by cf_packed_rewrite. */
 int cf_packed_floor(cf_packed_reader *reader, cf_packed_at at, cf_packed_record *out,
                     cf_error *err);
+/* Says how many lookups will follow, so that it can start to keep what it reads at once. */
+void cf_packed_reader_expect(cf_packed_reader *reader, size_t lookups);
 /* Forgets what was read, and leaves the reader fit for use. */
 void cf_packed_reader_free(cf_packed_reader *reader);
 

@@ -36,6 +36,12 @@ void cf_packed_reader_free(cf_packed_reader *reader)
     *reader = (cf_packed_reader){.table = reader->table};
 }
 
+void cf_packed_reader_expect(cf_packed_reader *reader, size_t lookups)
+{
+    if (lookups > SINGLE_LOOKUPS)
+        reader->lookups = SINGLE_LOOKUPS;
+}
+
 static bool holds(const cf_packed_leaf *leaf, cf_packed_at at)
 {
     return cf_packed_compare(leaf->low, at) <= 0 && cf_packed_compare(at, leaf->high) < 0;
