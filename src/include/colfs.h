@@ -118,7 +118,7 @@ COLFS_API const char *colfs_path(const colfs_dataset *dataset);
 
 /* The kinds of view, and what their text holds. */
 #define COLFS_WHERE 0U    /* a predicate, or ".or" between two */
-#define COLFS_WHERE_IN 1U /* COLUMN=, then the lines of a column file */
+#define COLFS_WHERE_IN 1U /* COLUMN= (%3D for an = in it), then the lines of a column file */
 #define COLFS_RANGE 2U    /* FIRST-LAST, from 1 */
 #define COLFS_SAMPLE 3U   /* N or N,SEED */
 #define COLFS_NEAR 4U     /* COLUMN,K,PREDICATE */

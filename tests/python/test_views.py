@@ -355,3 +355,9 @@ def test_a_dictionary_is_searched_for_the_rows_that_are_kept(store):
     ]:
         rows = [{"id": i, "city": city} for i, city in enumerate(cities) if city in wanted]
         assert rows and colfs.open(path).to_table(where=where).to_pylist() == rows
+
+
+def test_where_in_takes_a_name_that_holds_an_equals_sign(store):
+    dataset = colfs.write({"x": ["a", "b"], "x=y": ["b", "a"], "%3D": ["a", "b"]}, store.path / "t")
+    assert dataset.where_in("x=y", ["a"]).to_table()["x"].to_pylist() == ["b"]
+    assert dataset.where_in("%3D", ["a"]).to_table()["x"].to_pylist() == ["a"]

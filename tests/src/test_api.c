@@ -399,23 +399,44 @@ static uint64_t count_rows(const char *path)
     return rows;
 }
 
+typedef struct attempt {
+    const char *path;
+    bool distributed;
+    long nth, left; /* the allocation that fails, and what remained of the countdown */
+    int rc, again;
+    colfs_error error;
+} attempt;
+
+/* A thread makes its buffers on first use and keeps them, so each attempt has a new thread, which
+ * goes on to use what a failure left of them. */
+static void *run_attempt(void *context)
+{
+    attempt *self = context;
+
+    countdown = self->nth;
+    self->rc = copy_ten_rows(self->path, self->distributed, &self->error);
+    self->left = atomic_exchange(&countdown, 0);
+    self->again = copy_ten_rows(self->path, self->distributed, NULL);
+    return NULL;
+}
+
 static void a_failed_allocation_is_reported_and_changes_nothing(void **state)
 {
     char path[sizeof counted];
-    colfs_error error;
     uint64_t rows = 10;
+    pthread_t thread;
 
     (void)state;
     snprintf(path, sizeof path, "%s/store/swept", directory);
     assert_int_equal(copy_ten_rows(path, false, NULL), 0);
     for (int distributed = 0; distributed < 2; distributed++)
-        for (long nth = 1, left = 0; left <= 0; nth++) {
-            countdown = nth;
-            int rc = copy_ten_rows(path, distributed, &error);
-            left = atomic_exchange(&countdown, 0);
-            if (rc != 0 && (left > 0 || rc != ENOMEM || !strstr(error.message, "memory")))
-                fail_msg("allocation %ld: %s", nth, error.message);
-            rows += rc == 0 ? 10 : 0;
+        for (attempt at = {path, distributed, .nth = 1}; at.left <= 0; at.nth++) {
+            assert_int_equal(pthread_create(&thread, NULL, run_attempt, &at), 0);
+            assert_int_equal(pthread_join(thread, NULL), 0);
+            if (at.rc && (at.left > 0 || at.rc != ENOMEM || !strstr(at.error.message, "memory")))
+                fail_msg("allocation %ld: %s", at.nth, at.error.message);
+            assert_int_equal(at.again, 0);
+            rows += at.rc == 0 ? 20 : 10;
             assert_int_equal(count_rows(path), rows);
         }
 }

@@ -10,10 +10,10 @@
 #include "src/query/pick/distance.h"
 #include "src/query/prefetch.h"
 
-/* A large page is decoded a few rows at a time, so that they stay in the processor's cache: a row
- * for each so many of its bytes, which is too few for cf_page_read_rows to read all of it. */
-#define LARGE_PAGE (2U << 20)
-#define BYTES_PER_PIECE_ROW (40U << 10)
+/* A large page is decoded in pieces, which stay in the processor's cache. Each piece reads the
+ * page's list of strips again, so there are only a few. */
+#define PIECE_BYTES (512U << 10)
+#define PIECES_MAX 12
 #define SPACES " \t\r\n"
 
 typedef struct search {
@@ -174,8 +174,8 @@ static int measure(const search *self, const cf_vector *vectors, double *out, cf
 static int read_distances(const void *context, cf_slice *slice, cf_batch *batch, cf_error *err)
 {
     cf_field column = cf_distance_field;
-    uint32_t rows[CF_PAGE_ROWS], size = slice->pages[0].size;
-    uint32_t step = size < LARGE_PAGE ? CF_PAGE_ROWS : size / BYTES_PER_PIECE_ROW;
+    uint32_t rows[CF_PAGE_ROWS], pieces = slice->pages[0].size / PIECE_BYTES + 1;
+    uint32_t step = slice->rows / CF_MIN(pieces, PIECES_MAX) + 1;
     cf_batch piece = {0};
 
     int rc = cf_slice_filter(slice, err);

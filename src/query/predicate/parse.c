@@ -97,7 +97,13 @@ static bool find_named(const cf_schema *schema, size_t len, cf_predicate *out)
     char name[NAME_TEXT_MAX + 1], *to = name;
 
     for (const char *at = out->text; at < out->text + len;)
-        *to++ = take_char(&at);
+        /* Before a list's lines the name ends at =, so it needs an escape for its own. */
+        if (out->of_lines && strncmp(at, "%3D", 3) == 0) {
+            *to++ = '=';
+            at += 3;
+        } else {
+            *to++ = take_char(&at);
+        }
     *to = '\0';
     if (cf_origin_find(schema, name, &out->field, &out->origin))
         return true;

@@ -24,7 +24,6 @@ from colfs._library import (
     READ_BLOBS,
     READ_FLOATS,
     SAMPLE,
-    WHERE_IN,
     ArrowStruct,
     PathLike,
     ReadOptions,
@@ -48,7 +47,7 @@ from colfs._library import (
 )
 from colfs._pushdown import Translator
 from colfs._scanner import Scanner
-from colfs._values import column_lines
+from colfs._values import list_stage
 
 Decimals = Literal["decimal", "float"]
 Metric = Literal["cosine", "l2", "dot"]
@@ -138,7 +137,7 @@ class Dataset:
 
     def where_in(self, column: str, values: Iterable[object]) -> "Dataset":
         """The rows whose value is one of these."""
-        return self._checked(self._view((WHERE_IN, f"{escape(column)}={column_lines(values)}")))
+        return self._checked(self._view(list_stage(column, values)))
 
     def select(self, columns: Strings) -> "Dataset":
         view = self._view()

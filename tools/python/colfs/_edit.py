@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from colfs._library import (
     DRY_RUN,
     REMOVE_MISSING,
-    WHERE_IN,
     PathLike,
     ReadOptions,
     Result,
@@ -14,22 +13,18 @@ from colfs._library import (
     encode_assignments,
     encode_path,
     encode_text,
-    escape,
     read_options,
     where_stages,
     write_options,
 )
-from colfs._values import column_lines, text_of
+from colfs._values import list_stage, text_of
 from colfs._write import change
 
 Lists = Mapping[str, Iterable[object]]
 
 
 def _rows(where: Strings | None, where_in: Lists | None) -> ReadOptions:
-    lists = [
-        (WHERE_IN, f"{escape(column)}={column_lines(values)}")
-        for column, values in (where_in or {}).items()
-    ]
+    lists = [list_stage(column, values) for column, values in (where_in or {}).items()]
     return read_options(stages=where_stages(where) + lists)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from colfs._errors import invalid
+from colfs._library import WHERE_IN, Stage, escape
 
 DECIMAL_DIGITS = 38
 _ESCAPES = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r"})
@@ -61,10 +62,11 @@ def text_of(value: object) -> str | None:
     raise invalid(f"a column cannot hold {type(value).__name__}")
 
 
-def column_lines(values: Iterable[object]) -> str:
-    """A column file of the values that are not null."""
+def list_stage(column: str, values: Iterable[object]) -> Stage:
+    """The view of the rows whose value is one of these."""
     if isinstance(values, str | bytes):
         raise TypeError("expected a list of values, not one string")
     texts = (text_of(value) for value in values)
+    lines = "".join(f"{text.translate(_ESCAPES)}\n" for text in texts if text is not None)
     # The null keeps a first value that starts with a byte-order mark whole.
-    return "\\N\n" + "".join(f"{text.translate(_ESCAPES)}\n" for text in texts if text is not None)
+    return WHERE_IN, escape(column).replace("=", "%3D") + "=\\N\n" + lines
