@@ -12,6 +12,7 @@ typedef enum cf_share {
     CF_SHARES,
     /* No view holds on to these. */
     CF_SHARE_MASK = CF_SHARES, /* one block's matches */
+    CF_SHARE_PAGE,             /* of paths, decoded */
     CF_SHARE_SUMMARY
 } cf_share;
 

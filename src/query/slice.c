@@ -278,22 +278,59 @@ int cf_slice_count(cf_slice *slice, uint32_t *rows, cf_error *err)
     return rc;
 }
 
+typedef struct __attribute__((packed)) page_key {
+    uint8_t space, kind;
+    uint64_t file, offset;
+    uint32_t skip, rows;
+} page_key;
+
+static void destroy_vector(void *vector)
+{
+    cf_vector_free(vector);
+    free(vector);
+}
+
+/* A loader takes a few files at a time, from all over, so the cache keeps the pages of paths. */
+static int read_paths(const cf_slice *slice, size_t page, const uint32_t *rows, uint32_t count,
+                      cf_vector *out, cf_error *err)
+{
+    const cf_page_ref *at = &slice->pages[page];
+    page_key key = {CF_CACHE_SELECTION, CF_SHARE_PAGE, at->file, at->offset, at->skip, slice->rows};
+    cf_cached *known = cf_cache_get(slice->plan->cache, &key, sizeof key);
+    cf_vector *all = known ? cf_cached_object(known) : calloc(1, sizeof *all);
+
+    if (!all)
+        return cf_check(err, -ENOMEM);
+    int rc = known ? 0 : read_page(slice, page, all, err);
+    cf_vector_reset(out, all->type);
+    if (rc == 0)
+        rc = cf_check(err, cf_vector_gather(out, all, rows, count));
+    if (!known && rc == 0)
+        known = cf_cache_put(slice->plan->cache, &key, sizeof key, all,
+                             all->values_cap + all->count * sizeof *all->offsets, destroy_vector);
+    else if (!known)
+        destroy_vector(all);
+    cf_cached_release(known);
+    return rc;
+}
+
 /* Fills `out` with the kept rows of a page. `rows` lists them, unless they are all. */
 static int read_stored(cf_slice *slice, size_t page, const uint32_t *rows, uint32_t count,
                        cf_vector *out, cf_error *err)
 {
     const cf_plan *plan = slice->plan;
     cf_type type = cf_plan_stored_type(plan, page);
-    int rc;
 
     if (count == slice->rows)
         return read_page(slice, page, out, err);
-    if (!is_decoded(slice, page)) {
-        rc = cf_page_read_rows(plan->store, &slice->pages[page], slice->rows, type, rows, count,
+    if (is_decoded(slice, page))
+        return cf_check(err, gather_decoded(slice, rows, count, out));
+    if (plan->path && cf_plan_source(plan, page) == plan->path && type.kind == CF_STRING &&
+        slice->pages[page].size)
+        return read_paths(slice, page, rows, count, out, err);
+    int rc = cf_page_read_rows(plan->store, &slice->pages[page], slice->rows, type, rows, count,
                                out, err);
-        return fail_in_column(slice, page, rc, err);
-    }
-    return cf_check(err, gather_decoded(slice, rows, count, out));
+    return fail_in_column(slice, page, rc, err);
 }
 
 static int read_columns(cf_slice *slice, uint32_t count, cf_batch *batch, cf_error *err)

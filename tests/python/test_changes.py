@@ -261,3 +261,12 @@ def test_values_reach_the_engine_as_they_are(path):
     assert changed.to_pylist() == [values] and pa.types.is_decimal(changed["d"].type)
     with pytest.raises(colfs.InvalidError, match="its value is empty"):
         colfs.update(path, {"d": ""}, "t.notnull")
+
+
+def test_takes_of_files_follow_their_paths_from_version_to_version(store):
+    files = {"path": [f"{i}.txt" for i in range(9000)], "file": [b"%d" % i for i in range(9000)]}
+    first = colfs.write(files, store.path / "t", blobs="file")
+    colfs.delete(first.path, "path=5.txt")
+    for _ in range(2):
+        assert first.take([8999, 5], "file")["file"].to_pylist() == [b"8999", b"5"]
+        assert colfs.open(first.path).take([5]).to_pylist() == [{"path": "6.txt", "file": b"6"}]
