@@ -29,7 +29,7 @@ static void make_store(void)
 
     if (blobs_make(&state) != 0 || atexit(remove_store) != 0)
         abort();
-    const scratch *s = state;
+    const blob_store *s = state;
     cf_buf_printf(&csv, "n,\"a,b%%\",day\n1,x,2024-03-01\n,y/z,\n3,,2024-03-02\n");
     blobs_append(s, "t", &csv, 2);
     blobs_append(s, "t", &csv, 0);
