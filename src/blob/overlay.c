@@ -249,13 +249,16 @@ typedef struct copy {
 
 static int copy_bytes(copy *c, source source, uint64_t start, uint64_t end, cf_error *err)
 {
-    int rc = cf_check(err, cf_buf_reserve(&c->bytes, CF_MIN(end - start, CF_CDC_MAX)));
+    int rc = c->writer ? 0 : cf_check(err, cf_buf_reserve(&c->bytes, CF_CDC_MAX));
+    uint8_t *room = c->bytes.data;
 
     for (size_t len; rc == 0 && start < end; start += len) {
         len = CF_MIN(end - start, CF_CDC_MAX);
-        if ((rc = read_source(c->overlay, source, start, c->bytes.data, len, err)) == 0)
-            rc = c->writer ? cf_content_add(c->writer, cf_bytes_of(c->bytes.data, len), err)
-                           : cf_spool_write(c->overlay->flat, start, c->bytes.data, len, err);
+        if (c->writer)
+            rc = cf_content_room(c->writer, &len, &room, err);
+        if (rc == 0 && (rc = read_source(c->overlay, source, start, room, len, err)) == 0)
+            rc = c->writer ? cf_content_filled(c->writer, len, err)
+                           : cf_spool_write(c->overlay->flat, start, room, len, err);
     }
     return rc;
 }

@@ -8,6 +8,7 @@
 /* The manifest keeps the room that loose payloads took, so their stored bytes weigh more. */
 #define STORED_WEIGHT 3
 #define ROW_WEIGHT 64
+#define SAMPLE_BYTES ((size_t)16 << 10)
 /* The loose payloads are weighed about once for each such weight that joins them. */
 #define WEIGH_EVERY ((uint64_t)64 << 10)
 
@@ -33,13 +34,19 @@ static int squeeze(cf_bytes bytes, int level, cf_buf *out)
     return 0;
 }
 
-/* What a quick pass hardly shrinks, such as images, is not worth a slow one. */
+/* What a quick pass hardly shrinks, such as images, is not worth a slow one. If a sample does
+ * shrink, that pass is saved. */
 int cf_squeeze(cf_bytes bytes, int level, cf_buf *out)
 {
-    int rc = squeeze(bytes, level > CF_SQUEEZE_BULK ? CF_SQUEEZE_QUICK : level, out);
+    const size_t lengths[] = {CF_MIN(bytes.left, SAMPLE_BYTES), bytes.left};
 
-    if (rc < 0 || level <= CF_SQUEEZE_BULK || out->len > bytes.left - bytes.left / 8)
-        return rc;
+    for (size_t i = 0; level > CF_SQUEEZE_BULK; i++) {
+        int rc = squeeze(cf_bytes_of(bytes.at, lengths[i]), CF_SQUEEZE_QUICK, out);
+        if (rc == 0 && out->len <= lengths[i] - lengths[i] / 8)
+            break;
+        if (rc < 0 || lengths[i] == bytes.left)
+            return rc;
+    }
     return squeeze(bytes, level, out);
 }
 

@@ -33,8 +33,7 @@ struct cf_content_writer {
     uint64_t taken; /* by earlier packs */
     /* The file at hand. */
     cf_recipe previous, neighbour;
-    unsigned depth;
-    uint64_t name;
+    cf_content_hints hints;
     cf_buf window;
     size_t cut;      /* of the window's bytes, those that are parts already */
     uint64_t origin; /* where its array starts, if it has one */
@@ -223,22 +222,62 @@ static int lean_on(cf_content_writer *w, uint64_t id, cf_error *err)
     return safe ? 0 : cf_check(err, cf_buf_add(&w->leaned, &id, sizeof id));
 }
 
+static int open_hint(cf_content_writer *w, uint64_t content, cf_recipe *out, cf_error *err)
+{
+    cf_recipe_close(out);
+    if (content == w->last && CF_CONTENT_IS_RECIPE(content)) {
+        *out =
+            (cf_recipe){(const cf_part *)w->last_parts.data, .count = part_count(&w->last_parts)};
+        return 0;
+    }
+    int rc = cf_recipe_open(w->packer.store, content, UINT64_MAX, out, err);
+    return rc == -EIO ? 0 : rc;
+}
+
+static int open_hints(cf_content_writer *w, cf_error *err)
+{
+    int rc = open_hint(w, w->hints.previous, &w->previous, err);
+
+    return rc < 0 ? rc : open_hint(w, w->hints.neighbour, &w->neighbour, err);
+}
+
+static cf_kin kin_of(const cf_content_writer *w, size_t len)
+{
+    uint64_t offset = offset_of(w), middle = offset + len / 2;
+    bool is_whole_file = offset == 0 && len == w->window.len;
+
+    return (cf_kin){
+        .previous = piece_near(&w->previous, middle),
+        .neighbour = len < CF_SMALL_FILE ? 0 : piece_near(&w->neighbour, middle),
+        .place = (offset - CF_MIN(offset, w->origin)) / CF_TENSOR_CUT,
+        .depth = w->hints.depth,
+        .name = is_whole_file ? w->hints.name : 0,
+    };
+}
+
+static int store_new_piece(cf_content_writer *w, cf_bytes bytes, cf_piece *piece, cf_error *err)
+{
+    cf_bytes payload;
+    int rc = new_piece_id(&piece->id, err);
+
+    if (rc == 0 && w->hints.find && (rc = w->hints.find(w->hints.context, &w->hints, err)) == 0)
+        rc = open_hints(w, err);
+    w->hints.find = NULL;
+    cf_kin kin = kin_of(w, bytes.left);
+    if (rc == 0 && (rc = cf_search_encode(&w->search, bytes, &kin, piece, &payload, err)) == 0)
+        rc = cf_packer_add(&w->packer, piece, payload, err);
+    return rc;
+}
+
 static int store_piece(cf_content_writer *w, cf_bytes bytes, cf_error *err)
 {
-    uint64_t offset = offset_of(w), middle = offset + bytes.left / 2;
     cf_piece piece = {.size = bytes.left, .hash = XXH3_64bits(bytes.at, bytes.left)};
-    cf_kin kin = {piece_near(&w->previous, middle),
-                  bytes.left < CF_SMALL_FILE ? 0 : piece_near(&w->neighbour, middle),
-                  (offset - CF_MIN(offset, w->origin)) / CF_TENSOR_CUT, w->depth,
-                  /* Only a file of one piece is surely what its name stands for. */
-                  offset == 0 && bytes.left == w->window.len ? w->name : 0};
-    cf_bytes payload;
+    cf_kin kin = kin_of(w, bytes.left);
 
     int rc = cf_search_equal(&w->search, bytes, &kin, &piece, err);
     uint64_t equal = piece.id;
-    if (rc == 0 && !equal && (rc = new_piece_id(&piece.id, err)) == 0 &&
-        (rc = cf_search_encode(&w->search, bytes, &kin, &piece, &payload, err)) == 0)
-        rc = cf_packer_add(&w->packer, &piece, payload, err);
+    if (rc == 0 && !equal)
+        rc = store_new_piece(w, bytes, &piece, err);
     if (rc == 0)
         rc = lean_on(w, equal ? equal : piece.base, err);
     if (rc == 0)
@@ -284,29 +323,30 @@ static int cut_window(cf_content_writer *w, size_t spare, cf_error *err)
     return rc;
 }
 
-static int open_hint(cf_content_writer *w, uint64_t content, cf_recipe *out, cf_error *err)
-{
-    cf_recipe_close(out);
-    if (content == w->last && CF_CONTENT_IS_RECIPE(content)) {
-        *out =
-            (cf_recipe){(const cf_part *)w->last_parts.data, .count = part_count(&w->last_parts)};
-        return 0;
-    }
-    int rc = cf_recipe_open(w->packer.store, content, UINT64_MAX, out, err);
-    return rc == -EIO ? 0 : rc;
-}
-
 int cf_content_begin(cf_content_writer *w, const cf_content_hints *hints, uint64_t size,
                      cf_error *err)
 {
     bool bulk = size > BULK_FILE_BYTES || w->taken + w->packer.bytes > BULK_PACK_BYTES;
 
     w->packer.level = bulk ? CF_SQUEEZE_BULK : CF_SQUEEZE_TIGHT;
-    w->depth = hints->depth;
-    w->name = hints->name;
+    w->hints = *hints;
     w->origin = w->parts.len = w->window.len = 0;
-    int rc = open_hint(w, hints->previous, &w->previous, err);
-    return rc < 0 ? rc : open_hint(w, hints->neighbour, &w->neighbour, err);
+    return open_hints(w, err);
+}
+
+int cf_content_room(cf_content_writer *w, size_t *len, uint8_t **out, cf_error *err)
+{
+    *len = CF_MIN(*len, WINDOW_BYTES - w->window.len);
+    int rc = cf_check(err, cf_buf_reserve(&w->window, *len));
+
+    *out = rc < 0 ? NULL : w->window.data + w->window.len;
+    return rc;
+}
+
+int cf_content_filled(cf_content_writer *w, size_t len, cf_error *err)
+{
+    w->window.len += len;
+    return w->window.len == WINDOW_BYTES ? cut_window(w, CF_CDC_MAX, err) : 0;
 }
 
 int cf_content_add(cf_content_writer *w, cf_bytes bytes, cf_error *err)
@@ -314,10 +354,12 @@ int cf_content_add(cf_content_writer *w, cf_bytes bytes, cf_error *err)
     int rc = 0;
 
     while (rc == 0 && bytes.left > 0) {
-        size_t len = CF_MIN(bytes.left, WINDOW_BYTES - w->window.len);
-        rc = cf_check(err, cf_buf_add(&w->window, cf_bytes_take(&bytes, len), len));
-        if (rc == 0 && w->window.len == WINDOW_BYTES)
-            rc = cut_window(w, CF_CDC_MAX, err);
+        size_t len = bytes.left;
+        uint8_t *room;
+        if ((rc = cf_content_room(w, &len, &room, err)) < 0 || !room)
+            break;
+        memcpy(room, cf_bytes_take(&bytes, len), len);
+        rc = cf_content_filled(w, len, err);
     }
     return rc;
 }

@@ -20,6 +20,9 @@ typedef struct cf_content_hints {
     uint64_t neighbour; /* the previous row's file */
     unsigned depth;     /* the longest chain of deltas to make; 0 makes none */
     uint64_t name;      /* a cf_name_hint, which finds a new path's namesake; or 0 */
+    /* Unless NULL, sets the members above, and is called only once a piece turns out to be new. */
+    int (*find)(void *context, struct cf_content_hints *hints, cf_error *err);
+    void *context;
 } cf_content_hints;
 
 /* A hash of the last two names of a path, which another revision of a tree shares. */
@@ -40,6 +43,10 @@ void cf_content_writer_free(cf_content_writer *writer); /* Accepts NULL. */
 int cf_content_begin(cf_content_writer *writer, const cf_content_hints *hints, uint64_t size,
                      cf_error *err);
 int cf_content_add(cf_content_writer *writer, cf_bytes bytes, cf_error *err);
+/* The same without a copy: gives room for up to *len bytes, which the caller fills and then counts.
+ */
+int cf_content_room(cf_content_writer *writer, size_t *len, uint8_t **out, cf_error *err);
+int cf_content_filled(cf_content_writer *writer, size_t len, cf_error *err);
 int cf_content_add_zeros(cf_content_writer *writer, uint64_t len, cf_error *err);
 /* A piece of content that the caller keeps from vacuum. */
 int cf_content_add_piece(cf_content_writer *writer, uint64_t piece, uint64_t size, cf_error *err);

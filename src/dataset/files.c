@@ -115,27 +115,34 @@ int cf_change_add_blob_column(cf_change *change, const char *column, uint32_t mo
     return finish(&c, rc, CF_OP_WRITE_COLUMN, "", NULL);
 }
 
-static int find_hints(const cf_change *change, const char *column, const char *path, uint64_t size,
-                      cf_content_hints *out, cf_error *err)
+/* Where some bytes are to go. */
+typedef struct target {
+    const cf_change *change;
+    const char *column, *path;
+    uint64_t size;
+} target;
+
+static int find_hints(void *context, cf_content_hints *out, cf_error *err)
 {
+    const target *to = context;
     cf_entry previous = {0}, neighbour = {0};
     cf_snapshot *snapshot = NULL;
     const cf_field *field = NULL;
     int rc = 0;
 
-    if (change->txn)
-        snapshot = cf_snapshot_retain(cf_txn_snapshot(change->txn));
+    if (to->change->txn)
+        snapshot = cf_snapshot_retain(cf_txn_snapshot(to->change->txn));
     else
-        rc = cf_snapshot_open(change->store, change->dataset, 0, &snapshot, err);
+        rc = cf_snapshot_open(to->change->store, to->change->dataset, 0, &snapshot, err);
     if (rc == 0)
-        rc = cf_blob_column_find(snapshot, column, &field, err);
+        rc = cf_blob_column_find(snapshot, to->column, &field, err);
     if (rc == 0)
-        rc = cf_entry_find(snapshot, field->id, path, &previous, err);
-    if (rc == 0 && field->delta_depth > 0 && size >= CF_SMALL_FILE)
+        rc = cf_entry_find(snapshot, field->id, to->path, &previous, err);
+    if (rc == 0 && field->delta_depth > 0 && to->size >= CF_SMALL_FILE)
         rc = cf_file_of_last_row(snapshot, field->id, &neighbour, err);
     if (rc >= 0)
         *out = (cf_content_hints){previous.content, neighbour.content, field->delta_depth,
-                                  cf_name_hint(path)};
+                                  .name = cf_name_hint(to->path)};
     cf_snapshot_close(snapshot);
     return CF_MIN(rc, 0);
 }
@@ -146,23 +153,17 @@ void cf_file_prepared_free(cf_file_prepared *prepared)
     prepared->writer = NULL;
 }
 
-static int compress(cf_store *store, cf_overlay *bytes, cf_file_prepared *out, cf_error *err)
-{
-    cf_file_prepared_free(out);
-    int rc = cf_content_writer_new(store, &out->writer, err);
-
-    if (rc == 0)
-        rc = cf_overlay_store(bytes, out->writer, &out->hints, &out->content, err);
-    return rc < 0 ? rc : cf_content_writer_finish(out->writer, err);
-}
-
 int cf_file_prepare(const cf_change *change, const char *column, const char *path,
                     cf_overlay *bytes, cf_file_prepared *out, cf_error *err)
 {
-    uint64_t size = cf_overlay_size(bytes);
-    int rc = size ? find_hints(change, column, path, size, &out->hints, err) : 0;
+    target to = {change, column, path, cf_overlay_size(bytes)};
+    cf_content_hints hints = {.find = find_hints, .context = &to};
 
-    return rc < 0 ? rc : compress(change->store, bytes, out, err);
+    cf_file_prepared_free(out);
+    int rc = cf_content_writer_new(change->store, &out->writer, err);
+    if (rc == 0)
+        rc = cf_overlay_store(bytes, out->writer, &hints, &out->content, err);
+    return rc < 0 ? rc : cf_content_writer_finish(out->writer, err);
 }
 
 /* If vacuum took what the content leans on, it is made again, now that vacuum cannot run. */
@@ -171,7 +172,8 @@ static int commit_content(const step *c, const cf_file_write *write)
     int rc = cf_content_writer_commit(write->prepared->writer, c->txn, c->err);
 
     if (rc == 0 &&
-        (rc = compress(c->change->store, write->overlay, write->prepared, c->err)) == 0 &&
+        (rc = cf_file_prepare(c->change, c->name, write->path, write->overlay, write->prepared,
+                              c->err)) == 0 &&
         (rc = cf_content_writer_commit(write->prepared->writer, c->txn, c->err)) == 0)
         return cf_fail(c->err, -EIO, "\"%s\" leans on content that is damaged", write->path);
     return CF_MIN(rc, 0);

@@ -15,7 +15,6 @@
 /* Bytes that are compressed, and wait for their commit. Zeroed, there are none. */
 typedef struct cf_file_prepared {
     cf_content_writer *writer;
-    cf_content_hints hints;
     uint64_t content;
 } cf_file_prepared;
 
