@@ -109,6 +109,8 @@ static int set_up(cf_connection *connection, cf_error *err)
 
     connection->file = cf_vfs_file_of(db);
     sqlite3_busy_handler(db, pause_for_lock, connection);
+    /* Otherwise a SQLite that is built with STAT4 plans a range again for each new bound. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
     do
         result = sqlite3_exec(db, settings, NULL, NULL, NULL);
     while (cf_connection_retries(connection, result, tries++));

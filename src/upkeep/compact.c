@@ -116,17 +116,17 @@ static int replace_rows(cf_change *change, cf_stage *stage, cf_compaction *out, 
 
 /* Copies `base` before taking the lock, unless it is NULL. Fails with -ESTALE if that was in vain.
  */
-static int rewrite(cf_store *store, const char *dataset, cf_snapshot *base, cf_compaction *out,
-                   cf_error *err)
+static int rewrite(const cf_change *asked, cf_snapshot *base, cf_compaction *out, cf_error *err)
 {
     const cf_version *copied = base ? cf_snapshot_version(base) : NULL;
     uint64_t start = base ? copied->end : 0;
     cf_stage *stage = NULL;
-    cf_change change = cf_change_begin(store, dataset, CF_TXN_DURABLE);
-    int rc = cf_stage_new(store, 0, &stage, err);
+    cf_change change = *asked;
+    int rc = cf_stage_new(asked->store, 0, &stage, err);
 
     if (rc == 0 && base) {
-        change.expect = (cf_expect){copied->dataset, copied->number, .same = CF_SAME_STORED};
+        if (!asked->expect.same)
+            change.expect = (cf_expect){copied->dataset, copied->number, .same = CF_SAME_STORED};
         rc = stage_rows(stage, base, 0, err);
     }
     if (rc == 0)
@@ -140,30 +140,30 @@ static int rewrite(cf_store *store, const char *dataset, cf_snapshot *base, cf_c
     return rc;
 }
 
-static int try_table(cf_store *store, const char *dataset, bool locked, bool *has_blobs,
-                     cf_compaction *out, cf_error *err)
+static int try_table(const cf_change *asked, bool locked, bool *has_blobs, cf_compaction *out,
+                     cf_error *err)
 {
     cf_snapshot *snapshot = NULL;
-    int rc = cf_snapshot_open(store, dataset, 0, &snapshot, err);
+    int rc = cf_expect_precheck(&asked->expect, asked->store, asked->dataset, err);
 
-    if (rc < 0)
+    if (rc < 0 || (rc = cf_snapshot_open(asked->store, asked->dataset, 0, &snapshot, err)) < 0)
         return rc;
     *has_blobs = cf_schema_has_blobs(cf_snapshot_schema(snapshot));
     out->fragments_before = out->fragments_after = cf_fragment_count(snapshot);
     rc = needs_rewriting(snapshot, err);
     if (rc == 1)
-        rc = rewrite(store, dataset, locked ? NULL : snapshot, out, err);
+        rc = rewrite(asked, locked ? NULL : snapshot, out, err);
     cf_snapshot_close(snapshot);
     return rc;
 }
 
-int cf_compact(cf_store *store, const char *dataset, cf_compaction *out, cf_error *err)
+int cf_compact(const cf_change *asked, cf_compaction *out, cf_error *err)
 {
     bool has_blobs = false;
     int rc = -ESTALE;
 
     *out = (cf_compaction){0};
     for (unsigned tries = 0; rc == -ESTALE && tries <= UNLOCKED_TRIES; tries++)
-        rc = try_table(store, dataset, tries == UNLOCKED_TRIES, &has_blobs, out, err);
-    return rc == 0 && has_blobs ? cf_repack(store, true, &out->packs_rewritten, err) : rc;
+        rc = try_table(asked, tries == UNLOCKED_TRIES, &has_blobs, out, err);
+    return rc == 0 && has_blobs ? cf_repack(asked->store, true, &out->packs_rewritten, err) : rc;
 }

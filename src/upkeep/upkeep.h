@@ -2,7 +2,7 @@
  * any process, and none changes what a version that stays reads as. */
 #ifndef CF_UPKEEP_H
 #define CF_UPKEEP_H
-#include "src/store/store.h"
+#include "src/dataset/change.h"
 
 typedef struct cf_compaction {
     uint64_t fragments_before, fragments_after;
@@ -11,8 +11,9 @@ typedef struct cf_compaction {
     int64_t version; /* the new one, or 0 if the table was compact already */
 } cf_compaction;
 
-/* Rewrites a table in full fragments without its deleted rows, and repacks the store's blobs. */
-int cf_compact(cf_store *store, const char *dataset, cf_compaction *out, cf_error *err);
+/* Rewrites a table in full fragments without its deleted rows, and repacks the store's blobs.
+ * `asked` is a change without steps, of which each attempt takes a copy. */
+int cf_compact(const cf_change *asked, cf_compaction *out, cf_error *err);
 
 #define CF_VACUUM_AGE (INT64_C(7) * 24 * 3600 * 1000000000)
 

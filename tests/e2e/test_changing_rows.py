@@ -275,3 +275,10 @@ def test_diff_says_when_an_older_version_stands_in(store, t):
     assert colfs("diff", t).stderr == b""
     colfs("vacuum", t, "--keep", "1")
     assert b"comparing with version 1" in colfs("diff", t).stderr
+
+
+def test_compact_takes_a_message_and_a_version(t):
+    colfs("delete", t, "--where", "id=2")
+    assert b"version" in colfs("compact", t, "--if-version", "1", status=1).stderr
+    colfs("compact", t, "--if-version", "2", "-m", "tidy")
+    assert [entry["version"] for entry in log(t) if entry.get("message") == "tidy"] == [3]

@@ -135,8 +135,11 @@ static void compact_both(world *w)
 {
     cf_compaction done;
 
-    assert_ok(cf_compact(w->upkeep.store, "table", &done, &err));
-    assert_ok(cf_compact(w->upkeep.store, BLOBS_DATASET, &done, &err));
+    cf_change table = cf_change_begin(w->upkeep.store, "table", CF_TXN_DURABLE);
+    cf_change blobs = cf_change_begin(w->upkeep.store, BLOBS_DATASET, CF_TXN_DURABLE);
+
+    assert_ok(cf_compact(&table, &done, &err));
+    assert_ok(cf_compact(&blobs, &done, &err));
 }
 
 enum {

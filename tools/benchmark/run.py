@@ -12,6 +12,7 @@ import batches
 import changes
 import chart
 import files
+import folders
 import json_lines
 import kernels
 import manifest
@@ -41,6 +42,10 @@ PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "real": real.real,
     "revisions": revisions.revisions,
     "files": files.files,
+    "images": folders.images,
+    "releases": folders.releases,
+    "checkpoints": folders.checkpoints,
+    "million": folders.million,
     "scaling": scaling.scaling,
     "zones": manifest.zones,
     "manifest": manifest.manifest,

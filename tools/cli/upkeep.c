@@ -13,10 +13,10 @@ static int run_compact(cf_call *call)
     cf_compaction done = {0};
 
     int rc = cf_call_open(call, cf_locate_dataset, 0);
-    if (rc < 0)
+    if (rc < 0 || (rc = cf_call_begin(call)) < 0)
         return rc;
     cf_progress_start("compacting", NULL);
-    rc = cf_compact(call->store, call->location.dataset, &done, &call->err);
+    rc = cf_compact(&call->change, &done, &call->err);
     if (rc == 0 && !done.version && !done.packs_rewritten)
         cf_say("%s: compact already", call->location.dataset);
     else if (rc == 0)
@@ -35,7 +35,7 @@ const cf_command cf_compact_command = {
     "Merge small fragments, purge deleted rows and repack blobs",
     "No value changes. Earlier versions keep their room until colfs vacuum.",
     run_compact,
-    {{0}},
+    {CF_CHANGE_OPTIONS},
 };
 
 static int run_vacuum(cf_call *call)

@@ -72,6 +72,8 @@ void cf_ledger_truncate(cf_vfs_file *file, uint32_t pages);
 /* The newest generation that was synced. */
 uint64_t cf_ledger_durable(cf_vfs_file *file);
 void cf_ledger_note_durable(cf_vfs_file *file);
+/* Any of the calls above opens it again, so an idle connection needs no descriptor for it. */
+void cf_ledger_close(cf_vfs_file *file);
 /* The trailer of the database's own first page, or zeros unless that is sound and of format 2. */
 cf_trailer cf_ledger_first_page(const cf_vfs_file *file);
 #endif

@@ -17,6 +17,12 @@ static int ledger_of(cf_vfs_file *file)
     return file->ledger;
 }
 
+void cf_ledger_close(cf_vfs_file *file)
+{
+    cf_io_close(file->ledger);
+    file->ledger = -1;
+}
+
 static uint64_t slot_of(uint32_t page)
 {
     return FIRST_PAGE + (uint64_t)page - 1;
@@ -98,4 +104,5 @@ void cf_ledger_note_durable(cf_vfs_file *file)
 {
     if (get(file, DURABLE) != file->generation)
         put(file, DURABLE, &file->generation, 1);
+    cf_ledger_close(file);
 }

@@ -192,6 +192,8 @@ int cf_vfs_shm_lock(sqlite3_file *base, int slot, int count, int flags)
         cf_buf_clear(&file->frames);
         file->frame_read = 0;
     }
+    if (type == F_UNLCK)
+        cf_ledger_close(file);
     if (type == F_WRLCK && file->read_only)
         return SQLITE_READONLY;
     int result = twice ? set(file->database, type, LONE_READER_BYTE, 1) : SQLITE_OK;

@@ -181,8 +181,8 @@ void cf_vfs_abandon(cf_vfs_file *file)
     cf_buf_free(&file->frames);
     cf_io_close(file->database);
     cf_io_close(file->log);
-    cf_io_close(file->ledger);
-    file->database = file->log = file->ledger = -1;
+    cf_ledger_close(file);
+    file->database = file->log = -1;
 }
 
 static int close_database(sqlite3_file *base)

@@ -184,6 +184,7 @@ static int apply(cf_txn *txn, cf_field *field, cf_type type, bool in_place, cf_e
         return cf_column_empty(draft, field->id, err);
     }
     cf_draft_rewrites(draft);
+    cf_schema_forget_types(draft->schema);
     int rc = cf_tail_flush(txn, err);
     if (rc == 0 && in_place) {
         cf_field_retype(field, type);
