@@ -222,6 +222,12 @@ int cf_change_import(cf_change *change, cf_import *import, cf_error *err)
         rc = cf_import_refuse_existing(import->dataset, err);
     if (rc == 0)
         rc = cf_import_catch_up(import, cf_txn_snapshot(change->txn), err);
+    if (rc == 0 && spec->replaced && !import->blobs &&
+        cf_schema_has_blobs(cf_txn_schema(change->txn)))
+        return cf_fail(err, -EINVAL,
+                       "%s: replacing rows would delete their files; merge with --key path, or use "
+                       "`colfs delete`",
+                       change->dataset);
     if (rc == 0 && spec->replaced && cf_txn_schema(change->txn)->count)
         rc = cf_change_delete_rows(change, spec->replaced, err);
     if (rc < 0)

@@ -282,3 +282,10 @@ def test_compact_takes_a_message_and_a_version(t):
     assert b"version" in colfs("compact", t, "--if-version", "1", status=1).stderr
     colfs("compact", t, "--if-version", "2", "-m", "tidy")
     assert [entry["version"] for entry in log(t) if entry.get("message") == "tidy"] == [3]
+
+
+def test_replacing_rows_never_takes_their_files(store, files):
+    (files / "a").write_text("kept")
+    said = write(files.parent, "path,label\na,x\n", "--replace", "path=a", status=1)
+    assert "--key path" in said
+    assert (files / "a").read_text() == "kept"
