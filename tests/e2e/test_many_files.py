@@ -133,10 +133,26 @@ def test_a_table_with_a_log_is_refused_by_name(store, kind, log):
     assert not store.path.exists()
 
 
+def test_documents_beside_the_tables_are_skipped_with_a_note(store):
+    documents = {
+        "in/README.md": "# About\n",
+        "in/LICENSE": "MIT\n",
+        "in/train/dataset_info.json": '{"features":{}}',
+        "in/train/state.json": '{"_data_files":[{"filename":"a"}]}',
+    }
+    make(store, documents | {"in/.gitattributes": "* lfs\n"})
+    assert "no table files" in load(store, "in", status=1)
+    tables = {"in/license.csv": "v\n1\n", "in/notice/a": {"v": [2]}, "in/state.json": '[{"v":3}]'}
+    make(store, tables)
+    notes = load(store, "in")
+    assert all(f"skipped {name} as a document" in notes for name in documents)
+    assert stored(store).to_pydict() == {"v": [1, 2, 3]}
+
+
 def test_a_bad_file_is_named_and_nothing_changes(store):
     make(store, {"in/a.csv": "v\n1\n"})
     load(store, "in")
-    for name, text in ("README.md", "# About\n"), ("b.parquet", "PAR1"), ("c.csv", 'v\n"open\n'):
+    for name, text in ("b.dat", "v\n2\n"), ("b.parquet", "PAR1"), ("c.csv", 'v\n"open\n'):
         make(store, {f"in/{name}": text})
         assert f"in/{name}" in load(store, "in", status=1)
         (store.directory / "in" / name).unlink()

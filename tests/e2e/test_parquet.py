@@ -338,3 +338,10 @@ def test_blobs_leave_with_their_paths(store, files, format):
     selected = pq.read_table(files.parent / ".select/path,masks/.rows.parquet").sort_by("path")
     assert selected["masks"].to_pylist() == [None, b"mask"]
     assert pq.read_table(store.mnt / "tree.parquet").column_names == ["path"]
+
+
+def test_a_uuid_becomes_its_bytes_with_a_note(store):
+    value = bytes(range(16))
+    notes = load(store, pa.table({"u": pa.array([value], pa.uuid()), "b": [value]}))
+    assert "column u: a UUID" in notes and "column b" not in notes
+    assert as_arrow(store).to_pydict() == {"u": [value], "b": [value]}

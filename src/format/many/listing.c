@@ -8,6 +8,13 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "src/format/report.h"
+
+typedef struct finds {
+    cf_buf files, notes;
+    size_t documents;
+} finds;
+
 static char *join(const char *folder, const char *name)
 {
     char *path;
@@ -71,9 +78,37 @@ static int is_data(const struct dirent *entry)
            (entry->d_name[0] == '_' && strchr(entry->d_name, '='));
 }
 
-static int add_path(cf_buf *files, char *path, bool named, cf_error *err);
+/* What is published beside tables to describe them. The names are whole, since licenses.csv is a
+ * table. */
+static bool is_document(const char *folder, const char *name)
+{
+    static const char *const patterns[] = {
+        "*.@(md|rst|cff)", "@(readme|licen[cs]e|copying|notice|citation|changelog|authors)?(.txt)",
+        "@(dataset_info|dataset_infos|dataset_dict|dataset-metadata|datapackage).json"};
 
-static int add_directory(cf_buf *files, const char *folder, cf_error *err)
+    for (size_t i = 0; i < CF_COUNT(patterns); i++)
+        if (fnmatch(patterns[i], name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return true;
+    return strcmp(name, "state.json") == 0 && holds_match(folder, ".", "dataset_info.json");
+}
+
+static int add_path(finds *found, char *path, bool named, cf_error *err);
+
+static int add_entry(finds *found, const char *folder, const char *name, cf_error *err)
+{
+    char *path = join(folder, name);
+    struct stat status;
+
+    if (!path || !is_document(folder, name) || stat(path, &status) < 0 || S_ISDIR(status.st_mode))
+        return add_path(found, path, false, err);
+    cf_make_printable(path, strlen(path));
+    if (found->documents++ < CF_REPORT_LINES)
+        cf_buf_printf(&found->notes, "skipped %s as a document, not a table\n", path);
+    free(path);
+    return cf_check(err, found->notes.failed ? -ENOMEM : 0);
+}
+
+static int add_directory(finds *found, const char *folder, cf_error *err)
 {
     struct dirent **entries;
     int rc = refuse_logged_table(folder, err);
@@ -85,7 +120,7 @@ static int add_directory(cf_buf *files, const char *folder, cf_error *err)
         return cf_fail_errno(err, "cannot read %s", folder);
     for (int i = 0; i < count; i++) {
         if (rc == 0)
-            rc = add_path(files, join(folder, entries[i]->d_name), false, err);
+            rc = add_entry(found, folder, entries[i]->d_name, err);
         free(entries[i]);
     }
     free(entries);
@@ -93,8 +128,9 @@ static int add_directory(cf_buf *files, const char *folder, cf_error *err)
 }
 
 /* Takes `path`, which is NULL without memory. */
-static int add_path(cf_buf *files, char *path, bool named, cf_error *err)
+static int add_path(finds *found, char *path, bool named, cf_error *err)
 {
+    cf_buf *files = &found->files;
     struct stat status = {.st_mode = S_IFIFO};
     size_t before = files->len;
     int rc = 0;
@@ -105,7 +141,7 @@ static int add_path(cf_buf *files, char *path, bool named, cf_error *err)
         rc = cf_fail_errno(err, "cannot read %s", path);
     } else if (S_ISDIR(status.st_mode)) {
         if (!named || (rc = refuse_part_of_table(path, err)) == 0)
-            rc = add_directory(files, path, err);
+            rc = add_directory(found, path, err);
         if (rc == 0 && named && files->len == before)
             rc = cf_fail(err, -EINVAL, "%s is a directory with no table files", path);
     } else if (named || S_ISREG(status.st_mode)) {
@@ -138,13 +174,14 @@ static size_t shared_length(const char *const *paths, size_t count)
 int cf_file_listing_make(const char *const *paths, size_t count, cf_file_listing *out,
                          cf_error *err)
 {
-    cf_buf files = {0};
+    finds found = {0};
     int rc = count ? 0 : cf_fail(err, -EINVAL, "there are no files to read");
 
     for (size_t i = 0; rc == 0 && i < count; i++)
-        rc = add_path(&files, strdup(paths[i]), true, err);
-    *out = (cf_file_listing){(cf_listed_file *)files.data, files.len / sizeof *out->files,
-                             count ? shared_length(paths, count) : 0};
+        rc = add_path(&found, strdup(paths[i]), true, err);
+    *out =
+        (cf_file_listing){(cf_listed_file *)found.files.data, found.files.len / sizeof *out->files,
+                          count ? shared_length(paths, count) : 0, found.notes};
     return rc;
 }
 
@@ -153,5 +190,6 @@ void cf_file_listing_free(cf_file_listing *listing)
     for (size_t i = 0; i < listing->count; i++)
         free(listing->files[i].path);
     free(listing->files);
+    cf_buf_free(&listing->notes);
     *listing = (cf_file_listing){0};
 }

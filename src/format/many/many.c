@@ -367,6 +367,7 @@ int cf_many_open(const cf_file_listing *listing, const cf_source_options *option
                           .count = listing->count};
     for (size_t i = 0; i < listing->count; i++)
         sources[i].member = (cf_member){.file = &listing->files[i], .fd = -1};
+    cf_buf_add(report, listing->notes.data, listing->notes.len);
     int rc = cf_partitions_find(listing, &self->partitions, report, err);
     if (rc == 0)
         rc = find_types(self, err);

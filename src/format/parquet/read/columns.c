@@ -133,6 +133,8 @@ static void explain_column(const cf_parquet_walk *walk, size_t at, const cf_fiel
 
     if (walk->intervals)
         cf_buf_printf(report, "column %s: an interval is stored as its 12 bytes\n", field->name);
+    if (walk->uuids)
+        cf_buf_printf(report, "column %s: a UUID is stored as its 16 bytes\n", field->name);
     if (walk->footer->elements[at].logical == CF_PQ_AS_FLOAT16 && field->type.kind == CF_FLOAT32)
         cf_buf_printf(report, "column %s: 16-bit values are stored as float32\n", field->name);
     if (cf_metadata_find(field->metadata, "ARROW:extension:name", &extension) &&
@@ -156,7 +158,7 @@ static int read_fields(cf_parquet_walk *walk, const cf_source_options *options, 
             cf_parquet_walk_skip(walk);
             continue;
         }
-        walk->intervals = false;
+        walk->intervals = walk->uuids = false;
         rc = cf_parquet_walk_column(
             walk, given->arrow.count == count ? &given->arrow.fields[i] : NULL, field, err);
         if (rc < 0)

@@ -106,6 +106,7 @@ static int describe_leaf(cf_parquet_walk *walk, const cf_parquet_element *elemen
     node->width = fixed ? (uint32_t)element->length : cf_parquet_width(node->physical);
     node->leaf = walk->leaf++;
     walk->intervals |= element->logical == CF_PQ_AS_INTERVAL;
+    walk->uuids |= element->logical == CF_PQ_AS_UUID;
     if (element->logical == CF_PQ_AS_DECIMAL)
         return decimal_type(element, &node->type, err);
     node->type = annotated_type(element);

@@ -12,7 +12,7 @@ typedef struct cf_parquet_walk {
     cf_buf *nodes; /* of cf_parquet_node */
     size_t at;     /* the element of the next column */
     uint32_t leaf;
-    bool intervals; /* were met, and left as bytes */
+    bool intervals, uuids; /* were met, and left as bytes */
 } cf_parquet_walk;
 
 /* Passes over the next column. Returns whether its elements are all there. */
