@@ -327,9 +327,13 @@ def test_the_schema_gives_the_range_of_long_strings_whole(store, mnt):
     assert f"\t{STEM}b\t{STEM}d\t" in (mnt / "t/.schema").read_text()
 
 
-def test_views_are_read_only(trips):
+@pytest.mark.parametrize(
+    "name", [".versions/1/.where/city=Oslo/fare", ".where/city=Oslo/.rows.csv"]
+)
+def test_views_are_read_only(trips, name):
+    """All but the columns of a filter on the newest version."""
     with pytest.raises(OSError) as refusal:
-        (trips / ".where/city=Oslo/fare").write_text("1\n2\n3\n")
+        (trips / name).write_text("1\n2\n3\n")
     assert refusal.value.errno == errno.EROFS
 
 

@@ -165,9 +165,9 @@ def test_a_removed_blob_gives_its_room_back_as_foretold(store, files):
 
 
 def test_vacuum_shrinks_packs_and_the_manifest(store, files):
-    for number in range(300):
-        (files / str(number)).write_bytes(noise(number, 10_000))
-    for number in range(300):
+    for number in range(1500):
+        (files / str(number)).write_bytes(noise(number, 2000))
+    for number in range(1500):
         if number % 10:
             (files / str(number)).unlink()
     store.unmount()
@@ -176,7 +176,7 @@ def test_vacuum_shrinks_packs_and_the_manifest(store, files):
     assert (store.path / "manifest.db").stat().st_size < manifest / 2
     assert store.size() < 300_000 + MB / 4
     store.mount()
-    assert all((files / str(n)).read_bytes() == noise(n, 10_000) for n in range(0, 300, 10))
+    assert all((files / str(n)).read_bytes() == noise(n, 2000) for n in range(0, 1500, 10))
 
 
 def test_vacuum_removes_what_crashed_writers_left_and_nothing_else(store):

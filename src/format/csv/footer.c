@@ -29,6 +29,24 @@ size_t cf_footer_of_lines(cf_bytes tail, uint64_t lines)
     return tail.left - start;
 }
 
+static bool has_odd_quotes(cf_bytes tail, size_t start, size_t end, char quote)
+{
+    cf_cell line = {.text = (const char *)tail.at + start, .len = end - start};
+
+    return quote != CF_NO_MARK && cf_cell_count(line, quote) % 2;
+}
+
+/* Where the quote opens that the line from `start` to `end` closes; `start` if it closes none. */
+static size_t opening_line(cf_bytes tail, size_t start, size_t end, char quote)
+{
+    if (!has_odd_quotes(tail, start, end, quote))
+        return start;
+    for (size_t below = start, above; below; below = above)
+        if (has_odd_quotes(tail, above = line_before(tail, below), below, quote))
+            return above;
+    return start;
+}
+
 /* Makes a line the grid's only row: of one cell, if its quotes do not pair up. */
 static int split_line(cf_grid *grid, const uint8_t *text, size_t len, cf_buf *breaks)
 {
@@ -47,6 +65,20 @@ static int split_line(cf_grid *grid, const uint8_t *text, size_t len, cf_buf *br
         row.width = 1;
     }
     return cf_buf_add(&grid->rows, &row, sizeof row);
+}
+
+/* The same for the row that ends at `end`, which may have several lines. Sets *start to its first.
+ */
+static int split_row_before(cf_grid *grid, cf_bytes tail, size_t end, size_t *start, cf_buf *breaks)
+{
+    size_t line = line_before(tail, end);
+
+    *start = opening_line(tail, line, end, grid->syntax.quote);
+    int rc = split_line(grid, tail.at + *start, end - *start, breaks);
+    if (rc < 0 || *start == line || breaks->len == sizeof(uint32_t))
+        return rc;
+    *start = line;
+    return split_line(grid, tail.at + line, end - line, breaks);
 }
 
 static bool is_total(cf_cell cell)
@@ -112,9 +144,9 @@ int cf_footer_find(const cf_profile *profile, cf_syntax syntax, cf_bytes tail, s
 
     *len = 0;
     for (size_t end = tail.left, lines = 0; end && lines < FOOTER_LINES; lines++) {
-        size_t start = line_before(tail, end);
-        if (end - start > LINE_BYTES ||
-            (rc = split_line(&line, tail.at + start, end - start, &breaks)) < 0 ||
+        size_t start;
+        if (end - line_before(tail, end) > LINE_BYTES ||
+            (rc = split_row_before(&line, tail, end, &start, &breaks)) < 0 ||
             is_row(profile, &line))
             break;
         if (cf_grid_filled(&line, 0, 1)) {

@@ -277,8 +277,24 @@ static bool swallows_rows(const cf_grid *grid, uint32_t row, size_t width)
     return lines && cells == width;
 }
 
+/* Whether a cell has what only a writer that quotes would put there. */
+static bool proves_quoting(const cf_grid *grid, uint32_t row)
+{
+    for (size_t i = 0; i < cf_grid_width(grid, row); i++) {
+        cf_cell cell = cf_grid_bare(grid, row, i);
+        if (cell.quoted &&
+            (cf_cell_count(cell, grid->syntax.quote) ||
+             cf_cell_count(cell, grid->syntax.delimiter) || cf_cell_count(cell, '\n')))
+            return true;
+    }
+    return false;
+}
+
 static int check_quotes(const cut *c)
 {
+    for (uint32_t row = 0; row < cf_grid_count(c->grid); row++)
+        if (!swallows_rows(c->grid, row, c->tokenizer->width) && proves_quoting(c->grid, row))
+            return 0;
     for (uint32_t row = 0; row < cf_grid_count(c->grid); row++)
         if (swallows_rows(c->grid, row, c->tokenizer->width))
             return cf_fail(
