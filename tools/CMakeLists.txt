@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(colfs_command ${sources})
 target_link_libraries(colfs_command PRIVATE cf_fs cf_engine)
 set_target_properties(colfs_command PROPERTIES OUTPUT_NAME colfs

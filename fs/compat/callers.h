@@ -6,7 +6,7 @@
 #ifndef CF_FS_CALLERS_H
 #define CF_FS_CALLERS_H
 #include "fs/tree/state.h"
-#include "src/dataset/files.h"
+#include "src/dataset/files/files.h"
 
 int cf_callers_start(cf_fs *fs);
 void cf_callers_end(cf_fs *fs);

@@ -2,7 +2,7 @@
 #ifndef CF_FS_PARSER_H
 #define CF_FS_PARSER_H
 #include "fs/tree/resolve.h"
-#include "src/dataset/import.h"
+#include "src/dataset/import/import.h"
 
 typedef struct cf_parser cf_parser;
 

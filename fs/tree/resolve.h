@@ -2,7 +2,7 @@
 #ifndef CF_FS_RESOLVE_H
 #define CF_FS_RESOLVE_H
 #include "fs/tree/node.h"
-#include "src/dataset/files.h"
+#include "src/dataset/files/files.h"
 #include "src/query/view.h"
 
 #define CF_RESOLVED_STAGES 64

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "src/api/writing.h"
-#include "src/dataset/add.h"
+#include "src/dataset/files/add.h"
 #include "src/dataset/rows.h"
 
 typedef struct edit {

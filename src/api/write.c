@@ -3,7 +3,7 @@
 
 #include "src/api/ingest.h"
 #include "src/api/writing.h"
-#include "src/dataset/import.h"
+#include "src/dataset/import/import.h"
 #include "src/keyed/batch_spool.h"
 
 /* A call that reads a stream, or stages rows. Zeroed, it is empty. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "src/dataset/add.h"
+#include "src/dataset/files/add.h"
 
 #define KNOWN_FLAGS                                                                                \
     (COLFS_DRY_RUN | COLFS_STRICT | COLFS_UPDATE_ONLY | COLFS_REMOVE_MISSING | COLFS_FORCE |       \

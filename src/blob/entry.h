@@ -7,7 +7,7 @@
 #define CF_ENTRY_H
 #include <sys/stat.h>
 
-#include "src/manifest/blob/packed_item.h"
+#include "src/manifest/packed/packed_item.h"
 #include "src/table/layout/snapshot.h"
 
 #define CF_PATH_MAX 4096

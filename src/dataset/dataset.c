@@ -9,7 +9,7 @@
 #include "codec/text/parse.h"
 #include "src/base/io.h"
 #include "src/dataset/change.h"
-#include "src/dataset/import.h"
+#include "src/dataset/import/import.h"
 
 #include "src/query/scan.h"
 #include "src/table/write/modify.h"

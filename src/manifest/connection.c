@@ -8,7 +8,7 @@
 #include "src/base/cancel.h"
 #include "src/base/fork.h"
 #include "src/base/io.h"
-#include "src/manifest/migrate.h"
+#include "src/manifest/migrate/migrate.h"
 
 #define PATIENCE_MILLISECONDS 60000
 #define RUNS_BYTES (8U << 20)

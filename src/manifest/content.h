@@ -11,7 +11,7 @@
 #ifndef CF_MANIFEST_CONTENT_H
 #define CF_MANIFEST_CONTENT_H
 #include "src/base/idset.h"
-#include "src/manifest/blob/packed.h"
+#include "src/manifest/packed/packed.h"
 
 #define CF_CONTENT_ID_MAX ((UINT64_C(1) << 62) - 1)
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <xxhash.h>
 
-#include "src/manifest/blob/packed_item.h"
+#include "src/manifest/packed/packed_item.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 

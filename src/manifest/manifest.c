@@ -5,7 +5,7 @@
 
 #include "src/base/fork.h"
 #include "src/manifest/connection.h"
-#include "src/manifest/migrate.h"
+#include "src/manifest/migrate/migrate.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 

@@ -3,7 +3,7 @@
  * It describes the newest version alone, and only writers use it. */
 #ifndef CF_MANIFEST_PATHS_H
 #define CF_MANIFEST_PATHS_H
-#include "src/manifest/blob/packed.h"
+#include "src/manifest/packed/packed.h"
 
 typedef struct cf_path_index {
     cf_manifest *manifest;

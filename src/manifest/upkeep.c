@@ -1,6 +1,6 @@
 #include "src/manifest/upkeep.h"
 
-#include "src/manifest/blob/history.h"
+#include "src/manifest/packed/history.h"
 #include "src/manifest/content.h"
 #include "src/manifest/versions.h"
 

@@ -8,7 +8,7 @@
 
 #include "src/base/cancel.h"
 #include "src/blob/entry.h"
-#include "src/manifest/blob/history.h"
+#include "src/manifest/packed/history.h"
 #include "src/upkeep/verifier.h"
 
 typedef struct named_head {

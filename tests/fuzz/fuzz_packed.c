@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/manifest/blob/packed_page.h"
+#include "src/manifest/packed/packed_page.h"
 
 static bool same_bytes(cf_bytes a, cf_bytes b)
 {

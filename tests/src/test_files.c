@@ -6,7 +6,7 @@
 #include "src/blob/content.h"
 #include "src/dataset/column.h"
 #include "src/dataset/dataset.h"
-#include "src/dataset/files.h"
+#include "src/dataset/files/files.h"
 #include "src/query/scan.h"
 #include "tests/support/step.h"
 #include "tests/support/table.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/manifest/blob/packed.h"
+#include "src/manifest/packed/packed.h"
 #include "tests/support/table.h"
 
 #define KEYS 6000

@@ -1,7 +1,7 @@
 /* A scratch store with one blob column, for tests of content and upkeep. Failures end the test. */
 #ifndef CF_TEST_BLOB_STORE_H
 #define CF_TEST_BLOB_STORE_H
-#include "src/dataset/files.h"
+#include "src/dataset/files/files.h"
 #include "src/upkeep/upkeep.h"
 #include "tests/support/sample.h"
 #include "tests/support/step.h"

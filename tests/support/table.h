@@ -1,7 +1,7 @@
 /* A store in a temporary directory, and tables written from and read into memory. */
 #ifndef CF_TEST_TABLE_H
 #define CF_TEST_TABLE_H
-#include "src/dataset/import.h"
+#include "src/dataset/import/import.h"
 #include "tests/support/unit.h"
 
 /* Fails the test with the engine's message unless the call, which is given &err, succeeds. */

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "src/dataset/copy/history.h"
-#include "src/manifest/blob/history.h"
+#include "src/manifest/packed/history.h"
 #include "src/manifest/lineage.h"
 
 /* Locks have room for no higher number. */

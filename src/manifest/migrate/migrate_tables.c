@@ -1,4 +1,4 @@
-#include "src/manifest/migrate.h"
+#include "src/manifest/migrate/migrate.h"
 
 #include <errno.h>
 #include <xxhash.h>

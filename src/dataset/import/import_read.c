@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "src/blob/entry.h"
-#include "src/dataset/import_state.h"
+#include "src/dataset/import/import_state.h"
 #include "src/dataset/properties.h"
 #include "src/format/many/many.h"
 

@@ -1,5 +1,5 @@
 /* An item's record has its key, and its birth as the serial. */
-#include "src/manifest/blob/packed_item.h"
+#include "src/manifest/packed/packed_item.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "src/dataset/add.h"
+#include "src/dataset/files/add.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
 

@@ -1,6 +1,6 @@
 /* The new rows go to a join, with those stored keys whose hash is among theirs. The matches are
  * then sorted by address, so that no page is written twice. */
-#include "src/dataset/merge.h"
+#include "src/dataset/import/merge.h"
 
 #include <errno.h>
 #include <inttypes.h>

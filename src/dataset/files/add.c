@@ -1,4 +1,4 @@
-#include "src/dataset/add.h"
+#include "src/dataset/files/add.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "src/base/io.h"
-#include "src/dataset/add_state.h"
+#include "src/dataset/files/add_state.h"
 #include "src/files/file_rows.h"
 #include "src/files/gather.h"
 #include "src/files/paths.h"

@@ -1,7 +1,7 @@
 /* What add.c and add_table.c share. */
 #ifndef CF_DATASET_ADD_STATE_H
 #define CF_DATASET_ADD_STATE_H
-#include "src/dataset/add.h"
+#include "src/dataset/files/add.h"
 #include "src/files/file_set.h"
 
 /* Opens the dataset's newest version, or gives NULL if it has none. */

@@ -2,8 +2,8 @@
  * them. */
 #ifndef CF_DATASET_IMPORT_STATE_H
 #define CF_DATASET_IMPORT_STATE_H
-#include "src/dataset/add.h"
-#include "src/dataset/import.h"
+#include "src/dataset/files/add.h"
+#include "src/dataset/import/import.h"
 #include "src/keyed/batch_spool.h"
 
 struct cf_import {

@@ -1,5 +1,5 @@
 /* The half of an import that holds the lock: writing the rows, as its mode says. */
-#include "src/dataset/import.h"
+#include "src/dataset/import/import.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,8 +8,8 @@
 
 #include "src/blob/entry.h"
 #include "src/dataset/column.h"
-#include "src/dataset/import_state.h"
-#include "src/dataset/merge.h"
+#include "src/dataset/import/import_state.h"
+#include "src/dataset/import/merge.h"
 #include "src/dataset/properties.h"
 #include "src/dataset/rows.h"
 #include "src/files/merge.h"

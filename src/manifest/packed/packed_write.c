@@ -4,7 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "src/manifest/blob/packed_leaf.h"
+#include "src/manifest/packed/packed_leaf.h"
 
 /* A leaf is merged once it has so many recent rows. One put in CHECK_EVERY counts them. */
 #define MERGE_ROWS 256

@@ -1,4 +1,4 @@
-#include "src/manifest/blob/packed_page.h"
+#include "src/manifest/packed/packed_page.h"
 
 #include <errno.h>
 #include <stdlib.h>

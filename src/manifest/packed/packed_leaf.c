@@ -1,4 +1,4 @@
-#include "src/manifest/blob/packed_leaf.h"
+#include "src/manifest/packed/packed_leaf.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "src/manifest/catalog.h"
-#include "src/manifest/migrate.h"
+#include "src/manifest/migrate/migrate.h"
 #include "src/manifest/sql.h"
 
 #define GUESSED_ACTION (-1)

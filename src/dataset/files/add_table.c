@@ -8,7 +8,7 @@
 #include "codec/nested/cell.h"
 #include "codec/text/cast.h"
 #include "src/base/io.h"
-#include "src/dataset/add_state.h"
+#include "src/dataset/files/add_state.h"
 #include "src/format/report.h"
 
 #define FILE_MODE (S_IFREG | 0644)

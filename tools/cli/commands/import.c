@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "src/base/io.h"
-#include "src/dataset/add.h"
-#include "src/dataset/import.h"
+#include "src/dataset/files/add.h"
+#include "src/dataset/import/import.h"
 #include "src/remote/remote.h"
 #include "tools/cli/bucket.h"
 #include "tools/cli/command.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "src/manifest/blob/packed_leaf.h"
+#include "src/manifest/packed/packed_leaf.h"
 
 /* Reading a whole leaf costs about as much as so many single lookups. */
 #define SINGLE_LOOKUPS 12

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "src/base/cache.h"
-#include "src/manifest/blob/packed_page.h"
+#include "src/manifest/packed/packed_page.h"
 #include "src/manifest/sql.h"
 
 /* In a statement that cf_packed_query starts: its table, and the positions that were bound. */

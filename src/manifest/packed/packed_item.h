@@ -2,8 +2,8 @@
  * item.c passes these kinds on to the functions here, which do what their namesakes do. */
 #ifndef CF_MANIFEST_PACKED_ITEM_H
 #define CF_MANIFEST_PACKED_ITEM_H
-#include "src/manifest/blob/history.h"
-#include "src/manifest/blob/packed.h"
+#include "src/manifest/packed/history.h"
+#include "src/manifest/packed/packed.h"
 
 static inline bool cf_item_is_packed(cf_item_kind kind)
 {

@@ -1,6 +1,6 @@
 /* The changes to a blob column's files. Reading them is in entry.c, and their rows in file_rows.c.
  */
-#include "src/dataset/files.h"
+#include "src/dataset/files/files.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
  * return 0, -ENOMEM, or -EBADMSG for bytes that are not sound. */
 #ifndef CF_MANIFEST_PACKED_PAGE_H
 #define CF_MANIFEST_PACKED_PAGE_H
-#include "src/manifest/blob/packed.h"
+#include "src/manifest/packed/packed.h"
 
 #define CF_PACKED_PAGE_RECORDS 2048
 
