@@ -1,7 +1,7 @@
 #include "src/manifest/upkeep.h"
 
-#include "src/manifest/packed/history.h"
 #include "src/manifest/content.h"
+#include "src/manifest/packed/history.h"
 #include "src/manifest/versions.h"
 
 typedef struct past_scan {

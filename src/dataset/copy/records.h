@@ -5,8 +5,8 @@
 #include <errno.h>
 
 #include "src/dataset/copy/history.h"
-#include "src/manifest/packed/history.h"
 #include "src/manifest/lineage.h"
+#include "src/manifest/packed/history.h"
 
 /* Locks have room for no higher number. */
 #define CF_HISTORY_NUMBER_MAX ((INT64_C(1) << 36) - 1)

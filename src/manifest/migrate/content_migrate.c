@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <xxhash.h>
 
-#include "src/manifest/packed/history.h"
 #include "src/manifest/content.h"
+#include "src/manifest/packed/history.h"
 #include "src/manifest/sql.h"
 #include "src/manifest/tables.h"
 
