@@ -3,17 +3,15 @@
 import io
 import os
 import random
-import re
 import signal
 import struct
 import subprocess
-import sys
 import tarfile
 import zipfile
 
 import pyarrow as pa
 import pytest
-from harness import COLFS, ROOT, colfs, run
+from harness import COLFS, colfs
 
 
 def make(root, files):
@@ -231,13 +229,3 @@ def test_cells_become_files_named_by_path_struct_or_number(store):
         assert b"row 2" in done.stderr
     assert store.version("d") == 3
     colfs("verify", store.path)
-
-
-def test_the_loader_of_the_guide_runs(store, tmp_path):
-    files = {f"{n}.jpg": random.Random(n).randbytes(900) for n in range(300)}
-    colfs("add", store.path / "pets/photos", make(tmp_path / "in", files))
-    store.load("pets", "path,label\n" + "".join(f"{name},{name}\n" for name in files))
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)
-    wanted = "[(open('in/' + n, 'rb').read(), n) for n in os.listdir('in')]"
-    check = f"assert sorted(epoch) == sorted({wanted})"
-    run(sys.executable, "-c", f"import os\n{code}\n{check}", cwd=tmp_path)

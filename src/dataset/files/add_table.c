@@ -10,6 +10,7 @@
 #include "src/base/io.h"
 #include "src/dataset/files/add_state.h"
 #include "src/format/report.h"
+#include "src/manifest/paths.h"
 
 #define FILE_MODE (S_IFREG | 0644)
 
@@ -32,6 +33,8 @@ struct cf_blob_import {
     cf_batch batch;
     cf_vector given; /* the table's paths, as strings */
     uint64_t row, number;
+    bool numbered; /* a row was given its number for a path */
+    cf_packed_reader index;
     int64_t time;
     size_t count;
     blob_column columns[];
@@ -109,18 +112,20 @@ static bool has_value(const cf_vector *values, uint32_t row)
     return !cf_type_is_valueless(values->type) && !cf_vector_is_null(values, row);
 }
 
-/* Gives the row a number that no stored file has for its name. */
+/* Gives the row a number that no stored row has for its path. A copy may have no index yet. */
 static int number_row(cf_blob_import *import, cf_path *out, cf_error *err)
 {
     int rc;
 
+    import->numbered = true;
     do {
         int len = snprintf(out->text, sizeof out->text, "%" PRIu64, ++import->number);
-        rc = 0;
+        cf_bytes path = cf_bytes_of(out->text, (size_t)len);
+        rc = import->stored ? cf_path_index_find(&import->index, path, &(uint64_t){0}, err) : 0;
         for (size_t i = 0; rc == 0 && i < import->count; i++)
             if (import->columns[i].set.stored)
-                rc = cf_entry_finder_find(&import->columns[i].set.finder,
-                                          cf_bytes_of(out->text, (size_t)len), &(cf_entry){0}, err);
+                rc =
+                    cf_entry_finder_find(&import->columns[i].set.finder, path, &(cf_entry){0}, err);
     } while (rc == 1);
     return rc;
 }
@@ -251,6 +256,9 @@ int cf_blob_import_open(cf_store *store, const char *dataset, cf_reader *rows,
         cf_snapshot_close(import->stored);
         import->stored = NULL;
     }
+    if (import->stored)
+        import->index.table = cf_path_index_table((cf_path_index){
+            cf_store_manifest(store), cf_snapshot_version(import->stored)->dataset});
     if (rc == 0 && (rc = cf_content_writer_new_lengthy(store, NULL, &import->writer, err)) == 0)
         rc = start(import, err);
     if (rc < 0)
@@ -265,10 +273,28 @@ cf_reader *cf_blob_import_rows(cf_blob_import *import)
     return &import->reader;
 }
 
+/* The numbers were chosen without the lock, and a row that has one by now would be merged over. */
+static int check_numbers(const cf_change *change, const cf_blob_import *import, cf_error *err)
+{
+    const cf_version *head = cf_txn_head(change->txn);
+    const cf_version *seen = import->stored ? cf_snapshot_version(import->stored) : NULL;
+    bool stale = seen ? seen->dataset != head->dataset || seen->number != head->number
+                      : cf_schema_has_blobs(cf_txn_schema(change->txn));
+
+    if (!import->numbered || !stale)
+        return 0;
+    return cf_fail(err, -ESTALE,
+                   "%s: another writer changed the dataset while the new files were numbered; "
+                   "import them again, or give each a path",
+                   change->dataset);
+}
+
 int cf_change_import_blobs(cf_change *change, cf_blob_import *import, cf_error *err)
 {
-    int rc = cf_add_commit_content(change, import->writer, err);
+    int rc = check_numbers(change, import, err);
 
+    if (rc == 0)
+        rc = cf_add_commit_content(change, import->writer, err);
     for (blob_column *column = import->columns; rc == 0 && column < import->columns + import->count;
          column++) {
         cf_set_outcome outcome = {0};
@@ -292,6 +318,7 @@ void cf_blob_import_free(cf_blob_import *import)
         cf_vector_free(&column->paths);
     }
     cf_content_writer_free(import->writer);
+    cf_packed_reader_free(&import->index);
     cf_snapshot_close(import->stored);
     cf_schema_free(&import->schema);
     cf_batch_free(&import->batch);
