@@ -17,7 +17,7 @@
 typedef struct job {
     const cf_copy_spec *spec;
     const char *from, *to;
-    bool lazy;
+    bool lazy, same_store;
     bool completes;         /* the target has files that were never fetched, and is to get them */
     cf_version newest, own; /* of the source and of the target, whose number is 0 if it is new */
     cf_history history;
@@ -107,8 +107,10 @@ static int plan(const job *j, cf_history_span *span, bool *forced, cf_error *err
 static int enter_files(void *context, cf_error *err)
 {
     const job *j = context;
+    /* Else a file that a vacuum took would pass for one that is yet to be fetched. */
+    int rc = j->same_store ? cf_file_list_confirm(&j->files, j->spec->target, err) : 0;
 
-    return cf_files_enter(&j->files, j->spec->target, j->lazy, err);
+    return rc < 0 ? rc : cf_files_enter(&j->files, j->spec->target, j->lazy, err);
 }
 
 /* Brings in the files that the job's history needs, as a store knows them, and commits. */
@@ -234,7 +236,7 @@ static void keep_mark(cf_store *store)
 int cf_copy(const cf_copy_spec *spec, cf_copied *out, cf_error *err)
 {
     bool same_store = strcmp(cf_remote_name(spec->source), cf_remote_name(spec->target)) == 0;
-    job j = {.spec = spec, .from = spec->from, .to = spec->to};
+    job j = {.spec = spec, .from = spec->from, .to = spec->to, .same_store = same_store};
 
     *out = (cf_copied){0};
     if (same_store && (!spec->from || strcmp(spec->from, spec->to) == 0))

@@ -89,6 +89,14 @@ int cf_file_list_describe(cf_file_list *list, cf_store *store, const cf_idset *i
     return rc;
 }
 
+int cf_file_list_confirm(const cf_file_list *list, cf_store *store, cf_error *err)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->at[i].is_local && cf_datafile_size(store, list->at[i].id) < 0)
+            return has_gone(list->at[i].id, err);
+    return 0;
+}
+
 static int enter(const cf_file_ref *file, cf_store *store, bool lazy, bool *moved, cf_error *err)
 {
     cf_datafile_record record;

@@ -35,6 +35,8 @@ cf_file_ref *cf_file_list_find(const cf_file_list *sorted, uint64_t id);
 void cf_file_list_free(cf_file_list *list);
 /* Adds files of a store, and sorts the list. One that has gone is -ESTALE. */
 int cf_file_list_describe(cf_file_list *list, cf_store *store, const cf_idset *ids, cf_error *err);
+/* Under the lock of the store that described them: -ESTALE if a vacuum has since taken one. */
+int cf_file_list_confirm(const cf_file_list *list, cf_store *store, cf_error *err);
 
 /* Brings those that the store lacks into its staging folder. `traffic` may be NULL. A file that has
  * left its origin is -ENOENT. */

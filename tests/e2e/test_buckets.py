@@ -22,6 +22,10 @@ from harness import COLFS, ROOT, colfs, run
 
 LONG = bool(os.environ.get("COLFS_LONG"))
 NUMBERS = itertools.count()
+PACKAGE = {
+    "PYTHONPATH": str(ROOT / "tools/python"),
+    "COLFS_LIBRARY": str(COLFS.with_name("libcolfs.so")),
+}
 
 
 @pytest.fixture(scope="module")
@@ -260,11 +264,7 @@ print(total(0), *multiprocessing.get_context("fork").Pool(2).map(total, range(2)
 def test_python_appends_after_a_lost_race_and_reads_in_forked_workers(proxy, far):
     load(f"{far}/t", table(20_000))
     before_head_write(proxy, lambda: load(f"{far}/t", "n,noise\n7,0\n", "--append"))
-    package = {
-        "PYTHONPATH": str(ROOT / "tools/python"),
-        "COLFS_LIBRARY": str(COLFS.with_name("libcolfs.so")),
-    }
-    printed = run(sys.executable, "-c", IN_PYTHON, f"{far}/t", env=package).stdout.split()
+    printed = run(sys.executable, "-c", IN_PYTHON, f"{far}/t", env=PACKAGE).stdout.split()
     assert list(map(int, printed)) == [sum(range(20_000)) + 7 + sum(range(30_000))] * 3
 
 
@@ -568,3 +568,40 @@ def test_a_silent_server_is_given_up(proxy, far):
         assert "too slow" in fails("scan", f"{far}/t", timeout=90)
     finally:
         over.set()
+
+
+@pytest.mark.parametrize(
+    ("silent_on", "call"),
+    [
+        ("/head", "open(sys.argv[1])"),
+        ("/data/", "open(sys.argv[1]).open('f', 'a').read()"),
+        ("/data/", "write(pa.table({'b': [os.urandom(1 << 21)]}), sys.argv[1] + '2')"),
+    ],
+)
+def test_ctrl_c_does_not_wait_for_a_silent_server(tmp_path, proxy, far, silent_on, call):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a").write_bytes(random.Random(1).randbytes(1_200_000))
+    colfs("add", tmp_path / "home/t/f", tmp_path / "in")
+    colfs("copy", tmp_path / "home", far)
+    forget(tmp_path)
+    asked, over = threading.Event(), threading.Event()
+
+    def rule(request):
+        if silent_on not in request.path:
+            return request.forward()
+        asked.set()
+        over.wait(100)
+
+    proxy.rule = rule
+    script = f"import colfs, os, sys, pyarrow as pa; colfs.{call}"
+    reader = subprocess.Popen(
+        [sys.executable, "-c", script, f"{far}/t"], env=os.environ | PACKAGE, stderr=subprocess.PIPE
+    )
+    try:
+        assert asked.wait(30)
+        reader.send_signal(signal.SIGINT)
+        # Less than the time after which a request is given up anyway.
+        assert b"KeyboardInterrupt" in reader.communicate(timeout=10)[1]
+    finally:
+        over.set()
+        reader.kill()

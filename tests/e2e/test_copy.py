@@ -1,12 +1,16 @@
 """colfs copy between stores on disk: backups, branches and lazy copies."""
 
+import fcntl
 import json
+import os
 import shutil
+import signal
+import subprocess
 import threading
 
 import pytest
 from copies import contents, fill, load, log, versions
-from harness import ROOT, Store, colfs
+from harness import COLFS, ROOT, Store, colfs
 
 
 @pytest.fixture
@@ -197,3 +201,23 @@ def test_a_store_of_format_1_is_copied_before_and_after_its_migration(home, away
         assert log(away / name) == log(home / name)
         assert rows(away / name) == rows(home / name)
     assert names
+
+
+def test_a_branch_does_not_take_a_version_that_a_vacuum_has_just_removed(home):
+    for last in 50_000, 50_001:
+        load(home / "d", "n\n" + "".join(f"{n * n % last}\n" for n in range(last)))
+    before = set((home / "data").iterdir())
+    with open(home / "lock", "r+b") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX, 1)
+        copy = subprocess.Popen([COLFS, "copy", home / "d", home / "b"], stderr=subprocess.PIPE)
+        assert b"waiting" in copy.stderr.readline()
+        copy.send_signal(signal.SIGSTOP)
+        os.waitpid(copy.pid, os.WUNTRACED)
+    try:
+        colfs("vacuum", home, "--keep", "1")
+    finally:
+        copy.send_signal(signal.SIGCONT)
+    copy.communicate()
+    assert copy.returncode == 0 and before - set((home / "data").iterdir())
+    assert contents(home / "b") == contents(home / "d")
+    assert b"lazy" not in colfs("info", home).stdout

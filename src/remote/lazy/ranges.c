@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "src/base/cancel.h"
 #include "src/remote/address.h"
 #include "src/remote/lazy/disk_cache.h"
 #include "src/remote/lazy/origin.h"
@@ -38,7 +39,7 @@ struct cf_ranges {
     run *runs;
     uint64_t bytes, clock;
     unsigned workers, generation;
-    bool closing;
+    _Atomic bool closing;
 };
 
 /* One lock for all handles, which a forked child can make anew. */
@@ -146,12 +147,15 @@ static void perform(cf_ranges *f, run *r)
     pthread_mutex_unlock(&lock);
     int rc = load(f->origins, r, &r->failure);
     pthread_mutex_lock(&lock);
-    r->failure.code = rc;
-    r->state = LOADED;
+    /* Another reader may still want what this one gave up. */
+    r->failure.code = rc == -EINTR ? 0 : rc;
+    r->state = rc == -EINTR ? QUEUED : LOADED;
+    if (rc == -EINTR)
+        cf_buf_clear(&r->bytes);
     /* What was only wished for must not keep asking a server that fails. */
     for (run *other = f->runs, *next; rc < 0 && other; other = next) {
         next = other->next;
-        if (other->state == QUEUED && other->readers == 0)
+        if (other != r && other->state == QUEUED && other->readers == 0)
             discard(f, other);
     }
     pthread_cond_broadcast(&changed);
@@ -167,10 +171,19 @@ static run *oldest(const cf_ranges *f, run_state state)
     return found;
 }
 
+static bool is_closing(void *ranges)
+{
+    const cf_ranges *f = ranges;
+
+    return f->closing;
+}
+
 static void *work(void *ranges)
 {
+    const cf_cancel_hook hook = {.cancelled = is_closing, .context = ranges};
     cf_ranges *f = ranges;
 
+    cf_cancel_set(&hook);
     pthread_mutex_lock(&lock);
     for (run *r; !f->closing && (r = oldest(f, QUEUED));) {
         perform(f, r);
@@ -180,6 +193,7 @@ static void *work(void *ranges)
     f->workers--;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
+    cf_cancel_set(NULL);
     return NULL;
 }
 
@@ -253,6 +267,27 @@ static int unreadable(const cf_error *why, cf_error *err)
     return cf_fail(err, why->code == -ENOMEM ? -ENOMEM : -EIO, "%s", why->message);
 }
 
+/* Returns 0 once the run is loaded, by this thread or another, or -EINTR. */
+static int await(cf_ranges *f, run *r, cf_error *err)
+{
+    int rc = 0;
+
+    while (rc == 0 && r->state != LOADED) {
+        struct timespec until = cf_parallel_next_poll();
+        if (r->state == QUEUED)
+            perform(f, r);
+        else
+            pthread_cond_timedwait(&changed, &lock, &until);
+        if (r->state == LOADED)
+            break;
+        /* The hook may wait for locks of its own, such as Python's. */
+        pthread_mutex_unlock(&lock);
+        rc = cf_cancel_check(err);
+        pthread_mutex_lock(&lock);
+    }
+    return rc;
+}
+
 /* Appends what one run has of [offset, end). */
 static int read_some(cf_ranges *f, const cf_datafile_record *file, uint64_t offset, uint64_t end,
                      cf_buf *out, cf_error *err)
@@ -265,17 +300,13 @@ static int read_some(cf_ranges *f, const cf_datafile_record *file, uint64_t offs
     r->used = ++f->clock;
     queue(f, file, r->end, CF_MIN(end, r->end + AHEAD_BYTES), false);
     read_ahead(f, file, r);
-    if (r->state == QUEUED)
-        perform(f, r);
-    while (r->state == LOADING)
-        pthread_cond_wait(&changed, &lock);
-    int rc = r->failure.code;
-    if (rc < 0)
+    int rc = await(f, r, err);
+    if (rc == 0 && r->failure.code)
         rc = unreadable(&r->failure, err);
-    else
+    else if (rc == 0)
         rc = cf_check(err, cf_buf_add(out, r->bytes.data + (offset - r->start),
                                       CF_MIN(end, r->end) - offset));
-    if (--r->readers == 0 && r->failure.code)
+    if (--r->readers == 0 && r->state == LOADED && r->failure.code)
         discard(f, r);
     return rc;
 }

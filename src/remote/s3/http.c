@@ -5,6 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "src/base/cancel.h"
+#include "src/base/io.h"
 #include "src/remote/s3/libcurl.h"
 
 #define IDLE_MAX 64
@@ -12,6 +14,8 @@
 #define SILENT_SECONDS 12L
 #define SLOWEST_BYTES_PER_SECOND 64L
 #define BUFFER_BYTES (256L << 10)
+/* A request has this long before it can be cancelled, so that cancelled work can still tidy up. */
+#define GRACE_NANOS INT64_C(500000000)
 #define SET(option, value) cf_curl.curl_easy_setopt(curl, CURLOPT_##option, value)
 
 static struct {
@@ -23,6 +27,7 @@ static struct {
 typedef struct exchange {
     cf_http_reply *reply;
     size_t reply_max;
+    int64_t start;
 } exchange;
 
 /* Even closing a connection would speak on it, and it is the parent's. */
@@ -98,6 +103,15 @@ static size_t take_body(char *bytes, size_t one, size_t len, void *context)
     return one * len <= x->reply_max - body->len && cf_buf_add(body, bytes, len) == 0 ? len : 0;
 }
 
+static int is_given_up(void *context, curl_off_t due, curl_off_t received, curl_off_t to_send,
+                       curl_off_t sent)
+{
+    const exchange *x = context;
+
+    (void)due, (void)received, (void)to_send, (void)sent;
+    return cf_now() - x->start > GRACE_NANOS && cf_cancelled();
+}
+
 static bool list_headers(cf_bytes headers, struct curl_slist **list)
 {
     /* A name with no value keeps libcurl from sending its own. */
@@ -139,6 +153,8 @@ static void configure(CURL *curl, const cf_http_request *request)
     SET(UPLOAD_BUFFERSIZE, BUFFER_BYTES);
     SET(HEADERFUNCTION, take_header);
     SET(WRITEFUNCTION, take_body);
+    SET(XFERINFOFUNCTION, is_given_up);
+    SET(NOPROGRESS, 0L);
 }
 
 static int code_of(CURLcode result)
@@ -163,7 +179,7 @@ static int code_of(CURLcode result)
 
 int cf_http_exchange(const cf_http_request *request, cf_http_reply *reply, cf_error *err)
 {
-    exchange x = {reply, request->reply_max};
+    exchange x = {reply, request->reply_max, cf_now()};
     char why[CURL_ERROR_SIZE] = "";
     struct curl_slist *headers = NULL;
     CURLcode result = CURLE_OUT_OF_MEMORY;
@@ -176,6 +192,7 @@ int cf_http_exchange(const cf_http_request *request, cf_http_reply *reply, cf_er
         SET(HTTPHEADER, headers);
         SET(HEADERDATA, reply);
         SET(WRITEDATA, &x);
+        SET(XFERINFODATA, &x);
         SET(ERRORBUFFER, why);
         result = cf_curl.curl_easy_perform(curl);
         cf_curl.curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply->status);
@@ -187,6 +204,8 @@ int cf_http_exchange(const cf_http_request *request, cf_http_reply *reply, cf_er
         return 0;
     if (reply->body.failed)
         return cf_check(err, -ENOMEM);
+    if (result == CURLE_ABORTED_BY_CALLBACK)
+        return cf_fail(err, -EINTR, "interrupted");
     if (result == CURLE_WRITE_ERROR)
         return cf_fail(err, -EIO, "the server sent more than was asked for");
     return cf_fail(err, code_of(result), "%s%s", why[0] ? why : cf_curl.curl_easy_strerror(result),

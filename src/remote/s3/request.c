@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "src/base/cancel.h"
 #include "src/remote/parallel.h"
 #include "src/remote/s3/libcurl.h"
 #include "src/remote/s3/sign.h"
@@ -154,7 +155,7 @@ int cf_s3_send(cf_s3 *s3, const cf_s3_request *request, cf_http_reply *reply, cf
             break;
         attempts += rc == -ETIMEDOUT ? TIMEOUT_WEIGHT : 1;
         rc = -EIO;
-        if (attempts >= ATTEMPTS)
+        if (attempts >= ATTEMPTS || (rc = cf_cancel_check(err)) < 0)
             break;
     }
     cf_buf_free(&url);
