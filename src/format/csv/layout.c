@@ -282,7 +282,8 @@ static int try_longest(const search *s)
     if (has_table_above(s, start))
         cf_fail(&s->layout->doubt, -EINVAL,
                 "line %" PRIu64 " seems to start a second table; give --skip %" PRIu64
-                " to read that one, or --header to read every line as one table",
+                " to read that one, or --header to start at the top, with --skip-footer N to "
+                "read only the first",
                 cf_grid_line(s->grid, start, 0), cf_grid_line(s->grid, start, 0) - 1);
     return 1;
 }
