@@ -10,6 +10,7 @@ import tarfile
 import zipfile
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from harness import COLFS, colfs
 
@@ -229,3 +230,16 @@ def test_cells_become_files_named_by_path_struct_or_number(store):
         assert b"row 2" in done.stderr
     assert store.version("d") == 3
     colfs("verify", store.path)
+
+
+def test_nothing_of_a_struct_is_dropped_in_silence(store):
+    def load(table, **how):
+        pq.write_table(pa.table(table), store.directory / "t.parquet")
+        words = store.path / "t", store.directory / "t.parquet", "--blob", "sound", "--append"
+        return colfs("import", *words, **how).stderr.decode()
+
+    cell = {"bytes": b"x", "path": "a.wav"}
+    assert "other fields" in load({"sound": [{**cell, "rate": 8000}]}, status=1)
+    assert "a column named path" in load({"sound": [cell, cell]}, status=1)
+    assert "path of 1 file," in load({"sound": [cell, cell], "path": ["a.wav", "b.wav"]})
+    assert "no file" not in load({"sound": [{**cell, "path": "c.wav"}]})

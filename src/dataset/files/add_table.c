@@ -13,12 +13,14 @@
 #include "src/manifest/paths.h"
 
 #define FILE_MODE (S_IFREG | 0644)
+#define OTHER_PATHS "; a column named path can give the files other names"
 
 typedef struct blob_column {
     const char *name;
     size_t at;                   /* among the table's columns */
     int bytes_field, path_field; /* of a struct, or -1 */
     cf_vector bytes, paths;      /* a struct's fields, for the batch at hand */
+    uint64_t renamed;            /* files whose path is not their struct's */
     cf_file_set set;
 } blob_column;
 
@@ -65,6 +67,12 @@ static int open_column(cf_blob_import *import, blob_column *column, cf_error *er
         return cf_fail(err, -EINVAL,
                        "column %s is %s; files come from a binary or a struct<bytes,path>",
                        column->name, cf_type_name(field->type, name));
+    if (fields && field->type.nested->count > 1U + (column->path_field >= 0))
+        return cf_fail(err, -EINVAL,
+                       "column %s is %s, and a file holds only bytes and path; make columns of the "
+                       "other fields first",
+                       column->name, cf_type_name(field->type, name));
+    column->renamed = 0;
     cf_file_set_free(&column->set);
     return cf_file_set_open(&column->set, import->writer, import->stored, column->name, err);
 }
@@ -130,6 +138,19 @@ static int number_row(cf_blob_import *import, cf_path *out, cf_error *err)
     return rc;
 }
 
+static bool has_own_path(const blob_column *column, uint32_t row)
+{
+    return column->bytes_field >= 0 && column->path_field >= 0 && has_value(&column->paths, row);
+}
+
+static bool has_other_path(const blob_column *column, uint32_t row, const char *path)
+{
+    size_t len = 0;
+    const void *own = has_own_path(column, row) ? cf_vector_at(&column->paths, row, &len) : NULL;
+
+    return own && (len != strlen(path) || memcmp(own, path, len) != 0);
+}
+
 static int find_path(cf_blob_import *import, uint32_t row, cf_path *out, cf_error *err)
 {
     const cf_vector *paths =
@@ -137,8 +158,7 @@ static int find_path(cf_blob_import *import, uint32_t row, cf_path *out, cf_erro
     cf_bytes path = {0};
 
     for (size_t i = 0; !paths && i < import->count; i++)
-        if (import->columns[i].bytes_field >= 0 && import->columns[i].path_field >= 0 &&
-            has_value(&import->columns[i].paths, row))
+        if (has_own_path(&import->columns[i], row))
             paths = &import->columns[i].paths;
     if (!paths)
         return number_row(import, out, err);
@@ -146,8 +166,8 @@ static int find_path(cf_blob_import *import, uint32_t row, cf_path *out, cf_erro
     path.at = cf_vector_at(paths, row, &path.left);
     const char *fault = cf_path_fault(path);
     if (fault)
-        return cf_fail(err, -EINVAL, "the path \"%s\" %s", cf_excerpt_of(path.at, path.left).text,
-                       fault);
+        return cf_fail(err, -EINVAL, "the path \"%s\" %s%s", cf_excerpt_of(path.at, path.left).text,
+                       fault, import->has_paths ? "" : OTHER_PATHS);
     *(char *)mempcpy(out->text, path.at, path.left) = '\0';
     return 0;
 }
@@ -169,16 +189,17 @@ static int take_row(cf_blob_import *import, uint32_t row, cf_vector *paths, cf_e
          column++) {
         if (!has_value(bytes_of(import, column), row))
             continue;
+        column->renamed += has_other_path(column, row, path.text);
         const cf_set_file *earlier = cf_file_set_find(&column->set, path.text, strlen(path.text));
         size_t len;
         const uint8_t *bytes = cf_vector_at(bytes_of(import, column), row, &len);
-        rc =
-            earlier && !S_ISDIR(earlier->mode)
-                ? cf_fail(err, -EINVAL,
-                          "the path \"%s\" is a duplicate; a path may have only one row", path.text)
-                : cf_file_set_add_bytes(&column->set, path.text,
-                                        (cf_entry){FILE_MODE, import->time, .size = len}, bytes,
-                                        err);
+        rc = earlier && !S_ISDIR(earlier->mode)
+                 ? cf_fail(err, -EINVAL,
+                           "the path \"%s\" is a duplicate; a path may have only one row%s",
+                           path.text, import->has_paths ? "" : OTHER_PATHS)
+                 : cf_file_set_add_bytes(&column->set, path.text,
+                                         (cf_entry){FILE_MODE, import->time, .size = len}, bytes,
+                                         err);
     }
     return rc < 0 ? rc : cf_check(err, cf_vector_push(paths, path.text, strlen(path.text)));
 }
@@ -289,6 +310,18 @@ static int check_numbers(const cf_change *change, const cf_blob_import *import, 
                    change->dataset);
 }
 
+static int note_renamed(cf_change *change, const blob_column *column, cf_error *err)
+{
+    char line[sizeof((cf_field){0}).name + 128];
+
+    snprintf(line, sizeof line,
+             "column %s: dropped the struct's path of %" PRIu64
+             " file%s, since a row's files share one path\n",
+             column->name, column->renamed, cf_plural(column->renamed));
+    int rc = change->notes ? cf_check(err, cf_buf_printf(change->notes, "%s", line)) : 0;
+    return rc < 0 ? rc : cf_change_note_report(change, line, err);
+}
+
 int cf_change_import_blobs(cf_change *change, cf_blob_import *import, cf_error *err)
 {
     int rc = check_numbers(change, import, err);
@@ -303,6 +336,8 @@ int cf_change_import_blobs(cf_change *change, cf_blob_import *import, cf_error *
         if (outcome.differs)
             rc = cf_change_note(change, rc, CF_OP_WRITE_FILE, err, "%" PRIu64 " file%s in %s",
                                 files, cf_plural(files), column->name);
+        if (rc == 0 && column->renamed)
+            rc = note_renamed(change, column, err);
     }
     return rc;
 }

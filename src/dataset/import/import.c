@@ -39,6 +39,7 @@ static int merge_on_path(cf_change *change, cf_import *import, cf_error *err)
 {
     const cf_import_spec *spec = &import->spec;
     uint64_t before = stored_rows(change), merged = 0;
+    size_t reported = import->report.len;
     cf_batch_replay replay;
     cf_reader *rows = cf_batch_replay_start(&replay, &import->spool, 0, import->spool.schema.count);
 
@@ -53,6 +54,9 @@ static int merge_on_path(cf_change *change, cf_import *import, cf_error *err)
         return cf_fail(err, -EINVAL, "%s: %" PRIu64 " path%s not in the dataset; %s",
                        change->dataset, added, added == 1 ? " is" : "s are",
                        cf_buf_text(&import->report));
+    /* The files of these paths are yet to be entered, so that none is missing. */
+    if (import->blobs && import->report.len > reported)
+        import->report.data[import->report.len = reported] = '\0';
     return rc;
 }
 
