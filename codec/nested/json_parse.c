@@ -83,7 +83,7 @@ static long take_unit(parser *in)
 static bool take_escape(parser *in)
 {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-    const char *letter = in->end - in->at >= 2 ? memchr(letters, in->at[1], strlen(letters)) : NULL;
+    const char *letter = in->end - in->at >= 2 && in->at[1] ? strchr(letters, in->at[1]) : NULL;
     long code = letter ? meanings[letter - letters] : take_unit(in);
 
     in->at += letter ? 2 : 0;

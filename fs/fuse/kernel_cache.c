@@ -142,9 +142,9 @@ uint64_t cf_kernel_cache_lease(cf_fs *fs, const cf_node *directory)
         return period;
     pthread_rwlock_wrlock(&cache->lock);
     if (!cache->leased && cf_lease_take(fs->store)) {
- cache->leased = true;
+        cache->leased = true;
         cache->period = ++cache->periods;
-}
+    }
     period = cache->period;
     pthread_rwlock_unlock(&cache->lock);
     return period;

@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import colfs
@@ -14,6 +15,7 @@ import pytest
 from arrow_tables import assert_same, every_type
 from colfs import distributed
 from harness import colfs as command
+from harness import run
 
 ROWS = 200_000
 NUMBERS = pa.array(range(ROWS))
@@ -206,3 +208,26 @@ def test_damage_ends_a_scan_with_an_error(store, trips):
         trips.to_table()
     with pytest.raises(OSError, match="trips.*column"):
         list(trips.to_batches())
+
+
+FORK_IN_A_SCAN = """
+import os, sys, colfs
+from colfs import distributed
+
+path, split = sys.argv[1], sys.stdin.buffer.read()
+list(distributed.read_split(path, split))
+for _ in range(10):
+    batches = colfs.open(path).to_batches(["path"], where=["files.notnull"])
+    next(iter(batches))
+    if os.fork() == 0:
+        os._exit(len(colfs.open(path).take([0], ["path"])) != 1)
+    assert os.wait()[1] == 0
+"""
+
+
+def test_a_fork_waits_for_the_pool_whichever_part_was_used_first(store):
+    """A split starts the pool before any manifest is open; the filter's jobs then use both."""
+    path = store.path / "t"
+    colfs.write({"files": [b"x"] * 25_000}, path, blobs=["files"])
+    split = distributed.split(colfs.open(path), ["path"])[0]
+    run(sys.executable, "-c", FORK_IN_A_SCAN, path, input=split)

@@ -219,7 +219,7 @@ struct walk {
         string_view token = each.raw_json_token();
 
         while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ' &&
-               std::memchr(" \t\r\n", token.back(), 4))
+               string_view(" \t\r\n").find(token.back()) != string_view::npos)
             token.remove_suffix(1);
         if (token.empty())
             return simdjson::TAPE_ERROR;

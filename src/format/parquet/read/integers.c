@@ -53,12 +53,20 @@ static void unpack_aligned(const uint8_t *at, size_t groups, unsigned width, uin
 #define WIDTH(n)                                                                                   \
     case n:                                                                                        \
         unpack_groups(at, groups, n, out);                                                         \
-        break;
-#define FOUR_WIDTHS(n) WIDTH(n) WIDTH((n) + 1) WIDTH((n) + 2) WIDTH((n) + 3)
+        break
+#define FOUR_WIDTHS(n)                                                                             \
+    WIDTH(n);                                                                                      \
+    WIDTH((n) + 1);                                                                                \
+    WIDTH((n) + 2);                                                                                \
+    WIDTH((n) + 3)
     switch (width) {
-        FOUR_WIDTHS(1)
-        FOUR_WIDTHS(5) FOUR_WIDTHS(9) FOUR_WIDTHS(13) FOUR_WIDTHS(17) default
-            : unpack_groups(at, groups, width, out);
+        FOUR_WIDTHS(1);
+        FOUR_WIDTHS(5);
+        FOUR_WIDTHS(9);
+        FOUR_WIDTHS(13);
+        FOUR_WIDTHS(17);
+    default:
+        unpack_groups(at, groups, width, out);
     }
 }
 
