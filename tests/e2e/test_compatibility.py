@@ -31,7 +31,7 @@ def build_release(folder):
     source, build = folder / "source", folder / "build"
     source.mkdir(exist_ok=True)
     run("tar", "-xC", source, input=run("git", "-C", ROOT, "archive", COMMIT).stdout)
-    run("cmake", "-S", source, "-B", build, "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_C_FLAGS=-O1")
+    run("cmake", "-S", source, "-B", build, "-DCMAKE_BUILD_TYPE=None")
     run("cmake", "--build", build, "--parallel", os.cpu_count(), timeout=BUILD_SECONDS)
 
 

@@ -10,6 +10,7 @@ import pickle
 import re
 import signal
 import sys
+import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -117,7 +118,8 @@ def test_ctrl_c_ends_a_wait_for_another_writer(store, path):
         os.kill(os.getpid(), signal.SIGINT)
 
     with open(store.path / "lock", "r+b") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX, 1)
+        # A lock of the process would go whenever the library closes the same file.
+        fcntl.fcntl(lock, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_WRLCK, 0, 0, 1, 0))
         threading.Thread(target=interrupt_once_waiting, daemon=True).start()
         with pytest.raises(KeyboardInterrupt):
             colfs.delete(path, "id=1")

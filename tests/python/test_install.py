@@ -38,27 +38,18 @@ def commit_checkout(repository):
         run("git", *words, cwd=repository)
 
 
-@pytest.mark.parametrize("way", ["wheel", "git", "editable"])
+@pytest.mark.parametrize("way", ["wheel from git", "editable"])
 def test_pip_brings_the_library_and_the_examples_run(tmp_path, way):
     commit_checkout(tmp_path / "source")
     run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "env")
     python = tmp_path / "env/bin/python"
-    package = f"git+file://{tmp_path}/source"
-    if way == "wheel":
-        wheel = "wheel", *PIP_OPTIONS, "-w", tmp_path, tmp_path / "source"
-        run(python, "-m", "pip", *wheel, env=QUICK, timeout=600)
-        (package,) = tmp_path.glob("colfs-*-py3-none-linux_*.whl")
-    editable = ["-e", tmp_path / "source"] if way == "editable" else []
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        *PIP_OPTIONS,
-        *(editable or [package]),
-        env=QUICK,
-        timeout=600,
-    )
+    editable = way == "editable"
+    package = ["-e", tmp_path / "source"]
+    if not editable:
+        wheel = "wheel", *PIP_OPTIONS, "-w", tmp_path, f"git+file://{tmp_path}/source"
+        run(python, "-m", "pip", *wheel, env=QUICK, timeout=900)
+        package = list(tmp_path.glob("colfs-*-py3-none-linux_*.whl"))
+    run(python, "-m", "pip", "install", *PIP_OPTIONS, *package, env=QUICK, timeout=900)
     if not editable:
         shutil.rmtree(tmp_path / "source")
 

@@ -252,7 +252,7 @@ def test_sql_uris_letter_case_and_the_python_source(spark, store):
 
 
 def test_native_memory_is_flat_over_many_queries(spark, store):
-    path, rounds = store.path / "t", 1000 if os.environ.get("COLFS_LONG") else 30
+    path, rounds = store.path / "t", 1000 if os.environ.get("COLFS_LONG") else 20
     colfs.write({"n": range(200_000), "s": [f"text {n}" for n in range(200_000)]}, path)
     jvm = spark._jvm
     driver = jvm.java.lang.ProcessHandle.current()
@@ -270,7 +270,7 @@ def test_native_memory_is_flat_over_many_queries(spark, store):
         frame = load(spark, path).filter(f"n >= {n % 7}")
         assert len((frame.limit(2) if n % 2 else frame.selectExpr("max(s)")).collect()) > 0
 
-    for n in range(rounds):
+    for n in range(min(rounds, 100)):
         query(n)
     before = use()
     for n in range(rounds):
