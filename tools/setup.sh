@@ -10,7 +10,8 @@ PEERS=${COLFS_ENV:-$ROOT/.peers}
     BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config fuse3 libfuse3-dev libsqlite3-dev
         libzstd-dev libxxhash-dev zlib1g-dev liblz4-dev libarchive-dev libuchardet-dev
         libsimdjson-dev libpcre2-dev libsnappy-dev libbrotli-dev libcurl4-openssl-dev libssl-dev)
-    TEST_PACKAGES=(libcmocka-dev attr datamash git ieee-data jq make man-db rsync sqlite3 strace time vim zstd)
+    TEST_PACKAGES=(libcmocka-dev attr ccache datamash git ieee-data jq make man-db openssl rsync
+        sqlite3 strace time vim zstd)
     PACKAGING_PACKAGES=(dpkg-dev file patchelf)
     LINT_PACKAGES=(clang-format clang-tidy git libcmocka-dev python3 shellcheck)
 }

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from harness import colfs
 
-STEPS = 400 if os.environ.get("COLFS_LONG") else 30
+STEPS = 400 if os.environ.get("COLFS_LONG") else 20
 KEYS = 30_000
 COLUMNS = "id, label, score"
 

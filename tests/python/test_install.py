@@ -13,7 +13,16 @@ TRIPS = {"city": ["Oslo", "Lima", "Oslo"], "fare": [60.5, 8.0, 12.0], "tip": [5.
 AWAY = {"PYTHONPATH": "", "COLFS_LIBRARY": "", "LD_LIBRARY_PATH": ""}
 PIP_OPTIONS = "--no-build-isolation", "--no-deps", "--no-index", "--disable-pip-version-check"
 # Only the packaging is under test here, and an unoptimized library builds several times sooner.
-QUICK = {"SKBUILD_CMAKE_BUILD_TYPE": "None", **AWAY}
+# With its folder inside the source, the second build finds the objects of the first.
+QUICK = {
+    "SKBUILD_CMAKE_BUILD_TYPE": "None",
+    "SKBUILD_BUILD_DIR": "build",
+    "CMAKE_C_COMPILER_LAUNCHER": "ccache",
+    "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+    "CCACHE_BASEDIR": "/",
+    "CCACHE_DIR": str(COLFS.with_name("ccache")),
+    **AWAY,
+}
 
 
 def example(page, language):
