@@ -10,8 +10,9 @@ PEERS=${COLFS_ENV:-$ROOT/.peers}
     BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config fuse3 libfuse3-dev libsqlite3-dev
         libzstd-dev libxxhash-dev zlib1g-dev liblz4-dev libarchive-dev libuchardet-dev
         libsimdjson-dev libpcre2-dev libsnappy-dev libbrotli-dev libcurl4-openssl-dev libssl-dev)
-    TEST_PACKAGES=(libcmocka-dev attr ccache datamash git ieee-data jq make man-db openssl rsync
-        sqlite3 strace time vim zstd)
+    # yajl is for building release 0.1.0, which the tests compare with.
+    TEST_PACKAGES=(libcmocka-dev libyajl-dev attr ccache datamash git ieee-data jq make man-db
+        openssl rsync sqlite3 strace time vim zstd)
     PACKAGING_PACKAGES=(dpkg-dev file patchelf)
     LINT_PACKAGES=(clang-format clang-tidy git libcmocka-dev python3 shellcheck)
 }
