@@ -64,3 +64,21 @@ def test_mkdir_and_rmdir_leave_a_table_as_it_was(store, mnt):
     store.sh("printf 'a\\n1\\n' > mnt/t.csv; mkdir mnt/t/x; rmdir mnt/t/x")
     store.sh("printf 'path,a\\np,1\\n' > mnt/u.csv; mkdir mnt/u/x; rmdir mnt/u/x")
     assert (store.scan("t"), store.scan("u")) == ("a\n1\n", "path,a\np,1\n")
+
+
+def test_tools_work_beside_a_second_mount_and_a_command(store, files):
+    script = """
+        mkdir -p other src/deep; seq 500 > src/a; seq 9 > src/deep/b
+        colfs mount store other; trap 'colfs unmount other' EXIT
+        (for n in $(seq 15); do echo $n > other/tree/files/beside$n; done) & mounted=$!
+        (for n in $(seq 15); do echo $n > src$n; tar -c src$n | colfs add store/tree/files -
+        done) & added=$!
+        f=mnt/tree/files; git="git -C $f/repo -c user.name=test -c user.email=test@example.org"
+        rsync -a src/ $f/repo/; tar -c src | tar -xC $f
+        $git init -q; $git add .; $git commit -q --no-gpg-sign -m One
+        vim -u NONE -es -c '1s/1/edited/' -c wq $f/repo/a
+        $git commit -qa --no-gpg-sign -m Two; $git fsck; wait $mounted; wait $added
+        diff -r src other/tree/files/src; head -n 1 other/tree/files/repo/a
+        cat $f/beside* $f/src[0-9]* | wc -l"""
+    assert store.sh(script) == "edited\n30\n"
+    colfs("verify", store.path)
