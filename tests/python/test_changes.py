@@ -9,8 +9,8 @@ import os
 import pickle
 import re
 import signal
-import sys
 import struct
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
