@@ -11,7 +11,7 @@ PEERS=${COLFS_ENV:-$ROOT/.peers}
         libzstd-dev libxxhash-dev zlib1g-dev liblz4-dev libarchive-dev libuchardet-dev
         libsimdjson-dev libpcre2-dev libsnappy-dev libbrotli-dev libcurl4-openssl-dev libssl-dev)
     # yajl is for building release 0.1.0, which the tests compare with.
-    TEST_PACKAGES=(libcmocka-dev libyajl-dev attr ccache datamash git ieee-data jq make man-db
+    TEST_PACKAGES=(libcmocka-dev libyajl-dev attr datamash git ieee-data jq make man-db
         openssl rsync sqlite3 strace time vim zstd)
     PACKAGING_PACKAGES=(dpkg-dev file patchelf)
     LINT_PACKAGES=(clang-format clang-tidy git libcmocka-dev python3 shellcheck)

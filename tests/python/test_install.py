@@ -1,5 +1,6 @@
 """What users install, used away from the checkout on the manual's own examples."""
 
+import os
 import re
 import shutil
 import sys
@@ -13,16 +14,10 @@ TRIPS = {"city": ["Oslo", "Lima", "Oslo"], "fare": [60.5, 8.0, 12.0], "tip": [5.
 AWAY = {"PYTHONPATH": "", "COLFS_LIBRARY": "", "LD_LIBRARY_PATH": ""}
 PIP_OPTIONS = "--no-build-isolation", "--no-deps", "--no-index", "--disable-pip-version-check"
 # Only the packaging is under test here, and an unoptimized library builds several times sooner.
-# With its folder inside the source, the second build finds the objects of the first.
-QUICK = {
-    "SKBUILD_CMAKE_BUILD_TYPE": "None",
-    "SKBUILD_BUILD_DIR": "build",
-    "CMAKE_C_COMPILER_LAUNCHER": "ccache",
-    "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
-    "CCACHE_BASEDIR": "/",
-    "CCACHE_DIR": str(COLFS.with_name("ccache")),
-    **AWAY,
-}
+QUICK = {"SKBUILD_CMAKE_BUILD_TYPE": "None", **AWAY}
+LONG_ONLY = pytest.mark.skipif(
+    not os.environ.get("COLFS_LONG"), reason="builds the library once more; set COLFS_LONG=1"
+)
 
 
 def example(page, language):
@@ -47,7 +42,7 @@ def commit_checkout(repository):
         run("git", *words, cwd=repository)
 
 
-@pytest.mark.parametrize("way", ["wheel from git", "editable"])
+@pytest.mark.parametrize("way", ["wheel from git", pytest.param("editable", marks=LONG_ONLY)])
 def test_pip_brings_the_library_and_the_examples_run(tmp_path, way):
     commit_checkout(tmp_path / "source")
     run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "env")
