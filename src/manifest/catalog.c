@@ -54,6 +54,17 @@ int cf_catalog_datasets(cf_manifest *manifest, cf_dataset_fn visit, void *contex
     return cf_query_end(&query);
 }
 
+static int note_head(void *heads, const char *name, const cf_version *head, cf_error *err)
+{
+    (void)name;
+    return cf_check(err, cf_buf_add(heads, head, sizeof *head));
+}
+
+int cf_catalog_heads(cf_manifest *manifest, cf_buf *heads, cf_error *err)
+{
+    return cf_catalog_datasets(manifest, note_head, heads, err);
+}
+
 typedef struct version_visitor {
     cf_version_fn visit;
     void *context;

@@ -64,6 +64,8 @@ int cf_catalog_version(cf_manifest *manifest, int64_t dataset, int64_t number, c
                        cf_error *err);
 /* In order of name, dropped ones too. */
 int cf_catalog_datasets(cf_manifest *manifest, cf_dataset_fn visit, void *context, cf_error *err);
+/* Adds the newest cf_version of each of them to `heads`. */
+int cf_catalog_heads(cf_manifest *manifest, cf_buf *heads, cf_error *err);
 /* Newest first, from version `newest` down. */
 int cf_catalog_versions(cf_manifest *manifest, int64_t dataset, int64_t newest, cf_version_fn visit,
                         void *context, cf_error *err);

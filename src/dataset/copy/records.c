@@ -3,19 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-static void put_uid(cf_buf *out, cf_uid uid)
-{
-    cf_buf_varint(out, uid.high);
-    cf_buf_varint(out, uid.low);
-}
-
-static cf_uid get_uid(cf_bytes *in)
-{
-    uint64_t high = cf_bytes_varint(in);
-
-    return (cf_uid){high, cf_bytes_varint(in)};
-}
-
 static void put_bytes(cf_buf *out, cf_bytes bytes)
 {
     cf_buf_sized(out, bytes.at, bytes.left);
@@ -29,7 +16,7 @@ static int64_t get_number(cf_bytes *in)
 void cf_history_put_sections(cf_buf *out, const cf_history_sections *sections)
 {
     cf_buf_varint(out, (uint64_t)sections->since);
-    put_uid(out, sections->since_uid);
+    cf_buf_uid(out, sections->since_uid);
     cf_buf_varint(out, sections->last_column);
     put_bytes(out, sections->versions);
     put_bytes(out, sections->vacuumed);
@@ -41,7 +28,7 @@ void cf_history_put_sections(cf_buf *out, const cf_history_sections *sections)
 void cf_history_get_sections(cf_bytes *in, cf_history_sections *out)
 {
     out->since = get_number(in);
-    out->since_uid = get_uid(in);
+    out->since_uid = cf_bytes_uid(in);
     out->last_column = (uint32_t)cf_bytes_bounded(in, UINT32_MAX);
     out->versions = cf_bytes_sized(in);
     out->vacuumed = cf_bytes_sized(in);
@@ -60,8 +47,8 @@ void cf_history_put_version(cf_buf *out, const cf_history_version *version)
 
     for (size_t i = 0; i < CF_COUNT(numbers); i++)
         cf_buf_varint(out, numbers[i]);
-    put_uid(out, v->uid);
-    put_uid(out, v->parent);
+    cf_buf_uid(out, v->uid);
+    cf_buf_uid(out, v->parent);
     put_bytes(out, version->schema);
     put_bytes(out, version->detail);
     put_bytes(out, version->message);
@@ -82,8 +69,8 @@ void cf_history_get_version(cf_bytes *in, cf_history_version *out)
     v->rows_changed = (int64_t)cf_bytes_bounded(in, (uint64_t)v->number);
     v->rewritten = (int64_t)cf_bytes_bounded(in, (uint64_t)v->number);
     v->action = (int64_t)cf_bytes_varint(in);
-    v->uid = get_uid(in);
-    v->parent = get_uid(in);
+    v->uid = cf_bytes_uid(in);
+    v->parent = cf_bytes_uid(in);
     out->schema = cf_bytes_sized(in);
     out->detail = cf_bytes_sized(in);
     out->message = cf_bytes_sized(in);
@@ -94,7 +81,7 @@ void cf_history_put_run(cf_buf *out, const cf_vacuumed_run *run)
 {
     cf_buf_varint(out, (uint64_t)run->first);
     cf_buf_varint(out, (uint64_t)run->last);
-    put_uid(out, run->uid);
+    cf_buf_uid(out, run->uid);
     cf_buf_varint(out, (uint64_t)run->time);
 }
 
@@ -102,7 +89,7 @@ void cf_history_get_run(cf_bytes *in, cf_vacuumed_run *out)
 {
     out->first = get_number(in);
     out->last = get_number(in);
-    out->uid = get_uid(in);
+    out->uid = cf_bytes_uid(in);
     out->time = (int64_t)cf_bytes_varint(in);
     in->failed |= out->first < 1 || out->last < out->first;
 }
@@ -140,7 +127,7 @@ void cf_history_put_tag(cf_buf *out, const cf_history_tag *tag)
 {
     cf_buf_sized(out, tag->name, strlen(tag->name));
     cf_buf_varint(out, (uint64_t)tag->number);
-    put_uid(out, tag->uid);
+    cf_buf_uid(out, tag->uid);
 }
 
 void cf_history_get_tag(cf_bytes *in, cf_history_tag *out)
@@ -148,7 +135,7 @@ void cf_history_get_tag(cf_bytes *in, cf_history_tag *out)
     out->name[0] = '\0';
     cf_bytes_text(in, out->name, sizeof out->name);
     out->number = get_number(in);
-    out->uid = get_uid(in);
+    out->uid = cf_bytes_uid(in);
     in->failed = in->failed || cf_name_check("tag", out->name, NULL) < 0 ||
                  isdigit((unsigned char)out->name[0]) || out->name[0] == '@';
 }

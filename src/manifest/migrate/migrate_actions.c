@@ -184,16 +184,10 @@ static int mark_dataset(cf_manifest *fresh, const cf_version *head, cf_error *er
     return cf_query_run(&query);
 }
 
-static int note_head(void *heads, const char *name, const cf_version *head, cf_error *err)
-{
-    (void)name;
-    return cf_check(err, cf_buf_add(heads, head, sizeof *head));
-}
-
 int cf_migrate_actions(cf_manifest *fresh, cf_error *err)
 {
     cf_buf heads = {0};
-    int rc = cf_catalog_datasets(fresh, note_head, &heads, err);
+    int rc = cf_catalog_heads(fresh, &heads, err);
 
     for (size_t i = 0; rc == 0 && i < heads.len / sizeof(cf_version); i++)
         rc = mark_dataset(fresh, (const cf_version *)heads.data + i, err);

@@ -12,18 +12,6 @@
 #define FILE_ID_MAX ((UINT64_C(1) << 48) - 1)
 #define LEVEL 3
 
-static void put_uid(cf_buf *out, cf_uid uid)
-{
-    cf_buf_varint(out, uid.high);
-    cf_buf_varint(out, uid.low);
-}
-
-static void get_uid(cf_bytes *in, cf_uid *out)
-{
-    out->high = cf_bytes_varint(in);
-    out->low = cf_bytes_varint(in);
-}
-
 static void get_hash(cf_bytes *in, uint8_t out[CF_SHA256_BYTES])
 {
     const uint8_t *hash = cf_bytes_take(in, CF_SHA256_BYTES);
@@ -37,13 +25,13 @@ int cf_head_encode(const cf_head *head, cf_buf *out, cf_error *err)
     cf_buf_clear(out);
     cf_buf_add(out, MAGIC, strlen(MAGIC));
     cf_buf_varint(out, CF_FORMAT_VERSION);
-    put_uid(out, head->store);
+    cf_buf_uid(out, head->store);
     cf_buf_varint(out, head->epoch);
     cf_buf_varint(out, head->serial);
     for (size_t i = 0; i < head->count; i++) {
         const cf_head_dataset *dataset = &head->datasets[i];
         cf_buf_sized(out, dataset->name, strlen(dataset->name));
-        put_uid(out, dataset->newest);
+        cf_buf_uid(out, dataset->newest);
         cf_buf_sized(out, dataset->tags.data, dataset->tags.len);
         cf_buf_varint(out, dataset->log_count);
         for (const cf_log_ref *log = dataset->logs; log < dataset->logs + dataset->log_count;
@@ -70,7 +58,7 @@ static int decode_dataset(cf_bytes *in, cf_head *head, cf_error *err)
     int64_t before = 0;
 
     cf_bytes_text(in, dataset.name, sizeof dataset.name);
-    get_uid(in, &dataset.newest);
+    dataset.newest = cf_bytes_uid(in);
     cf_bytes tags = cf_bytes_sized(in);
     dataset.tags = (cf_buf){.data = (uint8_t *)tags.at, .len = tags.left};
     dataset.log_count = cf_bytes_bounded(in, CF_LOGS_MAX);
@@ -101,7 +89,7 @@ int cf_head_decode(cf_bytes in, cf_head *out, cf_error *err)
                        "the store has format version %llu, which is newer than colfs " COLFS_VERSION
                        " reads; upgrade colfs",
                        (unsigned long long)format);
-    get_uid(&in, &out->store);
+    out->store = cf_bytes_uid(&in);
     out->epoch = cf_bytes_bounded(&in, INT64_MAX);
     out->serial = cf_bytes_bounded(&in, INT64_MAX);
     int rc = in.failed || out->epoch == 0 ? damaged(err) : 0;

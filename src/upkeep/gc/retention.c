@@ -113,12 +113,6 @@ static int plan_dataset(planner *p, const cf_version *head, cf_error *err)
     return rc;
 }
 
-static int note_head(void *heads, const char *name, const cf_version *head, cf_error *err)
-{
-    (void)name;
-    return cf_check(err, cf_buf_add(heads, head, sizeof *head));
-}
-
 static int by_start(const void *left, const void *right)
 {
     const cf_version_span *a = left, *b = right;
@@ -154,7 +148,7 @@ int cf_retention_make(cf_store *store, const cf_vacuum_options *options, cf_rete
     p.horizon = options->age > 0 ? cf_now() - options->age : INT64_MAX;
     int rc = options->dataset ? find_only(&p, err) : 0;
     if (rc == 0)
-        rc = cf_catalog_datasets(cf_store_manifest(store), note_head, &p.heads, err);
+        rc = cf_catalog_heads(cf_store_manifest(store), &p.heads, err);
     for (size_t i = 0; rc == 0 && i < p.heads.len / sizeof(cf_version); i++)
         rc = plan_dataset(&p, (const cf_version *)p.heads.data + i, err);
     sort(&out->kept);
