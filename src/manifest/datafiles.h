@@ -2,14 +2,14 @@
  * no record; cf_datafile_describe covers those too. */
 #ifndef CF_MANIFEST_DATAFILES_H
 #define CF_MANIFEST_DATAFILES_H
-#include "src/base/sha256.h"
+#include "src/base/file_hash.h"
 #include "src/manifest/manifest.h"
 
 #define CF_ORIGIN_MAX 4096
 
 typedef struct cf_datafile_record {
     uint64_t id, size;
-    uint8_t hash[CF_SHA256_BYTES];
+    uint8_t hash[CF_FILE_HASH_BYTES];
     char origin[CF_ORIGIN_MAX]; /* the store that has it, if it need not be here; else empty */
 } cf_datafile_record;
 

@@ -36,9 +36,9 @@ struct mover {
 
 /* One file, read in order. */
 typedef struct reading {
+    cf_file_hash hash;
     const mover *mover;
     const cf_file_ref *file;
-    cf_sha256 hash;
     uint64_t at;
     cf_buf ranges[RANGES_AT_ONCE];
 } reading;
@@ -78,10 +78,10 @@ static int move_all(mover *m, cf_error *err)
 
 static int check_hash(const reading *r, cf_error *err)
 {
-    uint8_t hash[CF_SHA256_BYTES];
+    uint8_t hash[CF_FILE_HASH_BYTES];
     char name[CF_DATAFILE_NAME_MAX];
 
-    cf_sha256_get(&r->hash, hash);
+    cf_file_hash_get(&r->hash, hash);
     if (memcmp(hash, r->file->hash, sizeof hash) == 0)
         return 0;
     return cf_fail(err, -EBADMSG, "%s/%s is damaged: its hash is not the recorded one",
@@ -107,7 +107,7 @@ static int read_rest(reading *r, int fd, cf_error *err)
         size_t count = CF_MIN(width, (r->file->size - r->at - 1) / RANGE_BYTES + 1);
         rc = cf_parallel(count, count, read_range, r, err);
         for (const cf_buf *range = r->ranges; rc == 0 && range < r->ranges + count; range++) {
-            cf_sha256_add(&r->hash, range->data, range->len);
+            cf_file_hash_add(&r->hash, range->data, range->len);
             if (fd >= 0)
                 rc = cf_check(err, cf_io_write_at(fd, r->at, range->data, range->len));
             r->at += range->len;
@@ -130,7 +130,7 @@ static int read_staged(reading *r, int fd, cf_error *err)
            (rc = cf_io_read_at(fd, r->at, room->data, CF_MIN(most, r->file->size - r->at),
                                &room->len)) == 0 &&
            room->len > 0) {
-        cf_sha256_add(&r->hash, room->data, room->len);
+        cf_file_hash_add(&r->hash, room->data, room->len);
         r->at += room->len;
     }
     r->mover->traffic->total -= r->at;
@@ -143,7 +143,7 @@ static int stage(const mover *m, const cf_file_ref *file, int fd, cf_error *err)
 {
     reading r = {.mover = m, .file = file};
 
-    cf_sha256_start(&r.hash);
+    cf_file_hash_start(&r.hash, file->hash);
     int rc = read_staged(&r, fd, err);
     bool resumed = r.at > 0;
     if (rc == 0)
@@ -194,7 +194,7 @@ static int read_part(void *context, uint64_t offset, size_t len, cf_buf *out, cf
         rc = cf_origin_read(r->mover->origins, r->file->origin, r->file->id, offset, len, out, err);
     if (rc < 0)
         return rc;
-    cf_sha256_add(&r->hash, out->data, len);
+    cf_file_hash_add(&r->hash, out->data, len);
     r->at += len;
     return r->at < r->file->size ? 0 : check_hash(r, err);
 }
@@ -215,7 +215,7 @@ static int upload(const mover *m, const cf_file_ref *file, cf_error *err)
     char key[CF_OBJECT_KEY_MAX + 1], name[CF_DATAFILE_NAME_MAX];
     reading r = {.mover = m, .file = file};
 
-    cf_sha256_start(&r.hash);
+    cf_file_hash_start(&r.hash, file->hash);
     snprintf(key, sizeof key, "%s/%s", m->folder, cf_datafile_name(file->id, name));
     return cf_s3_upload(m->s3, key, &(cf_s3_source){file->size, read_part, count_part, &r}, err);
 }
@@ -234,7 +234,7 @@ int cf_file_check(const cf_file_ref *file, cf_error *err)
     const mover m = {.origins = cf_origins_new(), .traffic = &traffic};
     reading r = {.mover = &m, .file = file};
 
-    cf_sha256_start(&r.hash);
+    cf_file_hash_start(&r.hash, file->hash);
     int rc = m.origins ? read_rest(&r, -1, err) : cf_check(err, -ENOMEM);
     cf_origins_free(m.origins);
     return rc;

@@ -10,7 +10,7 @@
 
 typedef struct cf_file_ref {
     uint64_t id, size;
-    uint8_t hash[CF_SHA256_BYTES];
+    uint8_t hash[CF_FILE_HASH_BYTES];
     char *origin;   /* where it can be read */
     bool is_local;  /* to the store that described it */
     uint64_t epoch; /* in a bucket: the folder that has it, or 0 */

@@ -22,6 +22,7 @@
 #define WRITEBACK_BYTES (8U << 20)
 
 struct cf_datafile {
+    cf_file_hash hash;
     cf_store *store;
     uint64_t id;
     int folder;
@@ -30,7 +31,6 @@ struct cf_datafile {
     pthread_mutex_t mutex;
     uint64_t size;
     bool synced;
-    cf_sha256 hash;
 };
 
 const char *cf_datafile_name(uint64_t id, char name[CF_DATAFILE_NAME_MAX])
@@ -64,7 +64,7 @@ static int try_new_id(cf_datafile *file, cf_folder folder)
 
 static cf_datafile *datafile_new(cf_store *store, cf_folder folder)
 {
-    cf_datafile *file = malloc(sizeof *file);
+    cf_datafile *file = aligned_alloc(_Alignof(cf_datafile), sizeof *file);
 
     if (!file)
         return NULL;
@@ -73,7 +73,7 @@ static cf_datafile *datafile_new(cf_store *store, cf_folder folder)
                           .fd = -1,
                           .owner = getpid(),
                           .mutex = PTHREAD_MUTEX_INITIALIZER};
-    cf_sha256_start(&file->hash);
+    cf_file_hash_start(&file->hash, NULL);
     return file;
 }
 
@@ -131,7 +131,7 @@ int cf_datafile_append(cf_datafile *file, const void *bytes, size_t len, uint64_
     *offset = file->size;
     file->size += len;
     file->synced = false;
-    cf_sha256_add(&file->hash, bytes, len);
+    cf_file_hash_add(&file->hash, bytes, len);
     pthread_mutex_unlock(&file->mutex);
     int rc = cf_io_write_at(file->fd, *offset, bytes, len);
     uint64_t from = *offset / WRITEBACK_BYTES, to = (*offset + len) / WRITEBACK_BYTES;
@@ -151,7 +151,7 @@ static int record_file(cf_datafile *file, cf_error *err)
     if (size < 0 || (file->fd >= 0 && (uint64_t)size != file->size))
         return cf_fail(err, -EIO, "data file %s was removed or changed before its commit",
                        cf_datafile_name(file->id, name));
-    cf_sha256_get(&file->hash, record.hash);
+    cf_file_hash_get(&file->hash, record.hash);
     int rc = file->fd < 0 ? 0 : cf_datafiles_put(cf_store_manifest(file->store), &record, err);
     if (rc == 0)
         cf_reserve_start(file->store);
@@ -295,17 +295,17 @@ static int measure(cf_store *store, uint64_t id, cf_datafile_record *out, cf_err
     int64_t size = cf_datafile_size(store, id);
     int rc = size < 0 ? refuse_read(id, (int)size, err) : 0;
     cf_buf bytes = {0};
-    cf_sha256 hash;
+    cf_file_hash hash;
 
     *out = (cf_datafile_record){.id = id};
-    cf_sha256_start(&hash);
+    cf_file_hash_start(&hash, NULL);
     while (rc == 0 && out->size < (uint64_t)size && (rc = cf_cancel_check(err)) == 0) {
         rc = cf_datafile_read(store, id, out->size, CF_MIN(size - out->size, MEASURE_BYTES), &bytes,
                               err);
-        cf_sha256_add(&hash, bytes.data, bytes.len);
+        cf_file_hash_add(&hash, bytes.data, bytes.len);
         out->size += bytes.len;
     }
-    cf_sha256_get(&hash, out->hash);
+    cf_file_hash_get(&hash, out->hash);
     cf_buf_free(&bytes);
     return rc;
 }
