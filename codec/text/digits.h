@@ -38,6 +38,14 @@ CF_INLINE unsigned cf_digits_count(cf_u128 value)
     return least + (low >= cf_power_of_ten(least));
 }
 
+CF_INLINE uint64_t cf_get_word(const char *text)
+{
+    uint64_t word;
+
+    memcpy(&word, text, sizeof word);
+    return word;
+}
+
 CF_INLINE void cf_put_word(char *to, uint64_t word)
 {
     memcpy(to, &word, sizeof word);

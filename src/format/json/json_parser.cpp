@@ -6,9 +6,9 @@
 #include <string_view>
 
 extern "C" {
-#include "codec/text/digits.h"
 #include "codec/text/text.h"
 #include "src/format/json/json_parser.h"
+#include "src/format/json/json_scan.h"
 }
 
 namespace
@@ -29,62 +29,10 @@ bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-uint64_t word_at(const char *text)
-{
-    uint64_t word;
-
-    std::memcpy(&word, text, sizeof word);
-    return word;
-}
-
-/* Both scans read a word at a time, which the padding allows. */
-const char *past_digits(const char *at)
-{
-    for (;; at += 8)
-        if (uint64_t stops = cf_nondigits(word_at(at) ^ CF_ZERO_DIGITS))
-            return at + __builtin_ctzll(stops) / 8;
-}
-
-const char *next_quote_or_backslash(const char *at)
-{
-    constexpr uint64_t ones = 0x0101010101010101;
-
-    for (;; at += 8) {
-        uint64_t quotes = word_at(at) ^ '"' * ones, slashes = word_at(at) ^ '\\' * ones;
-        if (uint64_t found =
-                (((quotes - ones) & ~quotes) | ((slashes - ones) & ~slashes)) & ones << 7)
-            return at + __builtin_ctzll(found) / 8;
-    }
-}
-
-/* simdjson would check a number only while rounding it. */
-bool is_number(string_view token)
-{
-    const char *at = token.data(), *end = at + token.size();
-    auto take = [&](char one, char other) {
-        return at < end && (*at == one || *at == other) && ++at;
-    };
-    auto digits = [&] {
-        const char *start = at;
-        at = past_digits(at);
-        return at > start;
-    };
-
-    take('-', '-');
-    if (!take('0', '0') && !digits())
-        return false;
-    if (take('.', '.') && !digits())
-        return false;
-    if (take('e', 'E')) {
-        take('+', '-');
-        return digits() && at == end;
-    }
-    return at == end;
-}
-
 struct walk {
     cf_buf *out;
-    const char *last; /* token that was looked at */
+    const char *last;  /* token that was looked at */
+    const char *limit; /* of the text */
 
     [[gnu::always_inline]] void add(string_view text) const
     {
@@ -117,7 +65,7 @@ struct walk {
         od::raw_json_string raw;
         string_view text;
 
-        if (*next_quote_or_backslash(token.data() + 1) == '"') {
+        if (*cf_json_past_plain(token.data() + 1, &token.back()) == '"') {
             add_token(token);
             return value.get_raw_json_string().get(raw);
         }
@@ -132,7 +80,9 @@ struct walk {
 
     error_code literal(string_view token, bool cell) const
     {
-        if (is_number(token) || token == "true" || token == "false")
+        /* simdjson would check a number only while rounding it. */
+        if (cf_json_past_number(token.data()) == token.data() + token.size() || token == "true" ||
+            token == "false")
             add_token(token);
         else if (token == "null")
             add(cell ? "" : token);
@@ -159,9 +109,9 @@ struct walk {
         return SUCCESS;
     }
 
-    static error_code key_of(od::field &field, string_view *key)
+    error_code key_of(od::field &field, string_view *key) const
     {
-        const char *start = field.key().raw(), *end = next_quote_or_backslash(start);
+        const char *start = field.key().raw(), *end = cf_json_past_plain(start, limit);
 
         *key = string_view(start, static_cast<size_t>(end - start));
         return *end == '"' ? SUCCESS : field.unescaped_key().get(*key);
@@ -236,7 +186,7 @@ struct walk {
 error_code parse(cf_json_parser *parser, cf_bytes text, cf_buf *out, cf_buf *members)
 {
     const char *start = reinterpret_cast<const char *>(text.at), *next = start + text.left;
-    walk walker = {out, start};
+    walk walker = {out, start, next};
     od::document document;
 
     if (parser->simdjson && static_cast<od::parser *>(parser->simdjson)->capacity() > kept_capacity)

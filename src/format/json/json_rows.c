@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "src/format/json/json_fast_path.h"
 #include "src/format/report.h"
 
 /* Where a column's value lies among those of a record. */
@@ -84,15 +85,21 @@ static int rearrange(cf_json_rows *rows, cf_grid_row *row, uint64_t line, cf_err
     return cf_check(err, text->failed || rows->grid.ends.failed ? -ENOMEM : 0);
 }
 
-static int add_row(cf_json_rows *rows, uint32_t start, uint64_t line, cf_error *err)
+static int add_row(cf_grid *grid, cf_grid_row row, uint64_t line)
+{
+    int rc = cf_buf_add(&grid->lines, &line, sizeof line);
+
+    return rc < 0 ? rc : cf_buf_add(&grid->rows, &row, sizeof row);
+}
+
+static int add_members(cf_json_rows *rows, cf_grid_row row, uint64_t line, cf_error *err)
 {
     const cf_json_member *members = (const cf_json_member *)rows->members.data;
     cf_grid *grid = &rows->grid;
-    cf_grid_row row = {start, (uint32_t)(grid->ends.len / sizeof(uint32_t)),
-                       (uint32_t)(rows->members.len / sizeof *members)};
     size_t i = 0;
     int rc = 0;
 
+    row.width = (uint32_t)(rows->members.len / sizeof *members);
     if (cf_buf_reserve(&grid->ends, row.width * sizeof(uint32_t)) < 0)
         return cf_check(err, -ENOMEM);
     for (; i < row.width && is_named(&rows->names, i, &members[i]); i++)
@@ -101,8 +108,8 @@ static int add_row(cf_json_rows *rows, uint32_t start, uint64_t line, cf_error *
         grid->ends.len += row.width * sizeof(uint32_t);
     else if ((rc = rearrange(rows, &row, line, err)) < 0)
         return rc;
-    rc = cf_buf_add(&grid->lines, &line, sizeof line);
-    return cf_check(err, rc < 0 ? rc : cf_buf_add(&grid->rows, &row, sizeof row));
+
+    return cf_check(err, add_row(grid, row, line));
 }
 
 static int parse_record(cf_json_rows *rows, cf_error *err)
@@ -110,12 +117,21 @@ static int parse_record(cf_json_rows *rows, cf_error *err)
     const cf_json_piece *piece = (const cf_json_piece *)rows->chunk.pieces.data + rows->piece;
     cf_bytes text =
         cf_bytes_of(rows->chunk.text.data + piece->start + rows->offset, piece->len - rows->offset);
-    uint32_t start = (uint32_t)rows->grid.text.len;
+    cf_grid_row row = {(uint32_t)rows->grid.text.len,
+                       (uint32_t)(rows->grid.ends.len / sizeof(uint32_t))};
     cf_error cause;
 
     if (text.at[0] != '{')
         return cf_json_refuse_row(piece->line, text.at[0], err);
-    int rc = cf_json_parse_object(&rows->parser, text, &rows->grid.text, &rows->members, &cause);
+    int rc = cf_json_fast_path(&rows->keys, text, &rows->grid);
+    if (rc > 0) {
+        row.width = (uint32_t)rc;
+        rows->offset = 0;
+        rows->piece++;
+        return cf_check(err, add_row(&rows->grid, row, piece->line));
+    }
+    if (rc == 0)
+        rc = cf_json_parse_object(&rows->parser, text, &rows->grid.text, &rows->members, &cause);
     if (rc == -EINVAL)
         return cf_fail(err, rc, "line %" PRIu64 "%s",
                        piece->line + cf_json_count_lines(text.at, rows->parser.taken),
@@ -124,7 +140,7 @@ static int parse_record(cf_json_rows *rows, cf_error *err)
         return cf_check(err, rc);
     rows->offset = rows->parser.taken < text.left ? rows->offset + rows->parser.taken : 0;
     rows->piece += rows->offset == 0;
-    return add_row(rows, start, piece->line, err);
+    return add_members(rows, row, piece->line, err);
 }
 
 bool cf_json_rows_done(const cf_json_rows *rows)
@@ -137,7 +153,9 @@ int cf_json_rows_parse(cf_json_rows *rows, cf_error *err)
     cf_grid *grid = &rows->grid;
 
     cf_grid_clear(grid);
-    int rc = cf_check(err, cf_buf_reserve(&grid->text, 1));
+    int rc = cf_check(err, cf_json_fast_path_keys(&rows->names, &rows->keys));
+    if (rc == 0)
+        rc = cf_check(err, cf_buf_reserve(&grid->text, 1));
     while (rc == 0 && !cf_json_rows_done(rows) && cf_grid_count(grid) < CF_PAGE_ROWS &&
            cf_grid_count(grid) * rows->names.count < CF_GRID_CELLS)
         rc = parse_record(rows, err);
@@ -146,8 +164,8 @@ int cf_json_rows_parse(cf_json_rows *rows, cf_error *err)
 
 void cf_json_rows_free(cf_json_rows *rows)
 {
-    cf_buf *buffers[] = {&rows->chunk.text, &rows->chunk.pieces, &rows->members, &rows->places,
-                         &rows->scratch};
+    cf_buf *buffers[] = {&rows->chunk.text, &rows->chunk.pieces, &rows->members,
+                         &rows->places,     &rows->scratch,      &rows->keys};
 
     for (size_t i = 0; i < CF_COUNT(buffers); i++)
         cf_buf_free(buffers[i]);

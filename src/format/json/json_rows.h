@@ -14,7 +14,7 @@ typedef struct cf_json_rows {
     cf_grid grid;
 
     cf_json_parser parser;
-    cf_buf members, places, scratch;
+    cf_buf keys, members, places, scratch;
 } cf_json_rows;
 
 /* Refills the grid from the next record on, until it is full or the chunk ends. */

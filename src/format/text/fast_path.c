@@ -20,14 +20,6 @@ typedef struct known {
 
 typedef bool parse_fn(known *k, const char *text, size_t len, void *value);
 
-CF_INLINE uint64_t load(const char *text)
-{
-    uint64_t word;
-
-    memcpy(&word, text, sizeof word);
-    return word;
-}
-
 /* The value of the first 1 to 8 bytes of a word. Sets bits of *bad unless they are digits. */
 CF_INLINE uint64_t digits_in(uint64_t word, size_t count, uint64_t *bad)
 {
@@ -40,8 +32,8 @@ CF_INLINE uint64_t digits_in(uint64_t word, size_t count, uint64_t *bad)
 CF_INLINE uint64_t add_digits(uint64_t value, const char *text, size_t count, uint64_t *bad)
 {
     for (; count > 8; count -= 8, text += 8)
-        value = value * CF_E8 + digits_in(load(text), 8, bad);
-    return value * cf_power_of_ten((unsigned)count) + digits_in(load(text), count, bad);
+        value = value * CF_E8 + digits_in(cf_get_word(text), 8, bad);
+    return value * cf_power_of_ten((unsigned)count) + digits_in(cf_get_word(text), count, bad);
 }
 
 /* The digits either side of a point, as one integer. */
@@ -50,7 +42,8 @@ CF_INLINE uint64_t join_digits(const char *text, size_t whole, size_t places, ui
     if (whole + places > 8)
         return add_digits(add_digits(0, text, whole, bad), text + whole + 1, places, bad);
     uint64_t after = UINT64_MAX << 8 * whole;
-    return digits_in((load(text) & ~after) | (load(text + 1) & after), whole + places, bad);
+    return digits_in((cf_get_word(text) & ~after) | (cf_get_word(text + 1) & after), whole + places,
+                     bad);
 }
 
 /* Whether so many digits before the point are known to fit. A zero there must stand alone, and
@@ -69,7 +62,7 @@ CF_INLINE bool parse_integer(known *k, const char *text, size_t len, void *value
     if (!is_known_whole(k, text, whole))
         return false;
     uint64_t digits =
-        whole <= 8 ? digits_in(load(text), whole, &bad) : add_digits(0, text, whole, &bad);
+        whole <= 8 ? digits_in(cf_get_word(text), whole, &bad) : add_digits(0, text, whole, &bad);
     *(uint64_t *)value = (digits ^ -sign) + sign;
     return !bad;
 }
@@ -89,7 +82,7 @@ CF_INLINE bool parse_decimal(known *k, const char *text, size_t len, void *value
 /* At most 8. */
 CF_INLINE size_t leading_digits(const char *text)
 {
-    uint64_t stops = cf_nondigits(load(text) ^ CF_ZERO_DIGITS);
+    uint64_t stops = cf_nondigits(cf_get_word(text) ^ CF_ZERO_DIGITS);
 
     return stops ? (size_t)__builtin_ctzll(stops) / 8 : 8;
 }
@@ -123,12 +116,12 @@ CF_INLINE bool parse_double(known *k, const char *text, size_t len, void *value)
 
 CF_INLINE bool parse_bool(known *k, const char *text, size_t len, void *value)
 {
-    uint64_t word = (load(text) | 0x2020202020202020) << (64 - 8 * len) % 64;
-    bool truth = word == load("\0\0\0\0true");
+    uint64_t word = (cf_get_word(text) | 0x2020202020202020) << (64 - 8 * len) % 64;
+    bool truth = word == cf_get_word("\0\0\0\0true");
 
     (void)k;
     *(uint8_t *)value = truth;
-    return (truth & (len == 4)) | ((word == load("\0\0\0false")) & (len == 5));
+    return (truth & (len == 4)) | ((word == cf_get_word("\0\0\0false")) & (len == 5));
 }
 
 /* Neighbouring rows often share a date. */
@@ -138,12 +131,12 @@ CF_INLINE bool find_days(known *k, const char *text)
     uint16_t tail;
 
     memcpy(&tail, text + 8, sizeof tail);
-    if (load(text) == k->date_head && tail == k->date_tail)
+    if (cf_get_word(text) == k->date_head && tail == k->date_tail)
         return true;
     if (cf_moment_date(text, 10, &moment) != 10 || moment.days < -NANOS_DAYS ||
         moment.days > NANOS_DAYS)
         return false;
-    k->date_head = load(text);
+    k->date_head = cf_get_word(text);
     k->date_tail = tail;
     k->days = moment.days;
     return true;
@@ -160,7 +153,7 @@ CF_INLINE bool parse_date(known *k, const char *text, size_t len, void *value)
 /* The seconds of 12:34:56, or -1. */
 CF_INLINE int64_t seconds_of(const char *text)
 {
-    uint64_t word = load(text) ^ load("00:00:00"), pairs = word * 10 + (word >> 8);
+    uint64_t word = cf_get_word(text) ^ cf_get_word("00:00:00"), pairs = word * 10 + (word >> 8);
     uint64_t hour = pairs & 0xff, minute = pairs >> 24 & 0xff, second = pairs >> 48 & 0xff;
 
     if (cf_nondigits(word) || (word & 0x0000ff0000ff0000) || hour > 23 || minute > 59 ||
@@ -265,7 +258,7 @@ static uint32_t run_numbers(cf_conversion *c, size_t at, uint32_t row, uint32_t 
 uint32_t cf_fast_path_values(cf_conversion *c, size_t at, uint32_t row, uint32_t end)
 {
     const cf_column *column = &c->columns[at];
-    known k = {column->plan.type, column->evidence, .date_head = load("1970-01-01"),
+    known k = {column->plan.type, column->evidence, .date_head = cf_get_word("1970-01-01"),
                .date_tail = '0' | '1' << 8};
     uint32_t traits = k.evidence.traits;
 
