@@ -23,6 +23,9 @@ typedef struct cf_kernels {
     uint64_t (*hash)(const uint8_t *bytes, size_t len); /* XXH3-64 */
     cf_min_max (*span)(const uint64_t *values, size_t count);
     size_t (*count_runs)(const uint64_t *values, size_t count);
+    /* The bytes of signed values as text, each with a sign if negative and `least` digits or more.
+     */
+    size_t (*count_digits)(const uint64_t *values, size_t count, unsigned least);
     /* The lengths sum to `count`. Writes up to 7 values more. */
     void (*repeat)(const uint64_t *values, const uint64_t *lengths, size_t count, uint64_t *out);
     /* Between 64-bit values and those of `size` bytes: 1, 2, 4 or 16. load returns false if a

@@ -29,6 +29,26 @@ TARGET static size_t count_runs(const uint64_t *values, size_t count)
     return runs;
 }
 
+/* Counts the values that reach each power of ten in turn, until none does. */
+TARGET static size_t count_digits(const uint64_t *values, size_t count, unsigned least)
+{
+    size_t sum = count * least, reaching = count;
+    uint64_t power = 1;
+
+    for (size_t i = 0; i < count; i++)
+        sum += values[i] >> 63;
+    for (unsigned digits = 1; digits < 19 && reaching; digits++) {
+        power *= 10;
+        if (digits < least)
+            continue;
+        reaching = 0;
+        for (size_t i = 0; i < count; i++)
+            reaching += values[i] + (power - 1) > 2 * (power - 1);
+        sum += reaching;
+    }
+    return sum;
+}
+
 INLINE void store_copies(uint64_t *out, uint64_t value, size_t count)
 {
     for (size_t i = 0; i < count; i += PER_VECTOR)
@@ -178,6 +198,7 @@ const cf_kernels KERNELS = {
     .hash = hash,
     .span = span,
     .count_runs = count_runs,
+    .count_digits = count_digits,
     .repeat = repeat,
     .load = load,
     .store = store,

@@ -76,9 +76,7 @@ bool cf_bins_encode(cf_page_coder *coder, const uint64_t *values, size_t count, 
     for (size_t i = 0; i < count; i++) {
         uint64_t sign = -((values[i] - centre) >> 63), distance = (values[i] - centre) ^ sign;
         unsigned bits = plain_bits_of(distance, with.precision);
-        uint8_t bin = (uint8_t)(with.below + (rank_of(distance, with.precision) ^ sign));
-        bins[i] = bin;
-        tally[bin]++;
+        bins[i] = (uint8_t)(with.below + (rank_of(distance, with.precision) ^ sign));
         word |= (distance & ((UINT64_C(1) << bits) - 1)) << used;
         used += bits;
         memcpy(at, &word, sizeof word);
@@ -86,6 +84,8 @@ bool cf_bins_encode(cf_page_coder *coder, const uint64_t *values, size_t count, 
         word >>= used & ~7U;
         used %= 8;
     }
+    for (size_t i = 0; i < count; i++)
+        tally[bins[i]]++;
     size_t len = (size_t)(at - (uint8_t *)plain) + (used > 0);
     if (len + estimate(tally, count) >= to_beat)
         return false;

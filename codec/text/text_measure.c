@@ -1,6 +1,7 @@
 /* The length of values' text, found without writing it. */
 #include <math.h>
 
+#include "codec/kernel/kernels.h"
 #include "codec/nested/json.h"
 #include "codec/text/duration.h"
 #include "codec/text/float.h"
@@ -13,15 +14,25 @@
 
 /* A null is stored as zero, so these sum over every row, and the nulls' zeros come off later. */
 
-CF_INLINE uint64_t sum_integers(const cf_vector *values, size_t width, bool is_unsigned)
+static uint64_t sum_integers(const cf_vector *values)
 {
-    unsigned places = values->type.scale;
-    uint64_t sum = places ? values->count : 0;
+    const cf_kernels *kernels = cf_kernels_in_use();
+    size_t width = cf_type_width(values->type);
+    bool is_unsigned = cf_type_is_unsigned(values->type);
+    unsigned least = values->type.scale + 1U;
+    uint64_t sum = least > 1 ? values->count : 0, words[CF_CHUNK];
 
-    for (uint32_t row = 0; row < values->count; row++) {
-        cf_i128 value = cf_integer_at(values->values, row, width, is_unsigned);
-        unsigned digits = cf_digits_count(cf_magnitude(value));
-        sum += (value < 0) + (width == 16 ? CF_MAX(digits, places + 1) : digits);
+    for (uint32_t first = 0; first < values->count; first += CF_CHUNK) {
+        const void *chunk = (const uint8_t *)values->values + first * width;
+        size_t count = CF_MIN(values->count - first, CF_CHUNK);
+        if (width == 8 ? !is_unsigned : kernels->load(chunk, width, !is_unsigned, count, words)) {
+            sum += kernels->count_digits(width == 8 ? chunk : words, count, least);
+            continue;
+        }
+        for (size_t row = 0; row < count; row++) {
+            cf_i128 value = cf_integer_at(chunk, row, width, is_unsigned);
+            sum += (value < 0) + CF_MAX(cf_digits_count(cf_magnitude(value)), least);
+        }
     }
     return sum;
 }
@@ -123,10 +134,8 @@ static uint64_t sum_fixed(const cf_vector *values, uint64_t *quoted)
     switch (type.kind) {
     case CF_BOOL:
         return sum_bools(values);
-    case CF_INT64:
-        return sum_integers(values, 8, false);
     case CF_DECIMAL:
-        return sum_integers(values, 16, false);
+        return sum_integers(values);
     case CF_FLOAT32:
         return sum_floats(values, true, quoted);
     case CF_FLOAT64:
@@ -137,7 +146,7 @@ static uint64_t sum_fixed(const cf_vector *values, uint64_t *quoted)
         break;
     }
     if (cf_type_is_integer(type))
-        return sum_integers(values, cf_type_width(type), cf_type_is_unsigned(type));
+        return sum_integers(values);
     if (type.kind == CF_DATE || type.scale == 0)
         return sum_moments(values, 1);
     if (type.scale == 3)

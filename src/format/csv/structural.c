@@ -11,6 +11,8 @@
 
 /* A bit for each byte of a stride that equals the given one. */
 typedef uint64_t match_fn(const uint8_t *text, char byte);
+/* Lists the places of the bits, from `base` on, and perhaps junk after them. */
+typedef void places_fn(uint32_t *out, uint64_t bits, uint32_t base);
 
 CF_INLINE uint64_t match_portable(const uint8_t *text, char byte)
 {
@@ -82,7 +84,8 @@ CF_INLINE void put_ranks(uint32_t *out, uint64_t bits, uint64_t all, uint32_t ba
     } while (bits);
 }
 
-CF_INLINE void scan(cf_structural *state, cf_grid *grid, size_t to, cf_buf *breaks, match_fn *match)
+CF_INLINE void scan(cf_structural *state, cf_grid *grid, size_t to, cf_buf *breaks, match_fn *match,
+                    places_fn *places)
 {
     const cf_syntax syntax = grid->syntax;
     const uint64_t quoting = syntax.quote == CF_NO_MARK ? 0 : UINT64_MAX;
@@ -104,7 +107,7 @@ CF_INLINE void scan(cf_structural *state, cf_grid *grid, size_t to, cf_buf *brea
             unquoted(&structural, match(text, syntax.quote) & quoting & valid, separators, returns);
         structural.lines += (unsigned)__builtin_popcountll(line_ends);
         line_ends &= separators;
-        put_places(ends + count, separators, (uint32_t)at);
+        places(ends + count, separators, (uint32_t)at);
         put_ranks(next_break, line_ends, separators, count);
         count += (uint32_t)__builtin_popcountll(separators);
         next_break += __builtin_popcountll(line_ends);
@@ -117,7 +120,7 @@ CF_INLINE void scan(cf_structural *state, cf_grid *grid, size_t to, cf_buf *brea
 
 static void scan_portable(cf_structural *structural, cf_grid *grid, size_t to, cf_buf *breaks)
 {
-    scan(structural, grid, to, breaks, match_portable);
+    scan(structural, grid, to, breaks, match_portable, put_places);
 }
 
 #if CF_SIMD_X86
@@ -133,7 +136,7 @@ CF_TARGET_AVX2 CF_INLINE uint64_t match_avx2(const uint8_t *text, char byte)
 CF_TARGET_AVX2 static void scan_avx2(cf_structural *structural, cf_grid *grid, size_t to,
                                      cf_buf *breaks)
 {
-    scan(structural, grid, to, breaks, match_avx2);
+    scan(structural, grid, to, breaks, match_avx2, put_places);
 }
 
 CF_TARGET_AVX512 CF_INLINE uint64_t match_avx512(const uint8_t *text, char byte)
@@ -141,10 +144,24 @@ CF_TARGET_AVX512 CF_INLINE uint64_t match_avx512(const uint8_t *text, char byte)
     return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(text), _mm512_set1_epi8(byte));
 }
 
+CF_TARGET_AVX512 CF_INLINE void put_places_avx512(uint32_t *out, uint64_t bits, uint32_t base)
+{
+    __m512i places =
+        _mm512_add_epi32(_mm512_set1_epi32((int)base),
+                         _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < 4; i++, bits >>= 16) {
+        _mm512_storeu_si512(out, _mm512_maskz_compress_epi32((uint16_t)bits, places));
+        out += __builtin_popcount((uint16_t)bits);
+        places = _mm512_add_epi32(places, _mm512_set1_epi32(16));
+    }
+}
+
 CF_TARGET_AVX512 static void scan_avx512(cf_structural *structural, cf_grid *grid, size_t to,
                                          cf_buf *breaks)
 {
-    scan(structural, grid, to, breaks, match_avx512);
+    scan(structural, grid, to, breaks, match_avx512, put_places_avx512);
 }
 #endif
 

@@ -9,8 +9,8 @@
 #include "src/format/text/fast_path.h"
 #include "src/format/text/nested.h"
 
-/* Rows are taken a tile at a time, so that their text stays in the cache from column to column. */
-#define TILE_ROWS 128
+#define CACHE_LINE 64
+#define PREFETCH_MAX (128U << 10)
 
 static void blame(cf_conversion *c, cf_fit fit, uint32_t row, size_t column)
 {
@@ -211,6 +211,35 @@ static int convert_bytes(cf_conversion *c, size_t at, uint32_t row)
     return len == -ENOMEM ? -ENOMEM : 0;
 }
 
+/* Where a row starts in the text, or the text ends if there is no such row. */
+static size_t start_of(const cf_conversion *c, uint32_t row)
+{
+    return row < c->batch.rows ? cf_grid_row_at(&c->grid, row)->start : c->grid.text.len;
+}
+
+/* Another processor cut the text. Each column of a tile fetches its share of the next. */
+static void prefetch(const cf_conversion *c, uint32_t tile, size_t column)
+{
+    size_t start = start_of(c, tile);
+    size_t share = CF_MIN(start_of(c, tile + CF_TILE_ROWS) - start, PREFETCH_MAX) / c->batch.count;
+
+    for (size_t at = 0; at < share; at += CACHE_LINE)
+        __builtin_prefetch(c->grid.text.data + start + column * share + at, 0, 2);
+}
+
+/* The cells are measured only if the whole text of their rows would not fit. */
+static int make_room(cf_conversion *c, size_t at, uint32_t row, uint32_t end)
+{
+    cf_vector *out = &c->batch.columns[at];
+    size_t bytes = (size_t)out->offsets[row];
+
+    if (bytes + start_of(c, end) - start_of(c, row) <= out->values_cap)
+        return 0;
+    for (; row < end; row++)
+        bytes += cf_grid_raw(&c->grid, row, at).len;
+    return cf_vector_reserve(out, c->batch.rows, bytes);
+}
+
 static int convert_strings(cf_conversion *c, size_t at, uint32_t row, uint32_t end)
 {
     cf_vector *out = &c->batch.columns[at];
@@ -218,10 +247,7 @@ static int convert_strings(cf_conversion *c, size_t at, uint32_t row, uint32_t e
 
     if (settled && c->surveying)
         return 0;
-    size_t bytes = (size_t)out->offsets[row];
-    for (uint32_t i = row; i < end; i++)
-        bytes += cf_grid_raw(&c->grid, i, at).len;
-    int rc = cf_vector_reserve(out, cf_grid_count(&c->grid), bytes);
+    int rc = make_room(c, at, row, end);
     if (rc == 0 && settled && !c->options->null_count)
         cf_fast_path_strings(c, at, row, end);
     else
@@ -256,10 +282,11 @@ int cf_convert(cf_conversion *c)
     c->fit = CF_FITS;
     for (size_t at = 0; rc == 0 && at < c->batch.count; at++)
         rc = start_column(c, at);
-    for (uint32_t row = 0; rc == 0 && row < rows && c->fit != CF_HOPELESS; row += TILE_ROWS) {
-        uint32_t end = CF_MIN(row + TILE_ROWS, rows);
+    for (uint32_t row = 0; rc == 0 && row < rows && c->fit != CF_HOPELESS; row += CF_TILE_ROWS) {
+        uint32_t end = CF_MIN(row + CF_TILE_ROWS, rows);
         for (size_t at = 0; rc == 0 && at < c->batch.count; at++) {
             cf_type type = c->batch.columns[at].type;
+            prefetch(c, end, at);
             if (cf_type_width(type))
                 rc = convert_values(c, at, row, end);
             else if (!cf_type_is_nested(type))

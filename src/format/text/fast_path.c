@@ -1,6 +1,7 @@
 #include "src/format/text/fast_path.h"
 
 #include "codec/text/digits.h"
+#include "src/format/text/short_numbers.h"
 
 #define DOUBLE_DIGITS 15
 #define WORD_DIGITS 18
@@ -216,6 +217,25 @@ CF_INLINE uint32_t run(cf_conversion *c, size_t column, uint32_t row, uint32_t e
     return row;
 }
 
+/* A whole tile goes to the vector units first, and the plain loop takes what they leave. */
+CF_INLINE uint32_t run_exact(cf_conversion *c, size_t column, uint32_t row, uint32_t end, known k,
+                             parse_fn *parse, size_t width)
+{
+    cf_short_numbers form = {k.whole, k.type.scale, k.point, width == 16};
+    uint8_t *values = c->batch.columns[column].values, left[CF_TILE_ROWS];
+    const uint8_t *next = left;
+
+    if (end - row != CF_TILE_ROWS || c->options->null_count || !(k.evidence.traits & CF_IS_BARE) ||
+        !cf_short_numbers_read(&c->grid, column, row, form, values + row * width, left))
+        return run(c, column, row, end, k, parse, width);
+    while ((next = memchr(next, 1, (size_t)(left + CF_TILE_ROWS - next)))) {
+        uint32_t one = row + (uint32_t)(next++ - left);
+        if (run(c, column, one, one + 1, k, parse, width) == one)
+            return one;
+    }
+    return end;
+}
+
 /* A number of no more digits fits a word, and says nothing new about doubles. */
 static size_t sure_digits(uint32_t traits)
 {
@@ -246,12 +266,12 @@ static uint32_t run_numbers(cf_conversion *c, size_t at, uint32_t row, uint32_t 
         return row;
     know_numbers(column, &k);
     if (k.type.kind == CF_INT64 && (k.evidence.scales & 1))
-        return run(c, at, row, end, k, parse_integer, 8);
+        return run_exact(c, at, row, end, k, parse_integer, 8);
     if (!k.point)
         return row;
     if (k.type.kind == CF_DECIMAL && k.type.scale && k.type.scale <= sure_digits(traits) &&
         (k.evidence.scales >> k.type.scale & 1))
-        return run(c, at, row, end, k, parse_decimal, 16);
+        return run_exact(c, at, row, end, k, parse_decimal, 16);
     return k.type.kind == CF_FLOAT64 ? run(c, at, row, end, k, parse_double, 8) : row;
 }
 
@@ -281,12 +301,14 @@ void cf_fast_path_strings(cf_conversion *c, size_t column, uint32_t row, uint32_
     const cf_grid grid = c->grid;
     const bool backslashed = grid.syntax.escapes == CF_BACKSLASHED;
     cf_vector *out = &c->batch.columns[column];
+    uint8_t *validity = out->validity;
+    uint32_t nulls = 0;
     int32_t *offsets = out->offsets;
     char *values = out->values, *to = values + offsets[row];
 
     for (; row < end; row++) {
         cf_cell cell = cf_grid_raw(&grid, row, column);
-        if (backslashed || (cell.len && cell.text[0] == grid.syntax.quote))
+        if (backslashed || ((cell.len != 0) & (cell.text[0] == grid.syntax.quote)))
             cell = cf_cell_decode(cell, &grid.syntax, to);
         else
             cell.null = cell.len == 0;
@@ -295,9 +317,10 @@ void cf_fast_path_strings(cf_conversion *c, size_t column, uint32_t row, uint32_
             memcpy(to, cell.text, CF_SLACK);
         else if (cell.text != to)
             memcpy(to, cell.text, cell.len);
-        if (cell.null)
-            cf_convert_set_null(out, row);
+        validity[row / 8] &= (uint8_t) ~(cell.null << row % 8);
+        nulls += cell.null;
         to += cell.len;
         offsets[row + 1] = (int32_t)(to - values);
     }
+    out->nulls += nulls;
 }
