@@ -195,6 +195,12 @@ static const example around[] = {
     READ("7,x\n8,y\n", "7 x", "8|y\n", WITH(.header = CF_HEADER_GIVEN)),
     READ("farm,2023\nx,5\n", "farm 2023", "x|5\n", "looks like data"),
     READ("farm,2031-01-01\nx,5\n", "farm 2031-01-01", "x|5\n"),
+    REFUSED("Ada,ada@example.org\nBo,\nCy,cy@example.org\n", "since \"ada@example.org\" is like"),
+    REFUSED("https://example.org/a\nhttps://example.org/bc\n", "--no-header or --header"),
+    REFUSED("x,707-K21-88\ny,315-b40-07\n", "--no-header or --header"),
+    READ("x,707-K21-88\ny,315-b40-07\nz,none\n", "x 707-K21-88", "y|315-b40-07\nz|none\n"),
+    READ("sha256,sample_1\nab1234,sample_2\n", "sha256 sample_1", "ab1234|sample_2\n"),
+    READ("a@b.c,n\nd@e.f,1\n", "a@b.c n", "d@e.f|1\n"),
     REFUSED("id,400,410,420\nx,5,3,9\n", "--no-header or --header"),
     READ("\"a\" \"b\"\n\"1\" \"x y\" 2\n\"2\" \"z\" 3\n", "column_1 a b", "1|x y|2\n2|z|3\n",
          "row names"),
@@ -270,6 +276,8 @@ static const example appended_headers[] = {
     READ("1,x\n", "id code", "1|x\n", "as a row", WITH(.target = &target)),
     READ("p,q\n1,x\n", "p q", "1|x\n", WITH(.target = &target)),
     REFUSED("p,q\nr,s\n", "--no-header", WITH(.target = &target)),
+    READ(",a@b.c\n,d@e.f\n", "id code", "\\N|a@b.c\n\\N|d@e.f\n", "as a row",
+         WITH(.target = &target)),
     READ("p,q\nr,s\n", "p q", "r|s\n", WITH(.target = &target, .header = CF_HEADER_GIVEN)),
 };
 

@@ -243,8 +243,7 @@ static int find_header(delimited *d, cf_sniff *sniff, cf_sample *sample, cf_erro
     rc = cf_header_read(sample, options, &d->records.names, &d->guesses, err);
     /* The target's names tell a header from a row. */
     bool settled = cf_header_target_width(options->target) &&
-                   (rc == 0 ? optional || !sample->layout.preamble
-                            : sample->layout.numbered || sample->layout.headless);
+                   (rc == 0 ? optional || !sample->layout.preamble : sample->layout.like_rows);
     if (rc >= 0 && !settled && sample->layout.doubt.code)
         return cf_fail(err, -EINVAL, "%s", sample->layout.doubt.message);
     if (rc == 0 && !optional)

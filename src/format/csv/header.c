@@ -103,7 +103,7 @@ static int judge(const cf_sample *sample, const cf_source_options *options, size
         return 0;
     if (found->named || cells != width || layout->preamble)
         return found->named || !layout->headless;
-    if (layout->headless || layout->numbered || layout->end == layout->first + 1)
+    if (layout->like_rows || layout->end == layout->first + 1)
         return 0;
     if (layout->profile.typed)
         return 1;

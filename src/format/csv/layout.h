@@ -16,6 +16,7 @@ typedef struct cf_layout {
     bool preamble;  /* something above `first` is not blank */
     bool titled;    /* nor a comment */
     bool headless;  /* `first` is data */
+    bool like_rows; /* it has values like those below, header or not */
     bool numbered;  /* it is a header, of years or numbers */
     bool units;     /* the row below it gives units */
     bool row_names; /* it lacks a name for the first column */

@@ -1,14 +1,19 @@
 /* What a table's first rows are: data, a header, one that is a name short, or units. */
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
 #include "src/format/csv/layout.h"
+#include "src/format/report.h"
 #include "src/format/text/guess.h"
 
 #define YEAR_MIN 1700
 #define YEAR_MAX 2200
+/* A name such as sha256 or item_01 has less of one or the other. */
+#define CODE_BYTES_MIN 8
+#define CODE_DIGITS_MIN 3
 
 typedef struct header {
     const cf_grid *grid;
@@ -64,6 +69,7 @@ static void judge_values(const header *h, cf_likeness likeness)
     bool whole = names.count >= likeness.matches;
     layout->numbered = whole && (names.counting || (names.years && !next.years));
     layout->headless = !layout->numbered;
+    layout->like_rows = true;
     bool scale =
         layout->headless && whole && names.rising && names.count > 2 && next.count && !next.rising;
     bool counts = names.counting && next.count == layout->profile.width &&
@@ -74,6 +80,55 @@ static void judge_values(const header *h, cf_likeness likeness)
                 "line %" PRIu64
                 " may be a row or a header of numbers; give --no-header or --header",
                 cf_grid_line(h->grid, h->row, 0));
+}
+
+/* Whether a cell is a mail or web address, which hardly names a column. */
+static bool is_address(cf_cell cell)
+{
+    const char *at = memchr(cell.text, '@', cell.len);
+
+    return !cf_cell_count(cell, ' ') &&
+           (memmem(cell.text, cell.len, "://", 3) ||
+            (at && at > cell.text && memchr(at, '.', (size_t)(cell.text + cell.len - at))));
+}
+
+/* Whether two cells are codes of one pattern, as UUIDs and part numbers are. */
+static bool are_like_codes(cf_cell a, cf_cell b)
+{
+    size_t a_digits = 0, b_digits = 0;
+
+    if (a.len != b.len || a.len < CODE_BYTES_MIN)
+        return false;
+    for (size_t i = 0; i < a.len; i++) {
+        uint8_t x = (uint8_t)a.text[i], y = (uint8_t)b.text[i];
+        if (x != y && !(isalnum(x) && isalnum(y)))
+            return false;
+        a_digits += isdigit(x) != 0;
+        b_digits += isdigit(y) != 0;
+    }
+    return CF_MIN(a_digits, b_digits) >= CODE_DIGITS_MIN;
+}
+
+/* Types say nothing of a first row of strings, but a column of addresses or of codes does. */
+static void judge_strings(const header *h)
+{
+    for (size_t i = 0; i < h->layout->profile.width; i++) {
+        cf_cell name = cf_grid_bare(h->grid, h->row, i);
+        uint32_t alike = 0, filled = 0;
+        for (uint32_t row = h->below; row < h->layout->end && alike == filled; row++) {
+            cf_cell cell = cf_grid_bare(h->grid, row, i);
+            filled += cell.len > 0;
+            alike += is_address(name) ? is_address(cell) : are_like_codes(name, cell);
+        }
+        if (alike && alike == filled) {
+            h->layout->like_rows = true;
+            cf_fail(&h->layout->doubt, -EINVAL,
+                    "line %" PRIu64 " may be a row or a header, since \"%s\" is like the cells "
+                    "below it; give --no-header or --header",
+                    cf_grid_line(h->grid, h->row, 0), cf_excerpt_of(name.text, name.len).text);
+            return;
+        }
+    }
 }
 
 static bool is_unit(cf_cell cell)
@@ -202,6 +257,8 @@ void cf_layout_read_header(const cf_grid *grid, const cf_source_options *options
     if (likeness.matches && !likeness.words && likeness.matches > likeness.clashes &&
         !cf_layout_is_comment(grid, options, h.row))
         judge_values(&h, likeness);
+    else if (!likeness.clashes && !cf_layout_is_comment(grid, options, h.row))
+        judge_strings(&h);
     if (!layout->headless)
         judge_units(&h);
     while (likeness.filled && h.below < layout->end &&
