@@ -222,7 +222,7 @@ static bool try_dictionary(stream s, const cf_survey *survey, unsigned width, cf
     /* One plane's Huffman code is a dictionary already. */
     if (survey->distinct > s.count || width <= CF_MAX(8, cf_bit_width(survey->distinct)))
         return false;
-    return write_dictionary(s) && cf_contest_judge(contest, COSTLY);
+    return write_dictionary(s) && cf_contest_judge(contest, MIDDLING);
 }
 
 /* Planes code each byte alone, which does well only for one plane or for repeated runs of values.
