@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "src/api/call.h"
+#include "src/base/fork.h"
 
 typedef struct shared_store {
     struct shared_store *next;
@@ -18,6 +19,14 @@ typedef struct shared_store {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static shared_store *open_stores;
+
+static void take_lock(void)
+{
+    static cf_fork_guard guard = {.mutex = &lock};
+
+    cf_fork_register(&guard);
+    pthread_mutex_lock(&lock);
+}
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
 {
@@ -33,10 +42,11 @@ static cf_store *find(const char *path)
 
     if (!realpath(path, real) || stat(real, &folder) < 0)
         return NULL;
-    pthread_mutex_lock(&lock);
+    take_lock();
     for (shared_store *at = open_stores; at && !found; at = at->next)
         if (is_same_file(&at->folder, &folder) && strcmp(cf_store_path(at->store), real) == 0 &&
-            fstatat(cf_store_folder(at->store, CF_FOLDER_ROOT), "manifest.db", &manifest, 0) == 0 &&
+            fstatat(cf_store_folder(at->store, CF_FOLDER_ROOT), CF_MANIFEST_NAME, &manifest, 0) ==
+                0 &&
             is_same_file(&at->manifest, &manifest)) {
             at->holders++;
             found = at->store;
@@ -62,10 +72,10 @@ int cf_stores_acquire(const char *path, cf_location *location, cf_store **out, c
     }
     /* If either fails, the handle matches no later path and is simply not shared. */
     fstat(cf_store_folder(*out, CF_FOLDER_ROOT), &made->folder);
-    fstatat(cf_store_folder(*out, CF_FOLDER_ROOT), "manifest.db", &made->manifest, 0);
+    fstatat(cf_store_folder(*out, CF_FOLDER_ROOT), CF_MANIFEST_NAME, &made->manifest, 0);
     made->store = *out;
     made->holders = 1;
-    pthread_mutex_lock(&lock);
+    take_lock();
     made->next = open_stores;
     open_stores = made;
     pthread_mutex_unlock(&lock);
@@ -76,7 +86,7 @@ void cf_stores_release(cf_store *store)
 {
     shared_store **link = &open_stores, *last = NULL;
 
-    pthread_mutex_lock(&lock);
+    take_lock();
     while (*link && (*link)->store != store)
         link = &(*link)->next;
     if (*link && --(*link)->holders == 0) {

@@ -29,7 +29,7 @@ struct cf_cache {
 
 /* One lock for every cache, so that a fork can take them all. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+static cf_fork_guard guard = {.mutex = &lock};
 
 static void take_lock(void)
 {
@@ -41,18 +41,11 @@ static void drop_lock(void)
     pthread_mutex_unlock(&lock);
 }
 
-static void set_up(void)
-{
-    static cf_fork_guard guard = {.mutex = &lock};
-
-    cf_fork_register(&guard);
-}
-
 cf_cache *cf_cache_new(size_t budget)
 {
     cf_cache *cache = calloc(1, sizeof *cache);
 
-    pthread_once(&once, set_up);
+    cf_fork_register(&guard);
     if (cache)
         cache->budget = budget;
     return cache;

@@ -88,9 +88,14 @@ void cf_fork_register(cf_fork_guard *guard)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
+    if (guard->registered)
+        return;
     pthread_once(&once, set_up);
     pthread_mutex_lock(&mutex);
-    guard->next = guards;
-    guards = guard;
+    if (!guard->registered) {
+        guard->next = guards;
+        guards = guard;
+        guard->registered = true;
+    }
     pthread_mutex_unlock(&mutex);
 }

@@ -18,8 +18,9 @@ typedef struct cf_fork_guard {
     pthread_mutex_t *mutex;
     void (*before)(void), (*in_child)(void); /* Called with the lock held. May be NULL. */
     struct cf_fork_guard *next;
+    _Atomic bool registered;
 } cf_fork_guard;
 
-/* Once for each guard, which lasts as long as the process. */
+/* Call it before taking the lock; a repeat costs nothing. A guard lasts as long as the process. */
 void cf_fork_register(cf_fork_guard *guard);
 #endif

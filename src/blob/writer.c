@@ -51,21 +51,14 @@ static void forget_run(void)
     next_id = 0;
 }
 
-static void watch_forks(void)
-{
-    static cf_fork_guard guard = {.mutex = &id_lock, .in_child = forget_run};
-
-    cf_fork_register(&guard);
-}
-
 /* Each process has a run of ids, so that neighbours differ by 1 and stores never agree by chance.
  */
 static int new_piece_id(uint64_t *id, cf_error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static cf_fork_guard guard = {.mutex = &id_lock, .in_child = forget_run};
     uint64_t random = 0;
 
-    pthread_once(&once, watch_forks);
+    cf_fork_register(&guard);
     pthread_mutex_lock(&id_lock);
     if (next_id == 0 && getentropy(&random, sizeof random) == 0)
         next_id = cf_piece_run_start(random);

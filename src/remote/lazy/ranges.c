@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "src/base/cancel.h"
+#include "src/base/fork.h"
 #include "src/remote/address.h"
 #include "src/remote/lazy/disk_cache.h"
 #include "src/remote/lazy/origin.h"
@@ -42,24 +43,19 @@ struct cf_ranges {
     _Atomic bool closing;
 };
 
-/* One lock for all handles, which a forked child can make anew. */
+/* One lock for all handles, so that a fork can take it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static unsigned generation;
 
 static void in_child(void)
 {
-    pthread_mutex_init(&lock, NULL);
+
     pthread_cond_init(&changed, NULL);
     generation++;
 }
 
-static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, in_child);
-}
-
-/* A child abandons its parent's runs, which other threads may have been changing. */
+/* A child abandons its parent's runs, since the threads that load them are not there. */
 static void enter(cf_ranges *f)
 {
     pthread_mutex_lock(&lock);
@@ -69,10 +65,10 @@ static void enter(cf_ranges *f)
 
 cf_ranges *cf_ranges_new(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static cf_fork_guard guard = {.mutex = &lock, .in_child = in_child};
     cf_ranges *f = calloc(1, sizeof *f);
 
-    pthread_once(&once, watch_forks);
+    cf_fork_register(&guard);
     if (f && !(f->origins = cf_origins_new())) {
         free(f);
         return NULL;

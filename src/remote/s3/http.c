@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "src/base/cancel.h"
+#include "src/base/fork.h"
 #include "src/base/io.h"
 #include "src/remote/s3/libcurl.h"
 
@@ -34,19 +35,13 @@ typedef struct exchange {
 static void abandon_idle(void)
 {
     idle.count = 0;
-    pthread_mutex_init(&idle.lock, NULL);
-}
-
-static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, abandon_idle);
 }
 
 static CURL *borrow(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static cf_fork_guard guard = {.mutex = &idle.lock, .in_child = abandon_idle};
 
-    pthread_once(&once, watch_forks);
+    cf_fork_register(&guard);
     pthread_mutex_lock(&idle.lock);
     CURL *curl = idle.count ? idle.handles[--idle.count] : NULL;
     pthread_mutex_unlock(&idle.lock);
