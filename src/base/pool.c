@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
 #include "src/base/fork.h"
+#include "src/base/thread.h"
 
 #define THREADS_MAX 64
 #define STACK_BYTES (2U << 20)
@@ -94,21 +94,16 @@ static void *work(void *unused)
     return unused;
 }
 
-/* Workers block signals, so that those reach the threads that expect them. */
 static void start_worker(void)
 {
     pthread_attr_t attributes;
     pthread_t thread;
-    sigset_t all, before;
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pool.started += pthread_create(&thread, &attributes, work, NULL) == 0;
+    pool.started += cf_thread_start(&thread, &attributes, work, NULL) == 0;
     pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void cf_task_submit(cf_task *task, void (*run)(cf_task *task))

@@ -1,13 +1,11 @@
 #include "src/diff/files.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "src/base/hex.h"
 #include "src/blob/content.h"
 #include "src/blob/entry.h"
-
-#define DIGEST_BYTES 32
 
 static int add_path(void *paths, const char *path, const cf_entry *entry, cf_error *err)
 {
@@ -45,8 +43,8 @@ int cf_diff_changed_paths(const cf_diff_columns *columns, cf_idset *out, cf_erro
 static int push_hash(cf_snapshot *snapshot, const cf_field *field, const char *path, cf_vector *out,
                      cf_error *err)
 {
-    char text[2 * DIGEST_BYTES + 1];
-    uint8_t digest[DIGEST_BYTES];
+    char text[2 * CF_SHA256_BYTES + 1];
+    uint8_t digest[CF_SHA256_BYTES];
     cf_entry entry;
     int rc = path ? cf_entry_find_file(snapshot, field->id, path, &entry, err) : 0;
 
@@ -54,8 +52,7 @@ static int push_hash(cf_snapshot *snapshot, const cf_field *field, const char *p
         return rc < 0 ? rc : cf_check(err, cf_vector_push_nulls(out, 1));
     if ((rc = cf_content_digest(cf_snapshot_store(snapshot), entry.content, digest, err)) < 0)
         return cf_fail_in(err, rc, "%s: %s/%s", cf_snapshot_name(snapshot), field->name, path);
-    for (size_t i = 0; i < DIGEST_BYTES; i++)
-        snprintf(text + 2 * i, 3, "%02x", digest[i]);
+    cf_hex(digest, sizeof digest, text);
     return cf_check(err, cf_vector_push(out, text, sizeof text - 1));
 }
 

@@ -1,12 +1,12 @@
 #include "src/remote/parallel.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
 #include "src/base/cancel.h"
 #include "src/base/io.h"
+#include "src/base/thread.h"
 
 #define FIRST_PAUSE_MICROS 100000U
 #define DOUBLINGS 5U
@@ -73,17 +73,6 @@ static void join(batch *b, pthread_t thread)
         keep_failure(b, cf_cancel_check(&err), &err);
 }
 
-bool cf_parallel_thread(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 int cf_parallel(size_t count, size_t width, cf_parallel_fn run, void *context, cf_error *err)
 {
     batch b = {.count = count, .run = run, .context = context, .err = err};
@@ -91,7 +80,7 @@ int cf_parallel(size_t count, size_t width, cf_parallel_fn run, void *context, c
     size_t started = 0;
 
     width = CF_MIN(count, CF_MIN(width, CF_PARALLEL_MAX));
-    while (started + 1 < width && cf_parallel_thread(&threads[started], help, &b))
+    while (started + 1 < width && cf_thread_start(&threads[started], NULL, help, &b) == 0)
         started++;
     work(&b);
     while (started > 0)

@@ -12,6 +12,7 @@
 
 #include "src/base/cancel.h"
 #include "src/base/io.h"
+#include "src/base/thread.h"
 #include "src/remote/link.h"
 #include "src/remote/parallel.h"
 
@@ -316,7 +317,7 @@ void cf_remote_follow(cf_store *store)
 
     if (!link || !cf_store_is_read_only(store) || (link->stop = eventfd(0, EFD_CLOEXEC)) < 0)
         return;
-    if (cf_parallel_thread(&link->follower, follow, link))
+    if (cf_thread_start(&link->follower, NULL, follow, link) == 0)
         link->follower_in = getpid();
     else
         close(link->stop);

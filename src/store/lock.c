@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include "src/base/cancel.h"
 #include "src/base/io.h"
 #include "src/base/pid.h"
+#include "src/base/thread.h"
 #include "src/store/lease.h"
 #include "src/store/upgrade.h"
 
@@ -74,13 +74,9 @@ static void *block(void *context)
 static int wait_for(request *r, cf_error *err)
 {
     char holder[CF_PID_NAME_MAX];
-    sigset_t all, before;
     pthread_t thread;
+    int rc = cf_thread_start(&thread, NULL, block, r);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int rc = -pthread_create(&thread, NULL, block, r);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     for (int64_t waited = POLL_MILLISECONDS; rc == 0; waited += POLL_MILLISECONDS) {
         int64_t then = cf_now() + POLL_MILLISECONDS * 1000000;
         struct timespec deadline = {then / 1000000000, then % 1000000000};

@@ -11,6 +11,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "src/base/env.h"
 #include "src/base/io.h"
 #include "src/store/upgrade.h"
 
@@ -165,12 +166,12 @@ static int open_folders(cf_store *store, cf_error *err)
 static void find_room_for_spools(cf_store *store)
 {
     int *tmp = &store->folders[CF_FOLDER_TMP];
-    const char *path = getenv("TMPDIR");
+    const char *path = cf_env("TMPDIR");
 
     if (!cf_store_is_read_only(store) || faccessat(*tmp, ".", W_OK, AT_EACCESS) == 0)
         return;
     cf_io_close(*tmp);
-    *tmp = open_folder(AT_FDCWD, path && *path ? path : P_tmpdir);
+    *tmp = open_folder(AT_FDCWD, path ? path : P_tmpdir);
 }
 
 /* No call failed, so there is no caller to tell. */

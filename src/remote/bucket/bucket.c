@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "src/base/hex.h"
 #include "src/dataset/copy/history.h"
 
 #define HEX "0123456789abcdef"
@@ -48,8 +49,7 @@ char *cf_bucket_log_key(const cf_bucket *bucket, uint64_t epoch, const cf_log_re
 {
     char name[2 * CF_SHA256_BYTES + 1];
 
-    for (size_t i = 0; i < CF_SHA256_BYTES; i++)
-        snprintf(name + 2 * i, 3, "%02x", log->hash[i]);
+    cf_hex(log->hash, sizeof log->hash, name);
     return cf_bucket_key(bucket, out, "log/%" PRIu64 "/%s", epoch, name);
 }
 

@@ -15,6 +15,7 @@
 #include <xxhash.h>
 
 #include "src/base/checksum.h"
+#include "src/base/env.h"
 #include "src/base/io.h"
 
 #define DEFAULT_BYTES (UINT64_C(4) << 30)
@@ -31,20 +32,13 @@ static struct {
     uint64_t bytes;
 } chosen;
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-
-    return value && *value ? value : NULL;
-}
-
 int cf_disk_cache_configure(const char *directory, uint64_t bytes, cf_error *err)
 {
     char here[PATH_MAX] = "";
 
     chosen.bytes = bytes;
     chosen.root[0] = '\0';
-    if (!directory && !(directory = variable("COLFS_CACHE_DIR")))
+    if (!directory && !(directory = cf_env("COLFS_CACHE_DIR")))
         return 0;
     /* A daemon leaves its directory. */
     if (*directory != '/' && !getcwd(here, sizeof here))
@@ -57,7 +51,7 @@ int cf_disk_cache_configure(const char *directory, uint64_t bytes, cf_error *err
 static uint64_t limit(void)
 {
     static const char units[] = "KMGT";
-    const char *word = variable("COLFS_CACHE_SIZE");
+    const char *word = cf_env("COLFS_CACHE_SIZE");
     char *rest;
 
     if (chosen.bytes || !word)
@@ -70,11 +64,11 @@ static uint64_t limit(void)
 /* Gives an empty path, which nothing opens, if there is no place for a cache. */
 static char *path_of(const char *folder, const char *name, char out[PATH_MAX])
 {
-    const char *root = chosen.root[0] ? chosen.root : variable("COLFS_CACHE_DIR"), *below = "";
+    const char *root = chosen.root[0] ? chosen.root : cf_env("COLFS_CACHE_DIR"), *below = "";
 
-    if (!root && (root = variable("XDG_CACHE_HOME")))
+    if (!root && (root = cf_env("XDG_CACHE_HOME")))
         below = "/colfs";
-    if (!root && (root = variable("HOME")))
+    if (!root && (root = cf_env("HOME")))
         below = "/.cache/colfs";
     if (!root || snprintf(out, PATH_MAX, "%s%s/%s/%s", root, below, folder, name) >= PATH_MAX)
         out[0] = '\0';

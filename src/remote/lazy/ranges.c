@@ -6,6 +6,7 @@
 
 #include "src/base/cancel.h"
 #include "src/base/fork.h"
+#include "src/base/thread.h"
 #include "src/remote/address.h"
 #include "src/remote/lazy/disk_cache.h"
 #include "src/remote/lazy/origin.h"
@@ -240,7 +241,7 @@ static void queue(cf_ranges *f, const cf_datafile_record *file, uint64_t offset,
         if (!(r = add(f, file, offset, end)))
             return;
         r->expected = expected;
-        if (f->workers < WORKERS_MAX && cf_parallel_thread(&thread, work, f)) {
+        if (f->workers < WORKERS_MAX && cf_thread_start(&thread, NULL, work, f) == 0) {
             pthread_detach(thread);
             f->workers++;
         }

@@ -1,4 +1,5 @@
 #include "src/remote/s3/settings.h"
+#include "src/base/env.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -34,13 +35,6 @@ typedef struct profile {
     bool inside;    /* the profile's section */
     size_t foreign; /* lines indented by as much belong to another service, unless it is 0 */
 } profile;
-
-static const char *variable(const char *name)
-{
-    const char *value = name ? getenv(name) : NULL;
-
-    return value && *value ? value : NULL;
-}
 
 static void offer(profile *p, cf_s3_setting setting, const char *value)
 {
@@ -94,10 +88,10 @@ static int read_file(profile *p, const char *path_variable, const char *name, cf
     char path[PATH_MAX], *line = NULL;
     size_t room = 0;
 
-    if (variable(path_variable))
-        snprintf(path, sizeof path, "%s", variable(path_variable));
-    else if (variable("HOME"))
-        snprintf(path, sizeof path, "%s/.aws/%s", variable("HOME"), name);
+    if (cf_env(path_variable))
+        snprintf(path, sizeof path, "%s", cf_env(path_variable));
+    else if (cf_env("HOME"))
+        snprintf(path, sizeof path, "%s/.aws/%s", cf_env("HOME"), name);
     else
         return 0;
     FILE *file = fopen(path, "re");
@@ -145,13 +139,14 @@ static int check(char *const *value, cf_error *err)
 
 int cf_s3_settings_load(cf_s3_settings *out, cf_error *err)
 {
-    const char *named = variable("AWS_PROFILE");
+    const char *named = cf_env("AWS_PROFILE");
     profile p = {.name = named ? named : "default", .settings = out};
 
     *out = (cf_s3_settings){0};
     for (cf_s3_setting i = 0; i < CF_S3_SETTINGS; i++)
-        for (size_t j = 0; j < 2 && (i != CF_S3_TOKEN || out->value[CF_S3_KEY]); j++)
-            offer(&p, i, variable(names[i].variables[j]));
+        for (size_t j = 0;
+             j < 2 && names[i].variables[j] && (i != CF_S3_TOKEN || out->value[CF_S3_KEY]); j++)
+            offer(&p, i, cf_env(names[i].variables[j]));
     int rc = read_file(&p, "AWS_SHARED_CREDENTIALS_FILE", "credentials", err);
     if (rc == 0)
         rc = read_file(&p, "AWS_CONFIG_FILE", "config", err);

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "src/base/hex.h"
+
 #define ALGORITHM "AWS4-HMAC-SHA256"
 #define UNRESERVED "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~"
 #define DAY_LETTERS 8
@@ -20,18 +22,12 @@ void cf_s3_encode(cf_buf *out, const char *text, const char *kept)
                       (unsigned char)*text);
 }
 
-static void spell(const uint8_t *digest, hex_digest out)
-{
-    for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++)
-        snprintf(out + 2 * i, 3, "%02x", digest[i]);
-}
-
 static bool hash(const void *bytes, size_t len, hex_digest out)
 {
     uint8_t digest[SHA256_DIGEST_LENGTH] = {0};
     bool done = SHA256(bytes, len, digest);
 
-    spell(digest, out);
+    cf_hex(digest, sizeof digest, out);
     return done;
 }
 
@@ -48,7 +44,7 @@ static bool chain(const char *secret, const char *const *steps, size_t count, he
         cf_buf_clear(&key);
         done &= cf_buf_add(&key, digest, sizeof digest) == 0;
     }
-    spell(digest, out);
+    cf_hex(digest, sizeof digest, out);
     cf_buf_free(&key);
     return done;
 }

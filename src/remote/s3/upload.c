@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "src/base/hex.h"
 #include "src/remote/parallel.h"
 #include "src/remote/s3/request.h"
 #include "src/remote/s3/xml.h"
@@ -130,14 +131,12 @@ static int begin(upload *u, cf_error *err)
 static bool has_tag(cf_bytes bytes, const char *etag)
 {
     uint8_t digest[EVP_MAX_MD_SIZE];
-    char text[2 * EVP_MAX_MD_SIZE + 1] = "";
+    char text[2 * EVP_MAX_MD_SIZE + 1];
     unsigned len = 0;
 
     if (!*etag || !EVP_Digest(bytes.at, bytes.left, digest, &len, EVP_md5(), NULL))
         return false;
-    for (size_t i = 0; i < len; i++)
-        snprintf(text + 2 * i, 3, "%02x", digest[i]);
-    return strstr(etag, text);
+    return strstr(etag, cf_hex(digest, len, text));
 }
 
 static int send_part(void *context, size_t turn, cf_error *err)
