@@ -1,11 +1,10 @@
 /* Lists of data files, and their records in a store. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "src/base/io.h"
 #include "src/remote/files.h"
+#include "src/store/transfer.h"
 
 int cf_file_list_add(cf_file_list *list, const cf_file_ref *file, cf_error *err)
 {
@@ -52,13 +51,6 @@ void cf_file_list_free(cf_file_list *list)
     *list = (cf_file_list){0};
 }
 
-static int has_gone(uint64_t id, cf_error *err)
-{
-    char name[CF_DATAFILE_NAME_MAX];
-
-    return cf_fail(err, -ESTALE, "data file %s is missing", cf_datafile_name(id, name));
-}
-
 static int describe(cf_file_list *list, cf_store *store, uint64_t id, cf_error *err)
 {
     cf_file_ref file = {.id = id, .is_local = cf_datafile_size(store, id) >= 0};
@@ -69,9 +61,9 @@ static int describe(cf_file_list *list, cf_store *store, uint64_t id, cf_error *
     if (rc < 0)
         return rc;
     if (!file.is_local && (rc == 0 || !record.origin[0]))
-        return has_gone(id, err);
+        return cf_datafile_gone(id, err);
     if (file.is_local)
-        snprintf(record.origin, sizeof record.origin, "%.4000s/data", cf_store_path(store));
+        cf_datafile_origin(store, record.origin);
     file.size = record.size;
     file.origin = record.origin;
     memcpy(file.hash, record.hash, sizeof file.hash);
@@ -93,43 +85,29 @@ int cf_file_list_confirm(const cf_file_list *list, cf_store *store, cf_error *er
 {
     for (size_t i = 0; i < list->count; i++)
         if (list->at[i].is_local && cf_datafile_size(store, list->at[i].id) < 0)
-            return has_gone(list->at[i].id, err);
+            return cf_datafile_gone(list->at[i].id, err);
     return 0;
 }
 
-static int enter(const cf_file_ref *file, cf_store *store, bool lazy, bool *moved, cf_error *err)
+static int enter(const cf_file_ref *file, cf_store *store, bool lazy, cf_error *err)
 {
-    cf_datafile_record record;
-    char name[CF_DATAFILE_NAME_MAX];
-    int64_t size = cf_datafile_size(store, file->id);
-    int known = cf_datafiles_find(cf_store_manifest(store), file->id, &record, err);
+    cf_datafile_record record = {.id = file->id, .size = file->size};
 
-    cf_datafile_name(file->id, name);
-    if (known < 0)
-        return known;
-    if ((known && memcmp(record.hash, file->hash, sizeof file->hash) != 0) ||
-        (size >= 0 && (uint64_t)size != file->size))
-        return cf_fail(err, -EIO, "the target has other bytes as data file %s", name);
-    if (size < 0 && !lazy) {
-        if (renameat(cf_store_folder(store, CF_FOLDER_STAGING), name,
-                     cf_store_folder(store, CF_FOLDER_DATA), name) < 0)
-            return errno == ENOENT ? has_gone(file->id, err) : cf_fail_errno(err, "%s", name);
-        *moved = true;
-    }
-    record.id = file->id;
-    record.size = file->size;
     memcpy(record.hash, file->hash, sizeof record.hash);
-    snprintf(record.origin, sizeof record.origin, "%s", size < 0 && lazy ? file->origin : "");
-    return cf_datafiles_put(cf_store_manifest(store), &record, err);
+    if (lazy)
+        snprintf(record.origin, sizeof record.origin, "%s", file->origin);
+    return cf_datafile_enter(store, &record, err);
 }
 
 int cf_files_enter(const cf_file_list *list, cf_store *store, bool lazy, cf_error *err)
 {
     bool moved = false;
-    int rc = 0;
 
-    for (size_t i = 0; rc == 0 && i < list->count; i++)
-        rc = enter(&list->at[i], store, lazy, &moved, err);
-    return rc < 0 || !moved ? rc
-                            : cf_check(err, cf_io_sync(cf_store_folder(store, CF_FOLDER_DATA)));
+    for (size_t i = 0; i < list->count; i++) {
+        int rc = enter(&list->at[i], store, lazy, err);
+        if (rc < 0)
+            return rc;
+        moved |= rc == 1;
+    }
+    return moved ? cf_datafile_sync_entered(store, err) : 0;
 }

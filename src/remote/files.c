@@ -1,16 +1,13 @@
 #include "src/remote/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "src/base/cancel.h"
 #include "src/base/io.h"
 #include "src/remote/lazy/origin.h"
 #include "src/remote/parallel.h"
+#include "src/store/transfer.h"
 
 #define RANGE_BYTES (4U << 20)
 #define RANGES_AT_ONCE 8
@@ -79,13 +76,12 @@ static int move_all(mover *m, cf_error *err)
 static int check_hash(const reading *r, cf_error *err)
 {
     uint8_t hash[CF_FILE_HASH_BYTES];
-    char name[CF_DATAFILE_NAME_MAX];
 
     cf_file_hash_get(&r->hash, hash);
     if (memcmp(hash, r->file->hash, sizeof hash) == 0)
         return 0;
-    return cf_fail(err, -EBADMSG, "%s/%s is damaged: its hash is not the recorded one",
-                   r->file->origin, cf_datafile_name(r->file->id, name));
+    return cf_fail(err, -EBADMSG, "%s is damaged: its hash is not the recorded one",
+                   cf_datafile_path_in(r->file->origin, r->file->id).text);
 }
 
 static int read_range(void *context, size_t index, cf_error *err)
@@ -160,20 +156,12 @@ static bool is_absent(const mover *m, const cf_file_ref *file)
     return cf_datafile_size(m->store, file->id) < 0;
 }
 
-/* The lock makes another copy of the same file wait, and then find it whole. */
 static int download(const mover *m, const cf_file_ref *file, cf_error *err)
 {
-    char name[CF_DATAFILE_NAME_MAX];
-    int fd = cf_store_open_file(m->store, CF_FOLDER_STAGING, cf_datafile_name(file->id, name),
-                                O_RDWR | O_CREAT | O_NOFOLLOW);
-    int rc = fd < 0 ? fd : flock(fd, LOCK_EX) < 0 ? -errno : 0;
+    int fd = cf_datafile_open_staged(m->store, file->id, err);
+    int rc = fd < 0 ? fd : stage(m, file, fd, err);
 
-    rc = rc < 0 ? cf_fail_in(err, cf_check(err, rc), "%s/staging/%s", cf_store_path(m->store), name)
-                : stage(m, file, fd, err);
-
-    if (fd >= 0)
-        flock(fd, LOCK_UN);
-    cf_io_close(fd);
+    cf_datafile_close_staged(fd);
     return rc;
 }
 
@@ -212,12 +200,12 @@ static bool has_no_epoch(const mover *m, const cf_file_ref *file)
 
 static int upload(const mover *m, const cf_file_ref *file, cf_error *err)
 {
-    char key[CF_OBJECT_KEY_MAX + 1], name[CF_DATAFILE_NAME_MAX];
+    cf_datafile_path key = cf_datafile_path_in(m->folder, file->id);
     reading r = {.mover = m, .file = file};
 
     cf_file_hash_start(&r.hash, file->hash);
-    snprintf(key, sizeof key, "%s/%s", m->folder, cf_datafile_name(file->id, name));
-    return cf_s3_upload(m->s3, key, &(cf_s3_source){file->size, read_part, count_part, &r}, err);
+    return cf_s3_upload(m->s3, key.text, &(cf_s3_source){file->size, read_part, count_part, &r},
+                        err);
 }
 
 int cf_files_upload(const cf_file_list *list, cf_s3 *s3, const char *folder, cf_traffic *traffic,

@@ -1,7 +1,5 @@
 /* Vacuum and verification of a store in a bucket. */
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "src/remote/link.h"
 #include "src/remote/parallel.h"
@@ -79,9 +77,7 @@ static int check_file(void *context, size_t index, cf_error *err)
 
     if (index > 0 && c->files.at[index - 1].id == file.id)
         return 0;
-    snprintf(record.origin, sizeof record.origin, "%s/data/%" PRIu64, c->link->bucket.name,
-             file.epoch);
-    file.origin = record.origin;
+    file.origin = cf_bucket_origin(&c->link->bucket, file.epoch, record.origin);
     /* What was cached may have come from an object that has since been mended. */
     cf_ranges_forget(c->link->ranges, &record);
     return judge(c, cf_file_check(&file, err), err);

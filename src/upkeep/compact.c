@@ -6,10 +6,10 @@
 #include "src/base/idset.h"
 #include "src/dataset/change.h"
 #include "src/query/scan.h"
+#include "src/store/datafile.h"
 #include "src/table/write/modify.h"
 #include "src/table/write/stage.h"
 #include "src/upkeep/gc/repack.h"
-#include "src/upkeep/gc/sweep.h"
 #include "src/upkeep/upkeep.h"
 
 #define UNLOCKED_TRIES 2
@@ -32,8 +32,8 @@ static int add_chunk(void *context, const cf_item *chunk, cf_error *err)
     for (size_t i = 0; rc >= 0 && i < u->pages.len / sizeof *pages; i++) {
         u->page_bytes += pages[i].size;
         rc = pages[i].size ? cf_check(err, cf_idset_add(&u->files, pages[i].file)) : 0;
-        if (rc == 1)
-            u->file_bytes += cf_data_file_size(u->store, pages[i].file);
+        int64_t size = rc == 1 ? cf_datafile_size(u->store, pages[i].file) : 0;
+        u->file_bytes += (uint64_t)CF_MAX(size, 0);
     }
     return CF_MIN(rc, 0);
 }

@@ -8,9 +8,9 @@
 
 #include "src/base/hex.h"
 #include "src/dataset/copy/history.h"
+#include "src/store/transfer.h"
 
 #define HEX "0123456789abcdef"
-#define FILE_ID_DIGITS 12
 
 int cf_bucket_open(const cf_address *address, cf_bucket *out, cf_error *err)
 {
@@ -53,6 +53,12 @@ char *cf_bucket_log_key(const cf_bucket *bucket, uint64_t epoch, const cf_log_re
     return cf_bucket_key(bucket, out, "log/%" PRIu64 "/%s", epoch, name);
 }
 
+char *cf_bucket_origin(const cf_bucket *bucket, uint64_t epoch, char out[CF_ORIGIN_MAX])
+{
+    snprintf(out, CF_ORIGIN_MAX, "%s/data/%" PRIu64, bucket->name, epoch);
+    return out;
+}
+
 bool cf_bucket_parse_key(const char *below, uint64_t *epoch, uint64_t *id)
 {
     size_t digits = strspn(below, "0123456789");
@@ -62,8 +68,8 @@ bool cf_bucket_parse_key(const char *below, uint64_t *epoch, uint64_t *id)
     const char *name = below + digits + 1;
     size_t len = strspn(name, HEX);
     *epoch = strtoull(below, NULL, 10);
-    *id = len == FILE_ID_DIGITS ? strtoull(name, NULL, 16) : 0;
-    return !name[len] && (*id || len == 2 * CF_SHA256_BYTES);
+    *id = cf_datafile_id_named(name);
+    return *id ? *id <= CF_LOG_FILE_ID_MAX : !name[len] && len == 2 * CF_SHA256_BYTES;
 }
 
 void cf_log_ref_hash(cf_bytes object, uint8_t out[CF_SHA256_BYTES])

@@ -37,6 +37,8 @@ char *cf_bucket_key(const cf_bucket *bucket, cf_object_key out, const char *form
     CF_PRINTF(3);
 char *cf_bucket_log_key(const cf_bucket *bucket, uint64_t epoch, const cf_log_ref *log,
                         cf_object_key out);
+/* The origin of the data files of an epoch. */
+char *cf_bucket_origin(const cf_bucket *bucket, uint64_t epoch, char out[CF_ORIGIN_MAX]);
 void cf_log_ref_hash(cf_bytes object, uint8_t out[CF_SHA256_BYTES]);
 
 /* Brings a local store up to the head, in one dataset or, for NULL, in all. -ESTALE if the store

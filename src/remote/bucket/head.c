@@ -9,7 +9,6 @@
 #define MAGIC "colfs head\n"
 #define DATASETS_MAX 100000
 #define OBJECT_BYTES_MAX (UINT64_C(1) << 46)
-#define FILE_ID_MAX ((UINT64_C(1) << 48) - 1)
 #define LEVEL 3
 
 static void get_hash(cf_bytes *in, uint8_t out[CF_SHA256_BYTES])
@@ -220,7 +219,7 @@ int cf_log_decode(cf_bytes in, cf_buf *room, cf_file_list *files, cf_bytes *hist
 
     *history = cf_bytes_of(room->data, rc == 0 ? room->len : 0);
     for (uint64_t left = cf_bytes_varint(history); rc == 0 && left > 0; left--) {
-        cf_file_ref file = {.id = cf_bytes_bounded(history, FILE_ID_MAX)};
+        cf_file_ref file = {.id = cf_bytes_bounded(history, CF_LOG_FILE_ID_MAX)};
         file.size = cf_bytes_bounded(history, OBJECT_BYTES_MAX);
         file.epoch = cf_bytes_varint(history);
         get_hash(history, file.hash);

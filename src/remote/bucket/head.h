@@ -8,6 +8,7 @@
 
 #define CF_HEAD_BYTES_MAX (64U << 20)
 #define CF_LOG_BYTES_MAX (UINT64_C(4) << 30)
+#define CF_LOG_FILE_ID_MAX ((UINT64_C(1) << 48) - 1)
 #define CF_LOGS_MAX 24
 
 /* A history of the versions after those of the log before. */

@@ -1,7 +1,5 @@
 /* Applying a bucket's logs to a local store. */
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "src/dataset/copy/history.h"
@@ -66,15 +64,14 @@ static int enter_files(void *context, cf_error *err)
 /* Origins are made here, so that a bucket cannot send a reader anywhere else. */
 static int place_files(puller *p, cf_error *err)
 {
+    char origin[CF_ORIGIN_MAX];
     int rc = 0;
 
     for (size_t i = 0; rc == 0 && i < p->files.count; i++) {
         cf_file_ref *file = &p->files.at[i];
         rc = cf_file_list_add(&p->bucket->files, file, err);
-        if (asprintf(&file->origin, "%s/data/%" PRIu64, p->bucket->name, file->epoch) < 0) {
-            file->origin = NULL;
+        if (!(file->origin = strdup(cf_bucket_origin(p->bucket, file->epoch, origin))))
             rc = cf_check(err, -ENOMEM);
-        }
     }
     return rc;
 }

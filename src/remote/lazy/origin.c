@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "src/base/io.h"
 #include "src/remote/s3/s3.h"
-#include "src/store/datafile.h"
+#include "src/store/transfer.h"
 
 typedef struct client {
     struct client *next;
@@ -60,14 +59,10 @@ static int client_for(cf_origins *origins, const char *bucket, cf_s3 **out, cf_e
 }
 
 /* Gives no client for a path. */
-static int resolve(cf_origins *origins, const char *origin, uint64_t id, char path[PATH_MAX],
-                   cf_address *address, cf_s3 **s3, cf_error *err)
+static int resolve(cf_origins *origins, const char *path, cf_address *address, cf_s3 **s3,
+                   cf_error *err)
 {
-    char name[CF_DATAFILE_NAME_MAX];
-
     *s3 = NULL;
-    if (snprintf(path, PATH_MAX, "%s/%s", origin, cf_datafile_name(id, name)) >= PATH_MAX)
-        return cf_check(err, -ENAMETOOLONG);
     if (!cf_is_address(path))
         return 0;
     int rc = cf_address_parse(path, address, err);
@@ -91,31 +86,32 @@ static int read_file(const char *path, uint64_t offset, size_t len, cf_buf *out,
 int cf_origin_read(cf_origins *origins, const char *origin, uint64_t id, uint64_t offset,
                    size_t len, cf_buf *out, cf_error *err)
 {
-    char path[PATH_MAX];
+    cf_datafile_path path = cf_datafile_path_in(origin, id);
     cf_address address;
     cf_s3 *s3;
-    int rc = resolve(origins, origin, id, path, &address, &s3, err);
+    int rc = resolve(origins, path.text, &address, &s3, err);
 
     cf_buf_clear(out);
     if (rc < 0 || len == 0)
         return rc;
     rc = s3 ? cf_s3_get_range(s3, address.key, offset, len, out, err)
-            : read_file(path, offset, len, out, err);
+            : read_file(path.text, offset, len, out, err);
     if (rc == -ENOENT)
         cf_fail(err, rc,
                 "%s is missing: it was lost, or a vacuum there removed it along with the versions "
                 "that had it",
-                path);
+                path.text);
     return rc;
 }
 
 int cf_origin_identify(cf_origins *origins, const char *origin, uint64_t id, cf_buf *out,
                        cf_error *err)
 {
-    char path[PATH_MAX];
+    cf_datafile_path path = cf_datafile_path_in(origin, id);
     cf_address address;
     cf_s3 *s3;
-    int rc = resolve(origins, origin, id, path, &address, &s3, err);
+    int rc = resolve(origins, path.text, &address, &s3, err);
 
-    return rc < 0 ? rc : cf_check(err, cf_buf_printf(out, "%s %s", s3 ? cf_s3_url(s3) : "", path));
+    return rc < 0 ? rc
+                  : cf_check(err, cf_buf_printf(out, "%s %s", s3 ? cf_s3_url(s3) : "", path.text));
 }

@@ -1,5 +1,4 @@
-/* Reads data files where they lie. An origin is a folder, as an absolute path or an address, in
- * which a file has its usual name. A reader is thread-safe. */
+/* Reads data files at their origins (see src/store/transfer.h). A reader is thread-safe. */
 #ifndef CF_REMOTE_ORIGIN_H
 #define CF_REMOTE_ORIGIN_H
 #include "src/base/error.h"

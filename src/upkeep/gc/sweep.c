@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -11,7 +10,7 @@
 #include <unistd.h>
 
 #include "src/base/io.h"
-#include "src/store/datafile.h"
+#include "src/store/transfer.h"
 
 /* No lock guards a worker's file between its end and the job's commit, so only time tells. */
 #define STAGING_SECONDS (24 * 3600)
@@ -59,15 +58,6 @@ static int visit_folder(int parent, const char *name, file_fn visit, void *conte
     return rc;
 }
 
-/* 0 unless the name is one that a data file is given. */
-static uint64_t id_of(const char *name, const struct stat *status)
-{
-    char spelled[CF_DATAFILE_NAME_MAX];
-    uint64_t id = strtoull(name, NULL, 16);
-
-    return S_ISREG(status->st_mode) && strcmp(cf_datafile_name(id, spelled), name) == 0 ? id : 0;
-}
-
 /* The lock is held over the removal, so that a writer who has just made the file finds it gone. */
 static int discard(sweeper *s, int folder, const char *name, const struct stat *status,
                    cf_error *err)
@@ -89,7 +79,7 @@ static int sweep_data(void *context, int folder, const char *name, const struct 
                       cf_error *err)
 {
     sweeper *s = context;
-    uint64_t id = id_of(name, status);
+    uint64_t id = S_ISREG(status->st_mode) ? cf_datafile_id_named(name) : 0;
 
     return id && !cf_live_has_file(s->needed, id) ? discard(s, folder, name, status, err) : 0;
 }
@@ -138,11 +128,4 @@ int cf_store_measure(cf_store *store, uint64_t *bytes, cf_error *err)
 {
     *bytes = 0;
     return visit_folder(cf_store_folder(store, CF_FOLDER_ROOT), ".", add_size, bytes, err);
-}
-
-uint64_t cf_data_file_size(cf_store *store, uint64_t id)
-{
-    int64_t size = cf_datafile_size(store, id);
-
-    return size < 0 ? 0 : (uint64_t)size;
 }

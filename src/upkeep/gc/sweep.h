@@ -14,6 +14,4 @@ typedef struct cf_swept {
 int cf_sweep(cf_store *store, const cf_live *needed, bool dry_run, cf_swept *out, cf_error *err);
 /* Adds up the sizes of all files. */
 int cf_store_measure(cf_store *store, uint64_t *bytes, cf_error *err);
-/* 0 if the file is missing. */
-uint64_t cf_data_file_size(cf_store *store, uint64_t id);
 #endif
