@@ -8,22 +8,21 @@
 #include "codec/text/cast.h"
 #include "src/files/file_rows.h"
 #include "src/files/paths.h"
-#include "src/format/report.h"
+#include "src/keyed/row.h"
 #include "src/table/write/modify.h"
 
-/* A row becomes a record: its number in the table, its sized path, then for each other column a
- * varint of 0 for null or the length plus 1, and the bytes. A path with no row yet takes the next
- * address past the end, so new rows come last and in the table's order. */
+/* A row becomes a record: its number in the table, then its cells. A path with no row yet takes the
+ * next address past the end, so new rows come last and in the table's order. */
 typedef struct merge {
     cf_file_rows file_rows;
     cf_sorter sorter;
     const cf_schema *schema; /* the table's */
     size_t key;              /* the position of `path` in it */
     uint32_t *columns;       /* the dataset's id for each of its columns */
-    uint64_t end, rows, added, changed, unmatched;
+    uint64_t end, rows;
+    cf_path_merge *outcome;
     cf_packed_reader index;
     cf_buf finders; /* of the blob columns */
-    cf_excerpt first_unmatched;
     cf_batch batch;
     cf_vector cast;
     cf_buf record;
@@ -36,13 +35,10 @@ static const char *dataset_of(const merge *m)
     return cf_snapshot_name(m->file_rows.draft);
 }
 
-/* Forgets the rows so far, and finds `path` among the table's columns. */
-static int start(merge *m, cf_error *err)
+static int find_key(merge *m, cf_error *err)
 {
     const cf_field *key = cf_schema_find(m->schema, CF_PATH_COLUMN);
 
-    cf_sorter_free(&m->sorter);
-    m->rows = m->added = m->unmatched = 0;
     if (!key)
         return cf_fail(
             err, -EINVAL,
@@ -52,23 +48,14 @@ static int start(merge *m, cf_error *err)
     return 0;
 }
 
-static int encode_row(merge *m, uint32_t row, cf_bytes path, cf_error *err)
+static int add_record(merge *m, uint32_t row, uint64_t address, cf_error *err)
 {
     cf_buf_clear(&m->record);
     cf_buf_varint(&m->record, m->rows);
-    cf_buf_sized(&m->record, path.at, path.left);
-    for (size_t i = 0; i < m->batch.count; i++) {
-        const cf_vector *values = &m->batch.columns[i];
-        size_t len = 0;
-        if (i == m->key)
-            continue;
-        const uint8_t *value =
-            cf_vector_is_null(values, row) ? NULL : cf_vector_at(values, row, &len);
-        cf_buf_varint(&m->record, value ? len + 1 : 0);
-        if (len)
-            cf_buf_add(&m->record, value, len);
-    }
-    return cf_check(err, m->record.failed ? -ENOMEM : 0);
+    cf_row_encode(&m->batch, (cf_row_columns){NULL, m->batch.count}, row, &m->record);
+    if (m->record.failed)
+        return cf_check(err, -ENOMEM);
+    return cf_sorter_add(&m->sorter, address, cf_bytes_of(m->record.data, m->record.len), err);
 }
 
 /* Returns 1, 0 or -errno. */
@@ -84,8 +71,9 @@ static int has_file(merge *m, cf_bytes path, cf_error *err)
     return rc;
 }
 
-static int collect_row(merge *m, const cf_vector *paths, uint32_t row, cf_error *err)
+static int collect_row(merge *m, uint32_t row, cf_error *err)
 {
+    const cf_vector *paths = &m->batch.columns[m->key];
     uint64_t address = 0;
     cf_bytes path = {0};
     cf_path name;
@@ -96,16 +84,12 @@ static int collect_row(merge *m, const cf_vector *paths, uint32_t row, cf_error 
         return cf_file_rows_refuse(&m->file_rows, "row", m->rows, path, err);
     int rc = cf_path_index_find(&m->index, path, &address, err);
     if (rc == 0)
-        address = m->end + m->added++;
+        address = m->end + m->outcome->added++;
     else if (rc == 1)
         rc = has_file(m, path, err);
-    if (rc == 0 && m->unmatched++ == 0)
-        m->first_unmatched = cf_excerpt_of(path.at, path.left);
-    if (rc >= 0)
-        rc = encode_row(m, row, path, err);
-    if (rc < 0)
-        return rc;
-    return cf_sorter_add(&m->sorter, address, cf_bytes_of(m->record.data, m->record.len), err);
+    if (rc == 0 && m->outcome->unmatched++ == 0)
+        m->outcome->first_unmatched = cf_excerpt_of(path.at, path.left);
+    return rc < 0 ? rc : add_record(m, row, address, err);
 }
 
 static int collect_batch(merge *m, cf_error *err)
@@ -117,22 +101,21 @@ static int collect_batch(merge *m, cf_error *err)
         return cf_fail(err, -EINVAL, "%s: column path, row %" PRIu64 ": not text", dataset_of(m),
                        m->rows + misfit + 1);
     rc = cf_check(err, rc);
+    cf_vector_swap(&m->batch.columns[m->key], &m->cast);
     for (uint32_t row = 0; rc == 0 && row < m->batch.rows; row++)
-        rc = collect_row(m, &m->cast, row, err);
+        rc = collect_row(m, row, err);
     return rc;
 }
 
-/* Changes nothing, since the reader may yet start again. */
 static int collect(merge *m, cf_reader *rows, cf_error *err)
 {
-    int rc = start(m, err);
+    int rc = find_key(m, err);
 
     while (rc == 0) {
         int got = rows->next(rows, &m->batch, err);
         if (got <= CF_READ_END)
             return cf_fail_in(err, got, "%s", dataset_of(m));
-        m->schema = rows->schema;
-        rc = got == CF_READ_RESTART ? start(m, err) : collect_batch(m, err);
+        rc = collect_batch(m, err);
     }
     return rc;
 }
@@ -181,37 +164,19 @@ static int match_columns(merge *m, cf_error *err)
     return rc;
 }
 
-static int decode_cells(merge *m, cf_bytes *record)
-{
-    int rc = 0;
-
-    for (size_t i = 0; rc == 0 && i < m->batch.count; i++) {
-        if (i == m->key)
-            continue;
-        size_t size = cf_bytes_varint(record);
-        const uint8_t *value = size ? cf_bytes_take(record, size - 1) : NULL;
-        if (record->failed)
-            return -EIO;
-        rc = size ? cf_vector_push(&m->batch.columns[i], value, size - 1)
-                  : cf_vector_push_nulls(&m->batch.columns[i], 1);
-    }
-    m->batch.rows++;
-    return rc;
-}
-
 static int decode_row(merge *m, const cf_sorted *group, uint32_t at, cf_error *err)
 {
-    cf_bytes *record = &group->records[at];
-    uint64_t address = group->addresses[at], number = cf_bytes_varint(record);
-    cf_bytes path = cf_bytes_sized(record);
+    cf_bytes record = group->records[at], path = {0};
+    uint64_t address = group->addresses[at], number = cf_bytes_varint(&record);
+    int rc = cf_check(err, cf_row_decode(record, &m->batch, 0));
 
+    if (rc < 0)
+        return rc;
+    path.at = cf_vector_at(&m->batch.columns[m->key], m->batch.rows - 1, &path.left);
     if (at > 0 && address == group->addresses[at - 1])
         return cf_file_rows_refuse(&m->file_rows, "row", number, path, err);
-    int rc = address < m->end ? 1 : cf_path_index_add(m->file_rows.index, path, address, err);
-    if (rc <= 0)
-        return rc < 0 ? rc : cf_file_rows_refuse(&m->file_rows, "row", number, path, err);
-    rc = cf_vector_push(&m->batch.columns[m->key], path.at, path.left);
-    return cf_check(err, rc < 0 ? rc : decode_cells(m, record));
+    rc = address < m->end ? 1 : cf_path_index_add(m->file_rows.index, path, address, err);
+    return rc == 0 ? cf_file_rows_refuse(&m->file_rows, "row", number, path, err) : CF_MIN(rc, 0);
 }
 
 /* Fills the batch with records [first, end), each column in the dataset's type. */
@@ -240,7 +205,7 @@ static int update_rows(merge *m, const cf_sorted *group, uint32_t count, cf_erro
             rc = cf_rows_set(m->file_rows.txn, m->columns[i], group->addresses,
                              &m->batch.columns[i], changed, err);
     for (uint32_t row = 0; rc == 0 && row < count; row++)
-        m->changed += cf_bit_get(changed, row);
+        m->outcome->changed += cf_bit_get(changed, row);
     free(changed);
     return rc;
 }
@@ -259,22 +224,11 @@ static int apply_group(void *context, const cf_sorted *group, cf_error *err)
     return rc < 0 ? rc : cf_rows_append(m->file_rows.txn, m->columns, &m->batch, err);
 }
 
-static int report_unmatched(const merge *m, cf_buf *report, cf_error *err)
+int cf_merge_on_path(cf_txn *txn, cf_reader *rows, cf_path_merge *out, cf_error *err)
 {
-    if (m->unmatched == 0)
-        return 0;
-    return cf_check(
-        err, cf_buf_printf(report, "%" PRIu64 " %s no file, %s\"%s\"; added %" PRIu64 " row%s\n",
-                           m->unmatched, m->unmatched == 1 ? "path matches" : "paths match",
-                           m->unmatched == 1 ? "" : "such as ", m->first_unmatched.text, m->added,
-                           cf_plural(m->added)));
-}
+    merge m = {.file_rows = cf_file_rows_of(txn), .schema = rows->schema, .outcome = out};
 
-int cf_merge_on_path(cf_txn *txn, cf_reader *rows, uint64_t *merged, uint64_t *changed,
-                     cf_buf *report, cf_error *err)
-{
-    merge m = {.file_rows = cf_file_rows_of(txn), .schema = rows->schema};
-
+    *out = (cf_path_merge){0};
     m.sorter.store = cf_snapshot_store(m.file_rows.draft);
     int rc = cf_paths_require(txn, err);
     if (rc == 0)
@@ -286,10 +240,6 @@ int cf_merge_on_path(cf_txn *txn, cf_reader *rows, uint64_t *merged, uint64_t *c
         rc = match_columns(&m, err);
     if (rc == 0)
         rc = cf_sorter_drain(&m.sorter, apply_group, &m, err);
-    if (rc == 0)
-        rc = report_unmatched(&m, report, err);
-    *merged = m.rows;
-    *changed = m.changed;
     free(m.columns);
     cf_buf_free(&m.record);
     cf_vector_free(&m.cast);

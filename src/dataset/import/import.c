@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "src/blob/entry.h"
 #include "src/dataset/column.h"
 #include "src/dataset/import/import_state.h"
 #include "src/dataset/import/merge.h"
@@ -35,29 +34,41 @@ static uint64_t stored_rows(const cf_change *change)
     return cf_snapshot_version(cf_txn_snapshot(change->txn))->rows;
 }
 
+static int report_unmatched(const cf_path_merge *merge, cf_buf *report, cf_error *err)
+{
+    bool one = merge->unmatched == 1;
+
+    return cf_check(
+        err,
+        cf_buf_printf(report, "%" PRIu64 " %s no file, %s\"%s\"; added %" PRIu64 " row%s\n",
+                      merge->unmatched, one ? "path matches" : "paths match", one ? "" : "such as ",
+                      merge->first_unmatched.text, merge->added, cf_plural(merge->added)));
+}
+
 static int merge_on_path(cf_change *change, cf_import *import, cf_error *err)
 {
     const cf_import_spec *spec = &import->spec;
-    uint64_t before = stored_rows(change), merged = 0;
-    size_t reported = import->report.len;
+    cf_path_merge merge;
     cf_batch_replay replay;
     cf_reader *rows = cf_batch_replay_start(&replay, &import->spool, 0, import->spool.schema.count);
 
-    if (spec->key_count > 1 || (spec->key_count && strcmp(spec->key[0], CF_PATH_COLUMN) != 0))
+    if (!cf_import_key_suits_files(spec))
         return cf_fail(err, -EINVAL, "%s: the dataset has files, so the key must be path",
                        change->dataset);
-    int rc =
-        cf_merge_on_path(change->txn, rows, &merged, &change->counts.changed, &import->report, err);
-    uint64_t added = change->counts.added = stored_rows(change) - before;
+    int rc = cf_merge_on_path(change->txn, rows, &merge, err);
+    if (rc < 0)
+        return rc;
+    change->counts.added = merge.added;
+    change->counts.changed = merge.changed;
 
-    if (rc == 0 && added && spec->update_only)
-        return cf_fail(err, -EINVAL, "%s: %" PRIu64 " path%s not in the dataset; %s",
-                       change->dataset, added, added == 1 ? " is" : "s are",
-                       cf_buf_text(&import->report));
-    /* The files of these paths are yet to be entered, so that none is missing. */
-    if (import->blobs && import->report.len > reported)
-        import->report.data[import->report.len = reported] = '\0';
-    return rc;
+    bool refused = merge.added && spec->update_only;
+    /* An import that brings files has yet to enter them, so their paths only seem to lack one. */
+    if (merge.unmatched && (refused || !import->blobs))
+        rc = report_unmatched(&merge, &import->report, err);
+    if (rc < 0 || !refused)
+        return rc;
+    return cf_fail(err, -EINVAL, "%s: %" PRIu64 " path%s not in the dataset; %s", change->dataset,
+                   merge.added, merge.added == 1 ? " is" : "s are", cf_buf_text(&import->report));
 }
 
 typedef struct row_name {

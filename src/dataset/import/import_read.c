@@ -32,6 +32,12 @@ bool cf_import_is_typed(const cf_import_spec *spec)
     return !spec->input || is_typed_file(spec->options.name, spec->options.format);
 }
 
+bool cf_import_key_suits_files(const cf_import_spec *spec)
+{
+    return spec->key_count == 0 ||
+           (spec->key_count == 1 && strcmp(spec->key[0], CF_PATH_COLUMN) == 0);
+}
+
 /* Notes the columns that cells go to, when the rows join those of a dataset. */
 static int aim(cf_import *import, cf_snapshot *snapshot, cf_error *err)
 {
@@ -205,8 +211,7 @@ int cf_import_prepare(cf_store *store, const char *dataset, const cf_import_spec
         return rc;
     if (cf_store_is_read_only(store))
         return cf_fail(err, -EROFS, "%s: the store is open read-only", dataset);
-    if (spec->blob_count && (spec->mode == CF_WRITE_COLUMNS || spec->key_count > 1 ||
-                             (spec->key_count && strcmp(spec->key[0], CF_PATH_COLUMN) != 0)))
+    if (spec->blob_count && (spec->mode == CF_WRITE_COLUMNS || !cf_import_key_suits_files(spec)))
         return cf_fail(err, -EINVAL,
                        "%s: rows that bring files are matched by path, and by no other key",
                        dataset);

@@ -32,5 +32,7 @@ struct cf_import {
 int cf_import_catch_up(cf_import *import, cf_snapshot *draft, cf_error *err);
 /* Whether the rows bring types of their own, as text does not. */
 bool cf_import_is_typed(const cf_import_spec *spec);
+/* Whether the key, if there is one, is `path`. */
+bool cf_import_key_suits_files(const cf_import_spec *spec);
 int cf_import_refuse_existing(const char *dataset, cf_error *err);
 #endif
