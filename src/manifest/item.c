@@ -141,21 +141,11 @@ int cf_item_get(const cf_items *items, cf_key key, cf_buf *value, cf_error *err)
 
 typedef struct scan {
     const cf_items *items;
-    bool values, stopped;
-    cf_item_fn visit;
-    void *context;
+    bool values;
+    cf_item_visitor visitor;
     cf_key from, to;
     cf_buf resume; /* the bytes of `from`, once it has moved */
 } scan;
-
-static int visit_item(void *context, const cf_item *item, cf_error *err)
-{
-    scan *s = context;
-    int rc = s->visit(s->context, item, err);
-
-    s->stopped = rc != 0;
-    return rc;
-}
 
 static cf_item item_at(cf_query *query)
 {
@@ -174,7 +164,7 @@ static cf_item item_at(cf_query *query)
 static int skip_history(scan *s, const cf_item *item, cf_buf *next, cf_error *err)
 {
     bool ahead = item->born <= s->items->version;
-    int rc = ahead ? cf_item_find(s->items, item->key, visit_item, s, err) : 0;
+    int rc = ahead ? cf_item_find(s->items, item->key, cf_item_visit, &s->visitor, err) : 0;
 
     s->from = CF_KEY(item->key.number + 1);
     if (rc >= 0 && item->key.bytes) {
@@ -203,10 +193,10 @@ static int scan_some(scan *s, cf_error *err)
             item.value = s->values ? checked_value(&query, 2)
                                    : cf_bytes_of(NULL, (size_t)sqlite3_column_int64(query.stmt, 2));
         if (query.rc == 0)
-            cf_query_heed(&query,
-                          visible ? visit_item(s, &item, err) : skip_history(s, &item, &next, err));
+            cf_query_heed(&query, visible ? cf_item_visit(&s->visitor, &item, err)
+                                          : skip_history(s, &item, &next, err));
     }
-    int rc = cf_query_found(&query, passed == HISTORY_STEPS && !s->stopped);
+    int rc = cf_query_found(&query, passed == HISTORY_STEPS && !s->visitor.stopped);
     cf_buf_free(&s->resume);
     s->resume = next;
     return rc;
@@ -227,7 +217,7 @@ int cf_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit
 {
     if (cf_item_is_packed(items->kind))
         return cf_packed_item_scan(items, from, to, visit, context, err);
-    return scan_all(&(scan){items, true, false, visit, context, from, to, {0}}, err);
+    return scan_all(&(scan){items, true, {visit, context, false}, from, to, {0}}, err);
 }
 
 int cf_item_scan_sizes(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit,
@@ -235,7 +225,7 @@ int cf_item_scan_sizes(const cf_items *items, cf_key from, cf_key to, cf_item_fn
 {
     if (cf_item_is_packed(items->kind))
         return cf_packed_item_scan(items, from, to, visit, context, err);
-    return scan_all(&(scan){items, false, false, visit, context, from, to, {0}}, err);
+    return scan_all(&(scan){items, false, {visit, context, false}, from, to, {0}}, err);
 }
 
 int cf_item_add(const cf_items *items, cf_key key, const void *value, size_t len, cf_error *err)

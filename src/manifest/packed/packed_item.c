@@ -143,27 +143,16 @@ int cf_packed_item_find(const cf_items *items, cf_key key, cf_item_fn visit, voi
 
 typedef struct scan {
     const cf_items *items;
-    cf_item_fn visit;
-    void *context;
+    cf_item_visitor visitor;
     size_t passed;
-    bool stopped;
     cf_buf value, next; /* the key to go on from, after a long history */
 } scan;
-
-static int visit_item(void *context, const cf_item *item, cf_error *err)
-{
-    scan *s = context;
-    int rc = s->visit(s->context, item, err);
-
-    s->stopped = rc != 0;
-    return rc;
-}
 
 /* Visits the key's item if the scan has yet to reach it, and stops to go on past the key. */
 static int skip_history(scan *s, const cf_packed_record *record, cf_key key, cf_error *err)
 {
     bool ahead = born_of(record) <= s->items->version;
-    int rc = ahead ? cf_packed_item_find(s->items, key, visit_item, s, err) : 0;
+    int rc = ahead ? cf_packed_item_find(s->items, key, cf_item_visit, &s->visitor, err) : 0;
 
     s->passed = 0;
     cf_buf_add(&s->next, record->at.key.at, record->at.key.left);
@@ -179,13 +168,13 @@ static int scan_record(void *context, const cf_packed_record *record, cf_error *
         return ++s->passed < HISTORY_STEPS ? 0 : skip_history(s, record, item.key, err);
     s->passed = 0;
     int rc = get_value(record, &s->value, &item.value, err);
-    return rc < 0 ? rc : visit_item(s, &item, err);
+    return rc < 0 ? rc : cf_item_visit(&s->visitor, &item, err);
 }
 
 int cf_packed_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_fn visit,
                         void *context, cf_error *err)
 {
-    scan s = {.items = items, .visit = visit, .context = context};
+    scan s = {.items = items, .visitor = {visit, context, false}};
     cf_packed table = table_of(items);
     uint64_t room[2];
     cf_packed_at start = position_of(table, from, 0, &room[0]);
@@ -193,7 +182,8 @@ int cf_packed_item_scan(const cf_items *items, cf_key from, cf_key to, cf_item_f
     cf_buf resume = {0};
     int rc;
 
-    while ((rc = cf_packed_scan(table, start, &end, scan_record, &s, err)) == 1 && !s.stopped) {
+    while ((rc = cf_packed_scan(table, start, &end, scan_record, &s, err)) == 1 &&
+           !s.visitor.stopped) {
         cf_buf_free(&resume);
         resume = s.next;
         s.next = (cf_buf){0};

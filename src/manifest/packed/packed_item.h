@@ -10,6 +10,23 @@ static inline bool cf_item_is_packed(cf_item_kind kind)
     return kind == CF_ITEM_TAIL || kind == CF_ITEM_ENTRY;
 }
 
+/* A scan's visitor. The scan also stops to seek past a long history, so it notes who stopped it. */
+typedef struct cf_item_visitor {
+    cf_item_fn visit;
+    void *context;
+    bool stopped;
+} cf_item_visitor;
+
+/* The cf_item_fn of such a visitor. */
+static inline int cf_item_visit(void *visitor, const cf_item *item, cf_error *err)
+{
+    cf_item_visitor *to = visitor;
+    int rc = to->visit(to->context, item, err);
+
+    to->stopped = rc != 0;
+    return rc;
+}
+
 /* Looks up many packed items of a version that does not change meanwhile. */
 typedef struct cf_item_finder {
     cf_items items;
