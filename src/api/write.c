@@ -95,6 +95,9 @@ static int write_batches(cf_writing *writing, void *context)
         call->kept.store = writing->store;
         if (first)
             rc = cf_batch_spool_read(&call->kept, call->reader, &writing->err);
+        /* A stream's own EAGAIN would pass for a lost race, and the retry would lack its rows. */
+        if (rc == -EAGAIN)
+            return -EIO;
         spec.batches = cf_batch_replay_start(&replay, &call->kept, 0, call->kept.schema.count);
     }
     return rc < 0 ? rc : cf_change_write_table(&writing->change, &spec, &writing->err);
