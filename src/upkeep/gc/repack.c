@@ -188,8 +188,8 @@ static int record(repacker *r, cf_packer *packer, bool *named, cf_error *err)
         cf_manifest_rollback(manifest);
         return rc;
     }
-    *named = true;
     rc = cf_manifest_commit(manifest, err);
+    *named = rc != -ENOSPC;
     if (rc == 0)
         rc = cf_manifest_sync(manifest, err);
     return rc < 0 ? rc : remove_emptied(r, err);
