@@ -1,3 +1,4 @@
+/* A schema as an ArrowSchema. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -16,12 +16,17 @@ typedef struct request {
     size_t count;
 } request;
 
+static int find_version(cf_writing *call, const request *given, int64_t *number)
+{
+    return cf_version_named(call->store, call->location.dataset, given->version, number,
+                            &call->err);
+}
+
 static int restore(cf_writing *call, void *context)
 {
     const request *given = context;
     int64_t number;
-    int rc =
-        cf_version_named(call->store, call->location.dataset, given->version, &number, &call->err);
+    int rc = find_version(call, given, &number);
 
     if (rc < 0)
         return rc;
@@ -42,8 +47,7 @@ static int tag(cf_writing *call, void *context)
 {
     const request *given = context;
     int64_t number;
-    int rc =
-        cf_version_named(call->store, call->location.dataset, given->version, &number, &call->err);
+    int rc = find_version(call, given, &number);
 
     if (rc < 0)
         return rc;

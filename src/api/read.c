@@ -1,8 +1,6 @@
 /* The public functions that read rows. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "src/api/dataset.h"
 #include "src/api/floats.h"
@@ -165,30 +163,18 @@ static void close_store(void *store)
     cf_store_close(store);
 }
 
-/* Where data files have to be fetched, only the manifest knows from where. */
-static int open_for_worker(const char *path, cf_store **out, cf_error *err)
-{
-    cf_location location;
-
-    if (!cf_is_address(path)) {
-        int rc = cf_call_store(path, CF_STORE_FILES_ONLY | CF_STORE_READ_ONLY, &location, out, err);
-        if (rc < 0 || faccessat(cf_store_folder(*out, CF_FOLDER_ROOT), CF_LAZY_MARK, F_OK, 0) < 0)
-            return rc;
-        cf_store_close(*out);
-    }
-    return cf_call_store(path, CF_STORE_READ_ONLY, &location, out, err);
-}
-
 int colfs_scan_split(const char *path, const colfs_read_options *options, const colfs_bytes *split,
                      struct ArrowArrayStream *out, colfs_error *error)
 {
     reading call = {0};
+    cf_location location;
     cf_store *store = NULL;
     int rc = cf_api_rows_read(options, &call.rows, &call.err);
 
     *out = (struct ArrowArrayStream){0};
     if (rc == 0)
-        rc = open_for_worker(path, &store, &call.err);
+        rc = cf_call_store(path, CF_STORE_FILES_ONLY | CF_STORE_READ_ONLY, &location, &store,
+                           &call.err);
     if (rc == 0)
         rc = cf_split_open(store, cf_bytes_of(split->data, split->size),
                            call.rows.options.batch_rows, &call.reader, &call.err);

@@ -63,7 +63,6 @@ int cf_change_note_report(cf_change *change, const char *report, cf_error *err)
     return cf_check(err, change->detail.failed ? -ENOMEM : 0);
 }
 
-/* Keeps what must hold of every version, whichever steps made it. */
 static int announce_type(cf_change *change, const cf_field *old, const cf_field *field,
                          cf_error *err)
 {

@@ -93,7 +93,7 @@ static int compare_column(job *work, size_t column)
     if (rc == 0)
         rc = read_column(work, CF_JOIN_NEW, column, NULL, 0, &new->values);
     for (uint32_t row = 0; rc == 0 && row < old->rows; row++)
-        if (!cf_cells_equal(&old->values, row, &new->values, row))
+        if (!cf_vector_same_value(&old->values, row, &new->values, row))
             cf_bit_set(work->differs, row);
     return rc;
 }

@@ -18,4 +18,6 @@ int cf_gather_archive(cf_gather *gather, cf_store *store, int fd, cf_error *err)
 
 /* Notes that a path was left out. Only the first few are named. */
 int cf_gather_skip(cf_gather *gather, const char *path, const char *what, cf_error *err);
+/* An entry's time. One beyond what an entry can hold becomes the nearest that it can. */
+int64_t cf_gather_time(int64_t seconds, int64_t nanoseconds);
 #endif

@@ -1,3 +1,4 @@
+/* Gathering the members of a tar or a zip, through libarchive. */
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
@@ -227,10 +228,9 @@ static int read_hard_link(reading *r, const char *path, const char *name)
 static int read_member(reading *r, struct archive_entry *member)
 {
     const char *name = archive_entry_pathname(member);
-    int64_t seconds = CF_MAX(CF_MIN(archive_entry_mtime(member), INT64_MAX / 1000000000 - 1),
-                             INT64_MIN / 1000000000);
-    cf_entry entry = {.mode = archive_entry_mode(member),
-                      .mtime = seconds * 1000000000 + archive_entry_mtime_nsec(member)};
+    cf_entry entry = {
+        .mode = archive_entry_mode(member),
+        .mtime = cf_gather_time(archive_entry_mtime(member), archive_entry_mtime_nsec(member))};
     cf_path path;
     const char *fault = name ? tidy(name, &path) : "has a name that is not UTF-8";
 

@@ -1,3 +1,4 @@
+/* Gathering the files below a directory, in order of name. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include "src/files/gather.h"
 
 #define READ_BYTES ((size_t)1 << 20)
-#define SKIPS_NAMED 10
 #define BLOCK_BYTES 512 /* the unit of st_blocks */
 
 typedef struct walk {
@@ -20,16 +20,6 @@ typedef struct walk {
     uint8_t bytes[READ_BYTES];
 } walk;
 
-int cf_gather_skip(cf_gather *gather, const char *path, const char *what, cf_error *err)
-{
-    if (++gather->skipped > SKIPS_NAMED + 1)
-        return 0;
-    return cf_check(err,
-                    gather->skipped > SKIPS_NAMED
-                        ? cf_buf_printf(gather->notes, "left out further ones too\n")
-                        : cf_buf_printf(gather->notes, "left out %s, which is %s\n", path, what));
-}
-
 static int cannot_read(const walk *w, cf_error *err)
 {
     return cf_fail_errno(err, "cannot read %s", *w->path ? w->path : "it");
@@ -37,11 +27,8 @@ static int cannot_read(const walk *w, cf_error *err)
 
 static cf_entry entry_of(const struct stat *status)
 {
-    int64_t seconds =
-        CF_MAX(CF_MIN(status->st_mtim.tv_sec, INT64_MAX / 1000000000 - 1), INT64_MIN / 1000000000);
-
     return (cf_entry){.mode = status->st_mode,
-                      .mtime = seconds * 1000000000 + status->st_mtim.tv_nsec};
+                      .mtime = cf_gather_time(status->st_mtim.tv_sec, status->st_mtim.tv_nsec)};
 }
 
 /* Passes over the hole at *offset, if there is one. */

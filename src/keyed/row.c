@@ -96,18 +96,6 @@ void cf_floats_unify(cf_vector *values, bool zeros)
             doubles[row] = isnan(doubles[row]) ? (double)NAN : 0;
 }
 
-bool cf_cells_equal(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row)
-{
-    bool a_null = cf_vector_is_null(a, a_row), b_null = cf_vector_is_null(b, b_row);
-    size_t a_len, b_len;
-
-    if (a_null || b_null)
-        return a_null == b_null;
-    const uint8_t *a_value = cf_vector_at(a, a_row, &a_len),
-                  *b_value = cf_vector_at(b, b_row, &b_len);
-    return a_len == b_len && (a_len == 0 || memcmp(a_value, b_value, a_len) == 0);
-}
-
 int cf_row_describe(cf_bytes cells, const cf_schema *schema, cf_row_columns columns, cf_buf *out)
 {
     cf_vector cell = {0};

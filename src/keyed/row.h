@@ -18,7 +18,6 @@ void cf_row_hash(const cf_batch *batch, cf_row_columns columns, uint64_t *hashes
 /* Gives every NaN the same bytes, and with `zeros` also -0 those of 0. */
 void cf_floats_unify(cf_vector *values, bool zeros);
 bool cf_row_has_null(cf_bytes cells);
-bool cf_cells_equal(const cf_vector *a, uint32_t a_row, const cf_vector *b, uint32_t b_row);
 /* Appends encoded cells as text for a message, such as `7` or `(7, Oslo)`. */
 int cf_row_describe(cf_bytes cells, const cf_schema *schema, cf_row_columns columns, cf_buf *out);
 #endif

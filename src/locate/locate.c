@@ -11,6 +11,7 @@
 
 #include "src/locate/control.h"
 #include "src/locate/mount_table.h"
+#include "src/manifest/manifest.h"
 #include "src/remote/address.h"
 
 #define MOUNT_TABLE "/proc/self/mountinfo"
@@ -107,7 +108,7 @@ static bool holds(const char *directory, const char *name, mode_t kind)
 static bool is_store(const char *path)
 {
     /* One that has lost its manifest is still known by its lock. */
-    return (holds(path, "manifest.db", S_IFREG) || holds(path, "lock", S_IFREG)) &&
+    return (holds(path, CF_MANIFEST_NAME, S_IFREG) || holds(path, "lock", S_IFREG)) &&
            holds(path, "staging", S_IFDIR);
 }
 

@@ -15,7 +15,8 @@
 /* A file that a local store has while it is a lazy copy. It is only a hint. */
 #define CF_LAZY_MARK "lazy"
 
-/* As cf_store_open, but the store can read the data files that it has not fetched. */
+/* As cf_store_open, but the store can read the data files that it has not fetched. So a reader of a
+ * lazy copy gets the manifest despite CF_STORE_FILES_ONLY, as does one of a bucket. */
 int cf_remote_open_local(const char *path, unsigned flags, size_t cache_bytes, cf_store **out,
                          cf_error *err);
 

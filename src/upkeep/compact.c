@@ -71,25 +71,16 @@ static int needs_rewriting(cf_snapshot *snapshot, cf_error *err)
 static int stage_rows(cf_stage *stage, cf_snapshot *snapshot, uint64_t start, cf_error *err)
 {
     const cf_scan_options options = {.batch_rows = CF_PAGE_ROWS, .start = start};
-    const cf_schema *schema = cf_snapshot_schema(snapshot);
-    cf_view *all = NULL, *paged = NULL;
+    cf_view *view = NULL;
     cf_reader *rows = NULL;
-    cf_schema fields = {0};
-    int rc = cf_view_of(snapshot, NULL, &all, err);
+    int rc = cf_view_of(snapshot, NULL, &view, err);
 
-    for (size_t i = 0; rc == 0 && i < schema->count; i++)
-        if (schema->fields[i].type.kind != CF_BLOB)
-            rc = cf_check(err, cf_schema_add(&fields, &schema->fields[i]));
     if (rc == 0)
-        rc = cf_view_project(all, fields.fields, fields.count, &paged, err);
-    if (rc == 0)
-        rc = cf_scan_open(paged, &options, &rows, err);
+        rc = cf_scan_open(view, &options, &rows, err);
     if (rc == 0)
         rc = cf_stage_read(stage, rows, err);
     cf_reader_close(rows);
-    cf_view_close(paged);
-    cf_view_close(all);
-    cf_schema_free(&fields);
+    cf_view_close(view);
     return rc;
 }
 

@@ -144,27 +144,20 @@ static const char *read_digits(const char *word, uint64_t *out)
     return errno ? NULL : rest;
 }
 
-int cf_call_parse_number(cf_call *call, const char *what, const char *word, uint64_t least,
-                         uint64_t most, uint64_t *out)
-{
-    const char *rest = read_digits(word, out);
-
-    if (rest && !*rest && *out >= least && *out <= most)
-        return 0;
-    if (most >= INT64_MAX)
-        return cf_call_misuse(call, "%s must be a whole number from %" PRIu64 ", not \"%s\"", what,
-                              least, word);
-    return cf_call_misuse(call, "%s must be from %" PRIu64 " to %" PRIu64 ", not \"%s\"", what,
-                          least, most, word);
-}
-
 int cf_call_number(cf_call *call, const char *option, uint64_t least, uint64_t most, uint64_t *out)
 {
     const char *word = cf_call_text(call, option);
-    char what[32];
 
-    snprintf(what, sizeof what, "--%s", option);
-    return word ? cf_call_parse_number(call, what, word, least, most, out) : 0;
+    if (!word)
+        return 0;
+    const char *rest = read_digits(word, out);
+    if (rest && !*rest && *out >= least && *out <= most)
+        return 0;
+    if (most >= INT64_MAX)
+        return cf_call_misuse(call, "--%s must be a whole number from %" PRIu64 ", not \"%s\"",
+                              option, least, word);
+    return cf_call_misuse(call, "--%s must be from %" PRIu64 " to %" PRIu64 ", not \"%s\"", option,
+                          least, most, word);
 }
 
 int cf_call_parse_type(cf_call *call, const char *word, cf_type *out)

@@ -71,9 +71,7 @@ int cf_call_number(cf_call *call, const char *option, uint64_t least, uint64_t m
 int cf_call_choice(cf_call *call, const char *option, const char *choices, int *out);
 int cf_call_size(cf_call *call, const char *option, uint64_t *bytes);
 int cf_call_age(cf_call *call, const char *option, uint64_t *nanoseconds);
-/* The same for a word from elsewhere. */
-int cf_call_parse_number(cf_call *call, const char *what, const char *word, uint64_t least,
-                         uint64_t most, uint64_t *out);
+/* Reads a type from any word, such as a part of an option. */
 int cf_call_parse_type(cf_call *call, const char *word, cf_type *out);
 
 typedef int (*cf_locate_fn)(const char *path, cf_location *out, cf_error *err);

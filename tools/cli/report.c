@@ -4,18 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "codec/text/text.h"
 #include "tools/cli/terminal.h"
-
-static void add_quoted(cf_buf *out, const char *text)
-{
-    cf_buf_byte(out, '"');
-    for (; *text; text++)
-        if ((uint8_t)*text < 0x20)
-            cf_buf_printf(out, "\\u%04x", *text);
-        else
-            cf_buf_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
-    cf_buf_byte(out, '"');
-}
 
 static void add_key(cf_report *report, const char *name)
 {
@@ -56,7 +46,7 @@ void cf_report_text(cf_report *report, const char *name, const char *text)
 {
     add_bare(report, name, report->json ? "" : text, false);
     if (report->json)
-        add_quoted(report->out, text);
+        cf_text_string(text, strlen(text), CF_AS_JSON, report->out);
 }
 
 void cf_report_number(cf_report *report, const char *name, uint64_t number)

@@ -29,11 +29,11 @@ static const char *split(const char *operand, char dataset[PATH_MAX])
 /* A path with a name too many would otherwise make a store inside the store. */
 static bool lies_in_store(const char *store)
 {
-    char path[PATH_MAX + sizeof "/manifest.db"];
+    char path[PATH_MAX + sizeof "/" CF_MANIFEST_NAME];
 
     snprintf(path, sizeof path, "%s", store);
     for (char *slash; access(store, F_OK) < 0 && (slash = strrchr(path, '/')); *slash = '\0') {
-        memcpy(slash, "/manifest.db", sizeof "/manifest.db");
+        memcpy(slash, "/" CF_MANIFEST_NAME, sizeof "/" CF_MANIFEST_NAME);
         if (access(path, F_OK) == 0)
             return true;
     }
