@@ -8,14 +8,9 @@
 #include "codec/page/strips.h"
 #include "codec/text/parse.h"
 #include "codec/text/text.h"
+#include "tests/fuzz/require.h"
 
 #define CELL_BYTES_MAX (1 << 16)
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 static void check_lengths(const cf_vector *values)
 {

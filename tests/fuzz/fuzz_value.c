@@ -5,13 +5,8 @@
 
 #include "codec/text/parse.h"
 #include "codec/text/text.h"
+#include "tests/fuzz/require.h"
 #include "tests/support/typed.h"
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 static void check_text(const cf_vector *value)
 {
