@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "src/base/fork.h"
-#include "src/base/thread.h"
+#include "src/base/process/thread.h"
 
 #define THREADS_MAX 64
 #define STACK_BYTES (2U << 20)

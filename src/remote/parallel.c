@@ -6,7 +6,7 @@
 
 #include "src/base/cancel.h"
 #include "src/base/io.h"
-#include "src/base/thread.h"
+#include "src/base/process/thread.h"
 
 #define FIRST_PAUSE_MICROS 100000U
 #define DOUBLINGS 5U

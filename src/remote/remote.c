@@ -12,7 +12,7 @@
 
 #include "src/base/cancel.h"
 #include "src/base/io.h"
-#include "src/base/thread.h"
+#include "src/base/process/thread.h"
 #include "src/remote/link.h"
 #include "src/remote/parallel.h"
 

@@ -10,7 +10,7 @@
 #include "src/base/cancel.h"
 #include "src/base/io.h"
 #include "src/base/pid.h"
-#include "src/base/thread.h"
+#include "src/base/process/thread.h"
 #include "src/store/lease.h"
 #include "src/store/upgrade.h"
 

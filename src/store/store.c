@@ -11,8 +11,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "src/base/env.h"
 #include "src/base/io.h"
+#include "src/base/process/env.h"
 #include "src/store/upgrade.h"
 
 #define MANIFEST CF_MANIFEST_NAME

@@ -15,8 +15,8 @@
 #include <xxhash.h>
 
 #include "src/base/checksum.h"
-#include "src/base/env.h"
 #include "src/base/io.h"
+#include "src/base/process/env.h"
 
 #define DEFAULT_BYTES (UINT64_C(4) << 30)
 /* Trimming reads the whole directory, so it frees this share more than it must. */

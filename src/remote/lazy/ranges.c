@@ -6,7 +6,7 @@
 
 #include "src/base/cancel.h"
 #include "src/base/fork.h"
-#include "src/base/thread.h"
+#include "src/base/process/thread.h"
 #include "src/remote/address.h"
 #include "src/remote/lazy/disk_cache.h"
 #include "src/remote/lazy/origin.h"

@@ -1,5 +1,5 @@
 #include "src/remote/s3/settings.h"
-#include "src/base/env.h"
+#include "src/base/process/env.h"
 
 #include <errno.h>
 #include <limits.h>

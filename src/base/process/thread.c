@@ -1,4 +1,4 @@
-#include "src/base/thread.h"
+#include "src/base/process/thread.h"
 
 #include <signal.h>
 
