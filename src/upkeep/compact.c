@@ -6,10 +6,10 @@
 #include "src/base/idset.h"
 #include "src/dataset/change.h"
 #include "src/query/scan.h"
+#include "src/store/datafile.h"
 #include "src/table/write/modify.h"
 #include "src/table/write/stage.h"
 #include "src/upkeep/gc/repack.h"
-#include "src/upkeep/gc/sweep.h"
 #include "src/upkeep/upkeep.h"
 
 #define UNLOCKED_TRIES 2
@@ -32,8 +32,8 @@ static int add_chunk(void *context, const cf_item *chunk, cf_error *err)
     for (size_t i = 0; rc >= 0 && i < u->pages.len / sizeof *pages; i++) {
         u->page_bytes += pages[i].size;
         rc = pages[i].size ? cf_check(err, cf_idset_add(&u->files, pages[i].file)) : 0;
-        if (rc == 1)
-            u->file_bytes += cf_data_file_size(u->store, pages[i].file);
+        int64_t size = rc == 1 ? cf_datafile_size(u->store, pages[i].file) : 0;
+        u->file_bytes += (uint64_t)CF_MAX(size, 0);
     }
     return CF_MIN(rc, 0);
 }
@@ -71,25 +71,16 @@ static int needs_rewriting(cf_snapshot *snapshot, cf_error *err)
 static int stage_rows(cf_stage *stage, cf_snapshot *snapshot, uint64_t start, cf_error *err)
 {
     const cf_scan_options options = {.batch_rows = CF_PAGE_ROWS, .start = start};
-    const cf_schema *schema = cf_snapshot_schema(snapshot);
-    cf_view *all = NULL, *paged = NULL;
+    cf_view *view = NULL;
     cf_reader *rows = NULL;
-    cf_schema fields = {0};
-    int rc = cf_view_of(snapshot, NULL, &all, err);
+    int rc = cf_view_of(snapshot, NULL, &view, err);
 
-    for (size_t i = 0; rc == 0 && i < schema->count; i++)
-        if (schema->fields[i].type.kind != CF_BLOB)
-            rc = cf_check(err, cf_schema_add(&fields, &schema->fields[i]));
     if (rc == 0)
-        rc = cf_view_project(all, fields.fields, fields.count, &paged, err);
-    if (rc == 0)
-        rc = cf_scan_open(paged, &options, &rows, err);
+        rc = cf_scan_open(view, &options, &rows, err);
     if (rc == 0)
         rc = cf_stage_read(stage, rows, err);
     cf_reader_close(rows);
-    cf_view_close(paged);
-    cf_view_close(all);
-    cf_schema_free(&fields);
+    cf_view_close(view);
     return rc;
 }
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 #include "src/base/cancel.h"
+#include "src/base/fork.h"
+#include "src/base/process/thread.h"
 #include "src/remote/address.h"
 #include "src/remote/lazy/disk_cache.h"
 #include "src/remote/lazy/origin.h"
@@ -42,24 +44,19 @@ struct cf_ranges {
     _Atomic bool closing;
 };
 
-/* One lock for all handles, which a forked child can make anew. */
+/* One lock for all handles, so that a fork can take it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static unsigned generation;
 
 static void in_child(void)
 {
-    pthread_mutex_init(&lock, NULL);
+
     pthread_cond_init(&changed, NULL);
     generation++;
 }
 
-static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, in_child);
-}
-
-/* A child abandons its parent's runs, which other threads may have been changing. */
+/* A child abandons its parent's runs, since the threads that load them are not there. */
 static void enter(cf_ranges *f)
 {
     pthread_mutex_lock(&lock);
@@ -69,10 +66,10 @@ static void enter(cf_ranges *f)
 
 cf_ranges *cf_ranges_new(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static cf_fork_guard guard = {.mutex = &lock, .in_child = in_child};
     cf_ranges *f = calloc(1, sizeof *f);
 
-    pthread_once(&once, watch_forks);
+    cf_fork_register(&guard);
     if (f && !(f->origins = cf_origins_new())) {
         free(f);
         return NULL;
@@ -244,7 +241,7 @@ static void queue(cf_ranges *f, const cf_datafile_record *file, uint64_t offset,
         if (!(r = add(f, file, offset, end)))
             return;
         r->expected = expected;
-        if (f->workers < WORKERS_MAX && cf_parallel_thread(&thread, work, f)) {
+        if (f->workers < WORKERS_MAX && cf_thread_start(&thread, NULL, work, f) == 0) {
             pthread_detach(thread);
             f->workers++;
         }
