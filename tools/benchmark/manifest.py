@@ -10,6 +10,7 @@ from rig import BUILD, COLFS, Rig, remove, require, run, size, take_turns
 FRAGMENT_ROWS = 10
 SALES_FRAGMENTS = 234
 VERSIONS = 10_000
+MILLION = 1_000_000
 
 
 def make(rig: Rig, fragments: int) -> str:
@@ -53,6 +54,20 @@ def manifest(rig: Rig) -> Iterator[Figure]:
     with rig.mount(store):
         rig.sh(f"for i in $(seq {VERSIONS}); do echo $i,n$i >> mnt/t.csv; done")
     yield from beside_few(rig, f"{VERSIONS:,} versions", store, few, False)
+
+
+def many_fragments(rig: Rig) -> Iterator[Figure]:
+    """The same among 20 million fragments of one row, which take some minutes and 3 GB to make."""
+    store = rig.workloads / "fragments.store"
+    if not store.exists():
+        making = store.with_suffix(".making")
+        remove(making)
+        for start in range(0, 20 * MILLION, MILLION):
+            rig.sh(f"""
+                (echo id,name; seq {start + 1} {start + MILLION} | sed 's/.*/&,n&/') |
+                    {COLFS} import {making}/t - --format csv --fragment-rows 1 --append""")
+        making.rename(store)
+    yield from beside_few(rig, "20 million fragments", str(store), make(rig, 100), True)
 
 
 def zones(rig: Rig) -> Iterator[Figure]:

@@ -49,6 +49,7 @@ PARTS: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "scaling": scaling.scaling,
     "zones": manifest.zones,
     "manifest": manifest.manifest,
+    "fragments": manifest.many_fragments,
     "kernels": kernels.kernels,
 }
 
