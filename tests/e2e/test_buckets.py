@@ -268,6 +268,28 @@ def test_python_appends_after_a_lost_race_and_reads_in_forked_workers(proxy, far
     assert list(map(int, printed)) == [sum(range(20_000)) + 7 + sum(range(30_000))] * 3
 
 
+BUSY_STREAM = """
+import ctypes, errno, sys, pyarrow as pa
+from colfs._library import ArrowStruct, call, write_options
+
+stream = ArrowStruct()
+pa.table({"n": [1]}).to_reader()._export_to_c(ctypes.addressof(stream))
+busy = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(lambda *_: errno.EAGAIN)
+get_next = ctypes.addressof(stream) + ctypes.sizeof(ctypes.c_void_p)
+ctypes.c_void_p.from_address(get_next).value = ctypes.cast(busy, ctypes.c_void_p).value
+try:
+    call("write", sys.argv[1].encode(), write_options("overwrite", None, None, 0), stream)
+except OSError as error:
+    print(errno.errorcode[error.errno])
+"""
+
+
+def test_a_stream_that_fails_with_eagain_is_no_lost_race(far):
+    load(f"{far}/t", "n\n7\n")
+    assert run(sys.executable, "-c", BUSY_STREAM, f"{far}/t", env=PACKAGE).stdout == b"EIO\n"
+    assert rows(f"{far}/t") == ["7"]
+
+
 def test_a_vacuum_and_a_push_cannot_hurt_each_other(tmp_path, proxy, home, far):
     load(f"{far}/old", table(20_000, seed=1))
     load(home / "t", table(20_000))
