@@ -29,6 +29,12 @@ int cf_buf_printf(cf_buf *buf, const char *format, ...) __attribute__((format(pr
 void cf_buf_clear(cf_buf *buf); /* Keeps the memory. */
 void cf_buf_free(cf_buf *buf);
 
+/* The text that cf_buf_printf left in a buffer, if any. */
+static inline const char *cf_buf_text(const cf_buf *buf)
+{
+    return buf->len ? (const char *)buf->data : "";
+}
+
 typedef struct cf_bytes {
     const uint8_t *at;
     size_t left;

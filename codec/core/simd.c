@@ -51,11 +51,6 @@ cf_simd cf_simd_level(void)
     return level;
 }
 
-const char *cf_simd_level_name(cf_simd level)
-{
-    return names[level];
-}
-
 const char *cf_simd_name(void)
 {
     return names[cf_simd_level()];

@@ -21,7 +21,6 @@ typedef enum cf_simd { CF_SIMD_PORTABLE, CF_SIMD_AVX2, CF_SIMD_AVX512, CF_SIMD_L
 /* The level in use: the one COLFS_SIMD names if it can run here, else the best that can. */
 cf_simd cf_simd_level(void);
 const char *cf_simd_name(void);
-const char *cf_simd_level_name(cf_simd level);
 /* NULL, or a sentence for the user on why COLFS_SIMD is not being followed. */
 const char *cf_simd_problem(void);
 /* Switches level, for tests and benchmarks. False, and no change, if it cannot run here. */

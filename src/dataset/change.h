@@ -61,10 +61,4 @@ int cf_change_note(cf_change *change, int rc, cf_op op, cf_error *err, const cha
 int cf_change_note_report(cf_change *change, const char *report, cf_error *err);
 /* Goes on with another dataset. Both get a version, or neither does. */
 int cf_change_switch(cf_change *change, const char *dataset, unsigned flags, cf_error *err);
-
-/* The text that cf_buf_printf left in a buffer, if any. */
-static inline const char *cf_buf_text(const cf_buf *buf)
-{
-    return buf->len ? (const char *)buf->data : "";
-}
 #endif

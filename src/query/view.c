@@ -328,6 +328,21 @@ int cf_view_project(const cf_view *view, const cf_field *fields, size_t count, c
     return view_finish(made, rc, out, err);
 }
 
+int cf_view_without_blobs(const cf_view *view, cf_view **out, cf_error *err)
+{
+    const cf_schema *all = cf_view_schema(view);
+    cf_schema kept = {0};
+    int rc = 0;
+
+    for (size_t i = 0; rc == 0 && i < all->count; i++)
+        if (all->fields[i].type.kind != CF_BLOB)
+            rc = cf_check(err, cf_schema_add(&kept, &all->fields[i]));
+    if (rc == 0)
+        rc = cf_view_project(view, kept.fields, kept.count, out, err);
+    cf_schema_free(&kept);
+    return rc;
+}
+
 cf_view *cf_view_retain(cf_view *view)
 {
     atomic_fetch_add(&view->holders, 1);

@@ -56,6 +56,7 @@ int cf_view_of(cf_snapshot *snapshot, const cf_view_spec *spec, cf_view **out, c
 /* The same rows with other columns: any of the snapshot's, or of the view's. */
 int cf_view_project(const cf_view *view, const cf_field *fields, size_t count, cf_view **out,
                     cf_error *err);
+int cf_view_without_blobs(const cf_view *view, cf_view **out, cf_error *err);
 cf_view *cf_view_retain(cf_view *view);
 void cf_view_close(cf_view *view); /* Accepts NULL. */
 

@@ -62,21 +62,6 @@ static int project_column(cf_view *view, const char *name, bool text, cf_view **
     return cf_view_project(view, field, 1, out, err);
 }
 
-static int project_scalars(cf_view *view, cf_view **out, cf_error *err)
-{
-    const cf_schema *all = cf_view_schema(view);
-    cf_schema scalars = {0};
-    int rc = 0;
-
-    for (size_t i = 0; rc == 0 && i < all->count; i++)
-        if (all->fields[i].type.kind != CF_BLOB)
-            rc = cf_check(err, cf_schema_add(&scalars, &all->fields[i]));
-    if (rc == 0)
-        rc = cf_view_project(view, scalars.fields, scalars.count, out, err);
-    cf_schema_free(&scalars);
-    return rc;
-}
-
 int cf_form_open(cf_form *form, cf_view *view, const char *column, const cf_stream_options *options,
                  cf_error *err)
 {
@@ -87,7 +72,7 @@ int cf_form_open(cf_form *form, cf_view *view, const char *column, const cf_stre
     if (column)
         rc = project_column(view, column, text, &form->view, err);
     else if (text && cf_schema_has_blobs(cf_view_schema(view)))
-        rc = project_scalars(view, &form->view, err);
+        rc = cf_view_without_blobs(view, &form->view, err);
     else
         form->view = cf_view_retain(view);
     if (rc < 0)

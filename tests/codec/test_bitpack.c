@@ -170,6 +170,6 @@ int main(void)
 
     for (cf_simd level = 0; level < CF_SIMD_LEVELS; level++)
         if (!cf_simd_use(level))
-            print_message("NOT TESTED: this processor cannot run %s\n", cf_simd_level_name(level));
+            print_message("NOT TESTED: this processor cannot run the kernels of level %d\n", level);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -286,26 +286,11 @@ int cf_table_print_rows(cf_reader *rows, cf_error *err)
     return print_table(rows, NULL, UINT64_MAX, err);
 }
 
-static int project_plain(cf_view *view, cf_view **out, cf_error *err)
-{
-    const cf_schema *all = cf_view_schema(view);
-    cf_schema plain = {0};
-    int rc = 0;
-
-    for (size_t i = 0; rc == 0 && i < all->count; i++)
-        if (all->fields[i].type.kind != CF_BLOB)
-            rc = cf_check(err, cf_schema_add(&plain, &all->fields[i]));
-    if (rc == 0)
-        rc = cf_view_project(view, plain.fields, plain.count, out, err);
-    cf_schema_free(&plain);
-    return rc;
-}
-
 int cf_table_print_view(cf_view *view, uint64_t limit, cf_error *err)
 {
     cf_reader *reader = NULL;
     cf_view *plain = NULL;
-    int rc = project_plain(view, &plain, err);
+    int rc = cf_view_without_blobs(view, &plain, err);
 
     if (rc == 0)
         rc = cf_scan_open(plain, &(cf_scan_options){.batch_rows = BATCH_ROWS}, &reader, err);

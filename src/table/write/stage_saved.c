@@ -129,9 +129,10 @@ int cf_stage_discard(cf_store *store, cf_bytes saved, cf_error *err)
     uint64_t file = 0;
     int rc = explain(err, open_saved(&saved, &file));
 
-    if (rc == 0 && file &&
-        unlinkat(cf_store_folder(store, CF_FOLDER_STAGING), cf_datafile_name(file, name), 0) < 0 &&
-        errno != ENOENT)
-        rc = cf_fail_errno(err, "removing staging/%s", name);
-    return rc;
+    if (rc < 0 || !file)
+        return rc;
+    rc = cf_datafile_remove(store, CF_FOLDER_STAGING, file);
+    if (rc == -ENOENT)
+        return 0;
+    return cf_fail_in(err, cf_check(err, rc), "removing staging/%s", cf_datafile_name(file, name));
 }
