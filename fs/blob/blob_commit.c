@@ -4,7 +4,6 @@
 #include "codec/delta/cdc.h"
 #include "fs/blob/blob_state.h"
 #include "fs/compat/hints.h"
-#include "fs/file/reader.h"
 #include "fs/tree/refuse.h"
 #include "src/base/cancel.h"
 
@@ -112,7 +111,7 @@ static int put(cf_request *request, cf_node *node, unsigned flags, cf_attrs *att
     if (rc < 0)
         return rc;
     if (cf_node_flag(request->fs, &node->unborn))
-        cf_former_find(request->fs, file->creator, cf_reader_key(request->fs, node), &former);
+        cf_former_find(request->fs, file->creator, cf_node_own_key(request->fs, node), &former);
     cf_change edit = cf_request_change(request, resolved.dataset, flags);
     cf_file_write write = {
         .path = resolved.path,

@@ -287,7 +287,7 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
     if (node->private)
         cf_reader_arrive(request, node);
     else if (rc == -ESTALE)
-        rc = cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
+        rc = cf_intent_add(request, cf_node_own_key(request->fs, node), CF_INTENT_SAME_FILE);
     if (rc < 0)
         return rc;
     handle->ops = &ops;

@@ -304,7 +304,7 @@ int cf_scratch_open(cf_request *request, cf_handle *handle)
     handle->ops = &ops;
     int rc = cf_resolve(request, handle->node, &resolved);
     if (rc == 0 && cf_handle_writes(handle) && cf_node_flag(request->fs, &handle->node->attached))
-        rc = cf_basis_note(request, cf_reader_key(request->fs, handle->node), resolved.dataset);
+        rc = cf_basis_note(request, cf_node_own_key(request->fs, handle->node), resolved.dataset);
     if (rc < 0 || (rc = handle->fd = open_node(request, handle->node, flags)) < 0)
         return rc;
     memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);

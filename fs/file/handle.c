@@ -126,7 +126,7 @@ static int store(cf_request *request, cf_handle *handle,
     request->caller = handle->caller;
     request->action = handle->action;
     request->step = (cf_step){handle->flags & O_CREAT ? CF_STEP_CREATE : CF_STEP_WRITE,
-                              .key = cf_reader_key(request->fs, handle->node)};
+                              .key = cf_node_own_key(request->fs, handle->node)};
     if (rc == 0 && handle->ops->prepare)
         rc = handle->ops->prepare(request, handle);
     if (rc < 0 || (rc = share_paths(request, handle)) < 0) {

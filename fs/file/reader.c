@@ -6,14 +6,6 @@
 #include "fs/compat/follow.h"
 #include "fs/compat/hints.h"
 
-uint64_t cf_reader_key(cf_fs *fs, const cf_node *node)
-{
-    pthread_mutex_lock(&fs->lock);
-    uint64_t key = cf_node_key(node->parent, node->name);
-    pthread_mutex_unlock(&fs->lock);
-    return key;
-}
-
 static cf_view *take_view(cf_fs *fs, cf_node *node)
 {
     pthread_mutex_lock(&fs->lock);
@@ -27,7 +19,7 @@ void cf_reader_arrive(cf_request *request, cf_node *node)
 {
     /* Callers that cannot be seen look alike, so a column's intent may be a writer's. */
     if (request->thread || node->kind == CF_NODE_BLOB)
-        cf_intent_end(request, cf_reader_key(request->fs, node));
+        cf_intent_end(request, cf_node_own_key(request->fs, node));
     cf_view_close(take_view(request->fs, node));
 }
 
@@ -128,14 +120,14 @@ int cf_reader_open(cf_request *request, cf_handle *handle)
         return 0;
     bool follows = cf_follows(handle->caller.process);
     if (follows && !node->private)
-        return cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
+        return cf_intent_add(request, cf_node_own_key(request->fs, node), CF_INTENT_SAME_FILE);
     cf_resolved resolved;
     int rc = render_node(request, node, &resolved, &handle->render);
     memcpy(handle->dataset, resolved.dataset, sizeof handle->dataset);
 
     /* A vacuum came between the lookup and the open. The next lookup keeps its version. */
     if (rc == -ESTALE && !node->private)
-        return cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
+        return cf_intent_add(request, cf_node_own_key(request->fs, node), CF_INTENT_SAME_FILE);
     if (node->private)
         cf_reader_arrive(request, node);
     if (rc == 0 && follows)

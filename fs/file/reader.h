@@ -13,8 +13,7 @@ int cf_reader_render(cf_request *request, const cf_resolved *resolved, const cf_
                      cf_view *view, cf_render **out);
 /* Copies the bytes of a column or table node into a new spool, and finishes it. */
 int cf_reader_copy(cf_request *request, cf_node *node, cf_spool **out);
-/* The key under which a thread's second try at opening a node is remembered. */
-uint64_t cf_reader_key(cf_fs *fs, const cf_node *node);
-/* That try has come to its private node: ends the intent, and lets go of the lookup's version. */
+/* A second try at an open has come to its private node: ends the intent, and lets go of the
+ * lookup's version. */
 void cf_reader_arrive(cf_request *request, cf_node *node);
 #endif

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "fs/compat/hints.h"
-#include "fs/file/reader.h"
 #include "fs/file/writer_state.h"
 #include "fs/tree/refuse.h"
 
@@ -230,7 +229,7 @@ int cf_writer_open(cf_request *request, cf_handle *handle)
         .close = close_writer,
     };
     cf_node *node = handle->node;
-    uint64_t key = cf_reader_key(request->fs, node);
+    uint64_t key = cf_node_own_key(request->fs, node);
     int rc = 0;
 
     /* An editor checks that it opened the file it examined, and cat that it did not. */

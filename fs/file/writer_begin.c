@@ -57,7 +57,7 @@ static int start_on_old(cf_request *request, writer *file, int flags, cf_resolve
 /* A dataset may exist under a name that cannot be read, such as t.json, or that was removed. */
 static int start_table(cf_request *request, writer *file, int flags, const cf_resolved *resolved)
 {
-    uint64_t key = cf_reader_key(request->fs, file->node);
+    uint64_t key = cf_node_own_key(request->fs, file->node);
     bool appends = (flags & O_APPEND) && !(flags & O_TRUNC) && !resolved->key;
     cf_version head;
 

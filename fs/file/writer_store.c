@@ -1,7 +1,6 @@
 /* Hands a writer's bytes to the engine: as they arrive, and at the commit. */
 #include <errno.h>
 
-#include "fs/file/reader.h"
 #include "fs/file/writer_state.h"
 #include "fs/tree/columns.h"
 #include "src/dataset/rows.h"
@@ -96,7 +95,7 @@ int cf_writer_judge(cf_request *request, writer *file, uint64_t offset, const vo
 
 static bool find_former(cf_fs *fs, const writer *file, cf_former *out)
 {
-    return file->is_new && cf_former_find(fs, file->process, cf_reader_key(fs, file->node), out);
+    return file->is_new && cf_former_find(fs, file->process, cf_node_own_key(fs, file->node), out);
 }
 
 /* mv, install and tar remove their target before they write it. If this fails too, the refusal is

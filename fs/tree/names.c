@@ -10,7 +10,6 @@
 #include "fs/compat/hints.h"
 #include "fs/compat/programs.h"
 #include "fs/compat/scratch.h"
-#include "fs/file/reader.h"
 #include "fs/file/writer.h"
 #include "fs/tree/columns.h"
 #include "fs/tree/listing.h"
@@ -226,7 +225,7 @@ int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf
     if (node->read_only)
         return -EROFS;
     cf_action_prepare(request, (cf_step){change->size ? CF_STEP_WRITE : CF_STEP_ATTRIBUTES,
-                                         .key = cf_reader_key(request->fs, node)});
+                                         .key = cf_node_own_key(request->fs, node)});
     if (handle)
         return cf_handle_change(request, handle, change);
     if (node->kind == CF_NODE_BLOB || node->kind == CF_NODE_FOLDER)

@@ -40,7 +40,15 @@ static int compare_numbers(const void *left, const void *right)
 uint64_t cf_node_key(const cf_node *parent, const char *name)
 {
     /* Some programs take an inode number for signed, or 0 for none. */
-    return (XXH3_64bits_withSeed(name, strlen(name), parent->number) >> 1) | 2;
+    return (XXH3_64bits_withSeed(name, strlen(name), parent ? parent->number : 0) >> 1) | 2;
+}
+
+uint64_t cf_node_own_key(cf_fs *fs, const cf_node *node)
+{
+    pthread_mutex_lock(&fs->lock);
+    uint64_t key = cf_node_key(node->parent, node->name);
+    pthread_mutex_unlock(&fs->lock);
+    return key;
 }
 
 /* cp -r copies in the order of inode numbers, and columns should arrive in theirs. */

@@ -133,8 +133,10 @@ bool cf_node_flag(cf_fs *fs, const bool *flag);
 void cf_node_set_flag(cf_fs *fs, bool *flag, bool value);
 /* Gives the parent, with a reference, and the name. */
 cf_node *cf_node_whereabouts(cf_fs *fs, const cf_node *node, char name[PATH_MAX]);
-/* Stands for a name in a directory. */
+/* Stands for a name in a directory. The root's `parent` is NULL. */
 uint64_t cf_node_key(const cf_node *parent, const char *name);
+/* The same for the name that a node has now. */
+uint64_t cf_node_own_key(cf_fs *fs, const cf_node *node);
 /* The inode number that a lookup of the name would give. `position` is as in cf_attrs. */
 uint64_t cf_node_number(cf_fs *fs, cf_node *parent, const char *name, uint32_t position);
 /* Appends the path within the mount, with a NUL after it. `name` may be NULL. */

@@ -267,3 +267,9 @@ def test_a_blobs_ctime_is_that_of_its_commit_from_the_close_on(store, files):
     after = (files / "a").stat().st_ctime_ns
     store.remount()
     assert before < after == (files / "a").stat().st_ctime_ns
+
+
+def test_every_directory_survives_a_change_of_its_mode_and_time(store, t):
+    store.sh("for d in mnt mnt/t mnt/t/.tags mnt/t/.merge/id; do touch $d; chmod 755 $d; done")
+    store.sh("mkdir tables; cp mnt/t.csv tables/u.csv; cp -a tables/. mnt/; rsync -a tables/ mnt/")
+    assert store.scan("t") == (store.mnt / "u.csv").read_text() == TABLE
