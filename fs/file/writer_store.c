@@ -43,6 +43,8 @@ static cf_expect expectation(const writer *file, const cf_resolved *resolved)
     cf_expect rows = cf_expect_rows(file->dataset, file->opened, column);
     /* A change to any column may move rows into a view or out of it. */
     rows.same |= resolved->stage_count ? CF_SAME_STORED : 0;
+    /* A table that is edited in place writes every other cell back as it was. */
+    rows.same |= column ? 0 : CF_SAME_VALUES;
     return rows;
 }
 

@@ -194,3 +194,15 @@ def test_clearing_prints_each_refusal_that_it_forgets(store, t):
     left = (store.mnt / ".errors").read_text().splitlines()
     assert all(Path(line.split("\t")[3]).exists() for line in left)
     assert printed.count(b"\n") + len(left) == 200
+
+
+@pytest.mark.parametrize(
+    "change", ["seq 7 9 > mnt/t/id", "seq 3 > mnt/t/more", "mv mnt/t/name mnt/t/label"]
+)
+def test_a_table_edited_in_place_undoes_no_change_to_a_column(store, t, change):
+    file = os.open(store.mnt / "t.csv", os.O_WRONLY)
+    os.write(file, b"ID")
+    store.sh(change)
+    changed = store.scan("t")
+    assert_stale(os.close, file)
+    assert store.scan("t") == changed
