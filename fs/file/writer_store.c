@@ -190,15 +190,23 @@ static int is_missing(cf_request *request, writer *file, const cf_resolved *reso
     return rc;
 }
 
-static int append(cf_request *request, writer *file, const cf_resolved *resolved, unsigned flags)
+/* Of several that make one column, the first does. Returns 1 if that was another, 0, or -errno. */
+static int make_column(cf_request *request, writer *file, const cf_resolved *resolved,
+                       unsigned flags)
 {
-    int rc = 0;
+    int rc;
 
-    /* Of several that append to a new column, the first makes it. */
-    while (file->is_new && (rc = is_missing(request, file, resolved)) == 1)
+    while ((rc = is_missing(request, file, resolved)) == 1)
         if ((rc = commit_column(request, file, resolved, flags)) != -ESTALE)
             return rc;
-    return rc < 0 ? rc : commit_parsed(request, file, resolved, flags);
+    return rc < 0 ? rc : 1;
+}
+
+static int append(cf_request *request, writer *file, const cf_resolved *resolved, unsigned flags)
+{
+    int rc = file->is_new ? make_column(request, file, resolved, flags) : 1;
+
+    return rc == 1 ? commit_parsed(request, file, resolved, flags) : rc;
 }
 
 int cf_writer_store(cf_request *request, writer *file)
@@ -221,7 +229,11 @@ int cf_writer_store(cf_request *request, writer *file)
     }
     if (resolved.stage_count)
         return commit_cells(request, file, &resolved, flags);
-    if (file->node->kind == CF_NODE_COLUMN)
+    if (file->node->kind == CF_NODE_TABLE)
+        return commit_parsed(request, file, &resolved, flags);
+    if (written_size(file) > 0)
         return commit_column(request, file, &resolved, flags);
-    return commit_parsed(request, file, &resolved, flags);
+    /* An empty file may make a column of nulls, but it replaces nothing. */
+    rc = make_column(request, file, &resolved, flags);
+    return CF_MIN(rc, 0);
 }
