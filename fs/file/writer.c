@@ -9,6 +9,11 @@
 #include "fs/file/writer_state.h"
 #include "fs/tree/refuse.h"
 
+static bool only_appends(const writer *file)
+{
+    return file->mode == APPENDS || file->mode == CANNOT_APPEND;
+}
+
 static void set_pending(cf_fs *fs, writer *file, bool pending)
 {
     uint64_t size = file->kept + written_size(file);
@@ -77,7 +82,10 @@ static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset,
 
     if (file->refused)
         return refuse_again(request, file);
-    if (file->mode == APPENDS || file->mode == CANNOT_APPEND)
+    /* A mapping's pages come with their own offsets, and would pass for more rows. */
+    if (only_appends(file) && offset < file->kept + written_size(file))
+        rc = cf_fail(&request->err, -EINVAL, "a file that is open for appending cannot be edited");
+    else if (only_appends(file))
         offset = written_size(file);
     else if (file->kept)
         rc = take_over(request, file, file->kept);
@@ -92,7 +100,7 @@ static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset,
 
 static int truncate_writer(cf_request *request, writer *file, uint64_t size)
 {
-    bool appends = file->mode == APPENDS || file->mode == CANNOT_APPEND;
+    bool appends = only_appends(file);
     int rc = 0;
 
     if (file->refused)

@@ -256,6 +256,14 @@ def test_a_mapped_column_can_be_edited(t):
     assert (t / "fare").read_text() == "1.50\n9.75\n4.00\n"
 
 
+def test_an_edit_through_the_mapping_of_an_appender_is_not_taken_for_more_rows(store, t):
+    with pytest.raises(OSError, match="Invalid argument"):
+        with open(store.mnt / "t.csv", "a+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+            mapped[13:14] = b"7"
+    assert_untouched(store)
+    assert "cannot be edited" in refusals(store)[0][2]
+
+
 def test_a_new_file_exists_only_for_its_writer_until_it_closes(store, t):
     with open(t / "new", "w") as file:
         file.write("7\n8\n9\n")
