@@ -100,7 +100,7 @@ static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset,
 
 static int truncate_writer(cf_request *request, writer *file, uint64_t size)
 {
-    bool appends = only_appends(file);
+    bool appends = only_appends(file), cuts = size < file->kept;
     int rc = 0;
 
     if (file->refused)
@@ -109,12 +109,12 @@ static int truncate_writer(cf_request *request, writer *file, uint64_t size)
         stop_parser(file);
         file->mode = REPLACES;
         file->kept = 0;
-        file->emptied = true;
-    } else if (appends && size < file->kept) {
+    } else if (appends && cuts) {
         return cf_fail(&request->err, -EINVAL, "a file that is open for appending cannot be cut");
     } else if (!appends && file->kept) {
         rc = take_over(request, file, size);
     }
+    file->cut |= cuts;
     if (size != file->precheck.size)
         file->precheck = (cf_precheck){0};
     if (rc == 0)
@@ -141,13 +141,13 @@ static int sync_writer(cf_request *request, cf_handle *handle)
 }
 
 /* The close succeeds, since a program that fails before it writes must leave the file as it was. */
-static void note_emptied(cf_fs *fs, const writer *file)
+static void note_cut(cf_fs *fs, const cf_node *node)
 {
     cf_request aside = {.fs = fs};
 
     cf_fail(&aside.err, -EINVAL,
             "nothing was written, so the old rows remain; `colfs delete` removes rows");
-    cf_refuse(&aside, file->node, NULL, -EINVAL, NULL);
+    cf_refuse(&aside, node, NULL, -EINVAL, NULL);
 }
 
 static int commit_writer(cf_request *request, cf_handle *handle)
@@ -161,9 +161,9 @@ static int commit_writer(cf_request *request, cf_handle *handle)
     if (cf_node_flag(request->fs, &node->pending) &&
         (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)))
         rc = cf_writer_store(request, file);
-    else if (file->emptied && written_size(file) == 0)
-        note_emptied(request->fs, file);
-    file->emptied = false;
+    else if (file->cut)
+        note_cut(request->fs, node);
+    file->cut = false;
     set_pending(request->fs, file, false);
     cf_node_set_flag(request->fs, &node->unborn, false);
     return refuse(request, file, rc);
@@ -263,8 +263,15 @@ int cf_writer_open(cf_request *request, cf_handle *handle)
 
 int cf_writer_change(cf_request *request, cf_node *node, const cf_setattr *change)
 {
+    int rc = 0;
+
+    if (!change->size)
+        return 0;
     pthread_mutex_lock(&node->lock);
-    int rc = node->open && change->size ? truncate_writer(request, node->open, *change->size) : 0;
+    if (node->open)
+        rc = truncate_writer(request, node->open, *change->size);
+    else if (*change->size < cf_node_attrs(request->fs, node).size)
+        note_cut(request->fs, node);
     pthread_mutex_unlock(&node->lock);
     return rc;
 }

@@ -7,7 +7,7 @@
 #include "fs/file/handle.h"
 
 int cf_writer_open(cf_request *request, cf_handle *handle);
-/* Changes the size of a private node's writer, if it has one. */
+/* Changes the size of a node's writer. Without one, nothing changes. */
 int cf_writer_change(cf_request *request, cf_node *node, const cf_setattr *change);
 /* For a new file that is still open: forgets it, or has it commit under another name. */
 void cf_writer_discard(cf_request *request, cf_node *node);

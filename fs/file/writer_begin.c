@@ -43,7 +43,7 @@ static int start_on_old(cf_request *request, writer *file, int flags, cf_resolve
     file->opened = attrs.version;
     file->mode = mode_of(flags, resolved, cf_view_snapshot(view));
     file->kept = file->mode == REPLACES ? 0 : attrs.size;
-    file->emptied = file->mode == REPLACES && attrs.size > 0;
+    file->cut = file->mode == REPLACES && attrs.size > 0;
     if (file->mode == EDITS || (file->kept && (flags & O_ACCMODE) == O_RDWR))
         rc = cf_reader_render(request, resolved, &attrs, view, &file->old);
     if (rc == 0 && file->old && cf_render_size(file->old) != file->kept)

@@ -25,8 +25,7 @@ typedef struct writer {
     pid_t process;
     bool is_new, durable, discarded;
     bool follows_removal; /* it appends to a table file that was removed */
-    bool emptied; /* it cut a file to nothing, and .errors has yet to say that this changed nothing
-                   */
+    bool cut; /* it shortened the file, and .errors has yet to say that this changed nothing */
     int refused;
 
     cf_parser *parser;

@@ -233,5 +233,5 @@ int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf
     if (node->kind == CF_NODE_SCRATCH)
         return cf_scratch_change(request, node, change);
     /* Columns, tables and datasets have no mode or time of their own, but cp -a must succeed. */
-    return node->private ? cf_writer_change(request, node, change) : 0;
+    return cf_writer_change(request, node, change);
 }

@@ -304,6 +304,13 @@ def test_writing_nothing_changes_nothing(store, t, script):
     assert_untouched(store)
 
 
+def test_cutting_a_file_short_says_that_it_changed_nothing(store, t):
+    store.sh("truncate -s 5 mnt/t/fare")
+    os.truncate(store.mnt / "t.csv", 0)
+    assert_untouched(store)
+    assert [refusal[1] for refusal in refusals(store)] == ["t/fare", "t.csv"]
+
+
 @pytest.mark.parametrize(
     "text, how, path, cause, in_write",
     [
