@@ -156,9 +156,9 @@ int cf_scratch_note_open(const cf_scratch_store *scratch, const char *name, bool
                      writing ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY);
 }
 
-void cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name)
+bool cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name)
 {
-    unlinkat(root_of(scratch), spot_of(scratch, name).note, 0);
+    return unlinkat(root_of(scratch), spot_of(scratch, name).note, 0) == 0;
 }
 
 int cf_scratch_store_list(const cf_scratch_store *scratch, cf_buf *names)

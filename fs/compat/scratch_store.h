@@ -26,7 +26,8 @@ int cf_scratch_store_remove(const cf_scratch_store *scratch, const char *name);
 /* A name's note follows it when it is renamed, and goes when it is removed or made anew. Returns a
  * descriptor, of an empty file for `writing`, or -errno. */
 int cf_scratch_note_open(const cf_scratch_store *scratch, const char *name, bool writing);
-void cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name);
+/* Returns whether there was one. */
+bool cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name);
 /* Appends the names, each with its NUL. */
 int cf_scratch_store_list(const cf_scratch_store *scratch, cf_buf *names);
 #endif

@@ -200,9 +200,9 @@ int cf_spelling_keep(const cf_scratch_store *scratch, uint32_t column, cf_render
     return rc;
 }
 
-void cf_spelling_forget(const cf_scratch_store *scratch, uint32_t column)
+bool cf_spelling_forget(const cf_scratch_store *scratch, uint32_t column)
 {
-    cf_scratch_note_remove(scratch, subject_of(column).name);
+    return cf_scratch_note_remove(scratch, subject_of(column).name);
 }
 
 static void decode_lines(cf_bytes stored, cf_bytes codes, cf_buf *out)

@@ -15,5 +15,6 @@ int cf_spelling_keep(const cf_scratch_store *scratch, uint32_t column, cf_render
 /* Gives the text as it was written, in a new spool, or NULL if it is as it is stored. */
 int cf_spelling_recall(const cf_scratch_store *scratch, uint32_t column, cf_render *stored,
                        cf_spool **out);
-void cf_spelling_forget(const cf_scratch_store *scratch, uint32_t column);
+/* Returns whether there was anything to forget. */
+bool cf_spelling_forget(const cf_scratch_store *scratch, uint32_t column);
 #endif

@@ -72,9 +72,10 @@ int cf_columns_write(cf_request *request, cf_change *change, const cf_column_wri
     cf_spool_rewind(write->text);
     rc = cf_change_commit(change, cf_change_write_column(change, write, &request->err),
                           &request->err);
-    if (rc == 0 && old.view)
-        cf_spelling_forget(&old.scratch, old.former.field.id);
-    else if (rc == 0)
+    /* A column that was only touched, or was respelled last time, may still be on its way to
+     * another name. To compare the text of every other would slow each replacement. */
+    if (rc == 0 && (!old.view || cf_spelling_forget(&old.scratch, old.former.field.id) ||
+                    cf_type_is_valueless(old.former.field.type)))
         keep_spelling(request->fs, change, write);
     cf_view_close(old.view);
     return rc;

@@ -121,6 +121,8 @@ def test_duckdb_copies_to_a_table_twice(mnt):
     [
         "sed -i s/1.50/1.5/ note",
         "sed s/1.50/1.5/ note > tmp; mv tmp note",
+        "touch tmp; sed s/1.50/1.5/ note > tmp; mv tmp note",
+        "sed s/1.50/7/ note > tmp; sed s/1.50/1.5/ note > tmp; mv tmp note",
         "sed s/1.50/1.5/ note > tmp; cp id other; rm other; mv tmp next; mv next note",
     ],
 )
