@@ -19,6 +19,7 @@ typedef struct cf_former {
     cf_former_row row;
     cf_field field; /* of id 0 for a blob */
     size_t position;
+    int64_t dataset;      /* its id */
     int64_t removed_from; /* the last version with the column, if no copy of it was left; else 0 */
 } cf_former;
 

@@ -34,6 +34,7 @@ static int describe(cf_request *request, const char *dataset, int64_t version, c
     out->version = cf_snapshot_version(snapshot);
     out->scratch = (cf_scratch_store){request, out->version->dataset};
     out->former = (cf_former){.field = *field,
+                              .dataset = out->version->dataset,
                               .position = (size_t)(field - cf_snapshot_schema(snapshot)->fields)};
     return 0;
 }
@@ -125,7 +126,8 @@ int cf_columns_put_back(cf_request *request, const char *dataset, const cf_forme
     cf_change change = cf_request_change(request, dataset, 0);
     cf_error *err = &request->err;
 
-    change.expect = (cf_expect){.version = former->removed_from + 1, .same = CF_SAME_VERSION};
+    change.expect = (cf_expect){
+        .dataset = former->dataset, .version = former->removed_from + 1, .same = CF_SAME_VERSION};
     int rc = cf_change_restore(&change, former->removed_from, NULL, err);
     rc = cf_change_note(&change, rc, CF_OP_RESTORE, err, "the new column %s was refused",
                         former->field.name);

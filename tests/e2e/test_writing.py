@@ -180,6 +180,16 @@ def test_bringing_a_column_back_never_undoes_another_change(store, t):
     assert store.scan("t") == "id,note\n4,1.50\n5,NA\n6,TRUE\n"
 
 
+def test_bringing_a_column_back_undoes_nothing_in_a_dataset_that_took_the_name(store, t):
+    (t / "fare").unlink()
+    store.sh("colfs mount store two; mv two/t two/old; colfs unmount two")
+    store.sh("seq 0 1 > mnt/t.csv; echo 2 >> mnt/t.csv")
+    before = store.scan("t")
+    with pytest.raises(OSError, match="Invalid"):
+        (t / "fare").write_text("1\n")
+    assert store.scan("t") == before
+
+
 def test_an_edit_with_a_backup_reports_no_refusal(store, t):
     store.sh("perl -pi~ -e s/2.25/9.75/ mnt/t/fare; colfs errors mnt")
     assert (store.mnt / "t.csv").read_text() == EDITED
