@@ -121,17 +121,19 @@ static int put(cf_request *request, cf_node *node, unsigned flags, cf_attrs *att
         .prepared = file->prepared.writer ? &file->prepared : NULL,
         .former = former.row,
     };
-    if (file->builds_on)
-        edit.expect = (cf_expect){
-            .column = resolved.column, .path = resolved.path, .content = attrs->content};
+    edit.expect = (cf_expect){.dataset = attrs->dataset,
+                              .column = resolved.column,
+                              .path = file->builds_on ? resolved.path : NULL,
+                              .content = attrs->content};
     rc = *diverged
              ? cf_fail(err, -ESTALE, "another mount has changed the file")
              : cf_change_commit(
                    &edit, cf_change_put_file(&edit, resolved.column, &write, &entry, err), err);
     cf_file_prepared_free(&file->prepared);
-    if (rc == -ESTALE && !file->rewritten) {
+    if (rc == -ESTALE && file->builds_on && !file->rewritten) {
         *diverged = true;
-        return cf_blob_append_again(request, &resolved, flags, &write, file->stored);
+        return cf_blob_append_again(request, &resolved, attrs->dataset, flags, &write,
+                                    file->stored);
     }
     if (rc == 0) {
         *attrs = cf_blob_stored_attrs(request, &entry, attrs->dataset, entry.version);

@@ -96,22 +96,24 @@ static int copy_tail(cf_overlay *from, uint64_t offset, cf_overlay *to, cf_error
     return rc;
 }
 
-int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, unsigned flags,
-                         const cf_file_write *write, uint64_t from)
+int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, int64_t dataset,
+                         unsigned flags, const cf_file_write *write, uint64_t from)
 {
     cf_change edit = cf_request_change(request, resolved->dataset, flags);
     cf_error *err = &request->err;
     cf_file_write again = *write;
+    cf_attrs newest = {.dataset = dataset};
     int rc = -ESTALE;
 
     again.prepared = NULL;
-    for (int tries = 0; rc == -ESTALE && tries < TRIES; tries++) {
-        cf_attrs newest;
+    for (int tries = 0; rc == -ESTALE && newest.dataset == dataset && tries < TRIES; tries++) {
         int pin = pin_newest(request, resolved, &newest);
         if (pin < 0)
             return pin;
-        edit.expect = (cf_expect){
-            .column = resolved->column, .path = resolved->path, .content = newest.content};
+        edit.expect = (cf_expect){.dataset = dataset,
+                                  .column = resolved->column,
+                                  .path = resolved->path,
+                                  .content = newest.content};
         rc = cf_overlay_new(edit.store, newest.content, newest.size, &again.overlay, err);
         if (rc == 0 && (rc = copy_tail(write->overlay, from, again.overlay, err)) == 0)
             rc = cf_change_commit(

@@ -30,12 +30,16 @@ int cf_folder_create(cf_request *request, cf_node *parent, const char *name, uin
                      cf_node **out)
 {
     cf_entry entry = {.mode = S_IFREG | mode, .mtime = cf_now()};
-    cf_attrs attrs = cf_blob_attrs(&entry, cf_node_attrs(request->fs, parent).dataset, 0);
     cf_resolved resolved;
+    cf_version head;
 
+    /* The parent's attributes may be those of a dataset that has since lost the name. */
     int rc = cf_resolve_child(request, parent, CF_NODE_BLOB, name, &resolved);
     if (rc < 0 || (rc = cf_entry_check_path(resolved.path, &request->err)) < 0 ||
-        (rc = cf_node_create(request, parent, name, &attrs, out)) < 0)
+        (rc = cf_resolved_head(request, resolved.dataset, &head)) < 0)
+        return rc;
+    cf_attrs attrs = cf_blob_attrs(&entry, head.dataset, 0);
+    if ((rc = cf_node_create(request, parent, name, &attrs, out)) < 0)
         return rc;
     cf_node_set_flag(request->fs, &(*out)->unborn, true);
     return 0;

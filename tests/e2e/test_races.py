@@ -22,6 +22,15 @@ def t(mnt):
     return mnt / "t"
 
 
+@pytest.fixture
+def second(store, mnt):
+    """Another mount of the store, named `second`."""
+    other = Store(store.directory)
+    other.mnt = store.directory / "second"
+    yield other.mount()
+    other.close()
+
+
 def assert_stale(action, *arguments):
     with pytest.raises(OSError) as raised:
         action(*arguments)
@@ -85,20 +94,26 @@ def test_an_append_lands_only_in_what_it_opened(store, mnt, path, change, left):
 
 
 @pytest.mark.parametrize("path, text", [("a/name", b"x\ny\nz\n"), ("a.csv", b"ID")])
-def test_a_write_does_not_land_in_a_dataset_that_took_the_name(store, mnt, path, text):
+def test_a_write_does_not_land_in_a_dataset_that_took_the_name(store, mnt, second, path, text):
     store.load("a", TABLE)
     store.load("b", TABLE)
-    second = Store(store.directory)
-    second.mnt = store.directory / "second"
-    try:
-        second.mount()
-        file = os.open(mnt / path, os.O_WRONLY)
-        os.write(file, text)
-        store.sh("mv second/a second/c; mv second/b second/a")
-        assert_stale(os.close, file)
-    finally:
-        second.close()
+    file = os.open(mnt / path, os.O_WRONLY)
+    os.write(file, text)
+    store.sh("mv second/a second/c; mv second/b second/a")
+    assert_stale(os.close, file)
     assert store.scan("a") == store.scan("c") == TABLE
+
+
+@pytest.mark.parametrize("name", ["x", "new"])
+@pytest.mark.parametrize("how", [os.O_TRUNC, os.O_APPEND], ids=["replace", "append"])
+def test_a_blob_does_not_land_in_a_dataset_that_took_the_name(store, mnt, second, name, how):
+    store.sh("for d in a b; do mkdir -p mnt/$d/f; echo $d > mnt/$d/f/x; done")
+    file = os.open(mnt / "a/f" / name, os.O_WRONLY | os.O_CREAT | how)
+    os.write(file, b"meant for a\n")
+    store.sh("mv second/a second/c; mv second/b second/a")
+    assert_stale(os.close, file)
+    (mnt / "a/f/later").write_text("later\n")
+    assert store.sh("cat second/a/f/* second/c/f/*") == "later\nb\na\n"
 
 
 def test_a_close_that_overtakes_a_killed_writer_commits_nothing(store, t):
@@ -165,15 +180,9 @@ def test_an_edit_in_place_undoes_no_append_that_overtakes_it(store, t):
     assert store.scan("t") == (TABLE if statuses[1] else TABLE.replace("id", "ID")) + "4,d\n"
 
 
-def test_an_append_does_not_remake_a_dataset_that_is_renamed_while_it_waits(store, t):
-    second = Store(store.directory)
-    second.mnt = store.directory / "second"
-    try:
-        second.mount()
-        scripts = ["mv second/t second/u", "echo 4,d | tee -a mnt/t.csv"]
-        refused = while_writers_wait(store, scripts)[1]
-    finally:
-        second.close()
+def test_an_append_does_not_remake_a_dataset_that_is_renamed_while_it_waits(store, t, second):
+    scripts = ["mv second/t second/u", "echo 4,d | tee -a mnt/t.csv"]
+    refused = while_writers_wait(store, scripts)[1]
     assert store.scan("u") == TABLE + ("" if refused else "4,d\n")
     assert not t.exists()
 
