@@ -163,6 +163,8 @@ int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
     pthread_mutex_lock(&fs->lock);
     node->attrs = attrs;
     node->pending = node->unborn = false;
+    /* A reader may keep the file open until the next writer, who has cut nothing. */
+    file->builds_on |= node->writers == 0;
     pthread_mutex_unlock(&fs->lock);
     return 1;
 }

@@ -64,7 +64,6 @@ static int take_over(cf_request *request, cf_node *node, uint64_t size)
         return cf_blob_fail(request, node, rc);
     file->bytes = bytes;
     file->stored = CF_MIN(size, attrs.size);
-    file->builds_on = file->stored > 0;
     return 0;
 }
 
@@ -222,6 +221,7 @@ static int join(cf_request *request, cf_node *node)
             return cf_check(&request->err, -ENOMEM);
         }
         file->pin = pin;
+        file->builds_on = true;
         pthread_cond_init(&file->idle, NULL);
     }
     file->handles++;
@@ -298,7 +298,8 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
         rc = truncate_blob(request, node, 0);
     if (first && unborn) {
         file->creator = cf_process_of(request->thread);
-        file->builds_on = (handle->flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+        /* Had another mount made the file first, this open would have kept its bytes. */
+        file->builds_on = !(handle->flags & (O_TRUNC | O_EXCL));
     }
     if (rc < 0)
         part(request->fs, node);

@@ -222,3 +222,20 @@ def test_a_new_empty_file_leaves_the_column_that_was_written_meanwhile(store, t,
     store.sh(f"mkdir mnt/d; cd mnt/{dataset}; flock n sh -c 'seq 3 > n'")
     assert (store.mnt / dataset / "n").read_text() == "1\n2\n3\n"
     colfs("errors", store.mnt)
+
+
+def test_creating_a_blob_keeps_what_another_mount_wrote_to_it_meanwhile(store, files, second):
+    store.sh("flock mnt/tree/files/a sh -c 'echo kept > second/tree/files/a'")
+    assert (files / "a").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize("text", ["", "old\n"])
+def test_a_blobs_edit_in_place_undoes_nothing_of_another_mounts(store, files, second, text):
+    (files / "a").touch()
+    with open(files / "a") as _reader:
+        (files / "a").write_text(text)
+        file = os.open(files / "a", os.O_WRONLY)
+        os.write(file, b"X")
+        store.sh("echo more >> second/tree/files/a")
+        assert_stale(os.close, file)
+    assert (files / "a").read_text() == text + "more\n"
