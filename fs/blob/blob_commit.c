@@ -142,7 +142,7 @@ static int put(cf_request *request, cf_node *node, unsigned flags, cf_attrs *att
     return rc;
 }
 
-int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
+static int store(cf_request *request, cf_node *node, unsigned flags, bool early)
 {
     cf_open_blob *file = node->open;
     cf_fs *fs = request->fs;
@@ -157,7 +157,7 @@ int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
     end_work(node);
     file->diverged = diverged;
     if (rc < 0)
-        return cf_blob_fail(request, node, rc);
+        return early && rc == -EINTR ? rc : cf_blob_fail(request, node, rc);
     file->stored = cf_overlay_size(file->bytes);
     file->rewritten = false;
     pthread_mutex_lock(&fs->lock);
@@ -167,4 +167,14 @@ int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
     file->builds_on |= node->writers == 0;
     pthread_mutex_unlock(&fs->lock);
     return 1;
+}
+
+int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
+{
+    return store(request, node, flags, false);
+}
+
+int cf_blob_store_early(cf_request *request, cf_node *node)
+{
+    return store(request, node, 0, true);
 }

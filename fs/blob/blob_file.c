@@ -327,7 +327,7 @@ int cf_blob_commit(cf_request *request, cf_node *node)
     pthread_mutex_lock(&node->lock);
     int rc = node->open ? join(request, node) : 1;
     if (rc == 0) {
-        rc = cf_blob_store(request, node, 0);
+        rc = cf_blob_store_early(request, node);
         part(request->fs, node);
     }
     pthread_mutex_unlock(&node->lock);

@@ -31,4 +31,6 @@ int cf_blob_fail(cf_request *request, cf_node *node, int rc);
 int cf_blob_prepare(cf_request *request, cf_node *node);
 /* Commits them, with flags of cf_change_begin. Returns 1 if it made a version, else 0 or -errno. */
 int cf_blob_store(cf_request *request, cf_node *node, unsigned flags);
+/* The same for a request that is not the writer's. If that is interrupted, the changes remain. */
+int cf_blob_store_early(cf_request *request, cf_node *node);
 #endif

@@ -83,6 +83,21 @@ def test_a_signal_ends_a_wait_and_commits_nothing(store, t, script, number):
     assert store.scan("t") == TABLE
 
 
+@pytest.mark.parametrize("tool", ["mv", "ln"])
+def test_stopping_a_rename_or_link_costs_the_files_writer_nothing(store, t, files, tool):
+    with turn_held(store) as queue:
+        script = "exec > mnt/tree/files/new; echo one; echo >&2; read line; echo two"
+        writer = subprocess.Popen(
+            ["sh", "-c", script], cwd=store.directory, stdin=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+        writer.stderr.readline()
+        job = queue(f"exec {tool} mnt/tree/files/new mnt/tree/files/other")
+        job.terminate()
+        assert job.wait(TIMEOUT) != 0
+    writer.communicate(b"\n", TIMEOUT)
+    assert (files / "new").read_text() == "one\ntwo\n"
+
+
 def test_a_signal_that_a_program_lives_on_after_costs_no_write(store, t):
     with turn_held(store) as queue:
         queue("trap : USR1; echo 3,4 >> mnt/t.csv").send_signal(signal.SIGUSR1)
