@@ -107,7 +107,7 @@ static int truncate_blob(cf_request *request, cf_node *node, uint64_t size)
         return rc;
     file->builds_on &= size > 0;
     file->diverged &= size > 0;
-    file->rewritten |= !cf_node_flag(request->fs, &node->unborn);
+    file->rewritten |= size > 0 || !cf_node_flag(request->fs, &node->unborn);
     return changed(request, node, cf_overlay_truncate(file->bytes, size, &request->err));
 }
 

@@ -229,6 +229,14 @@ def test_creating_a_blob_keeps_what_another_mount_wrote_to_it_meanwhile(store, f
     assert (files / "a").read_text() == "kept\n"
 
 
+def test_a_new_blobs_size_is_not_appended_to_another_mounts_file(store, files, second):
+    file = os.open(files / "a", os.O_WRONLY | os.O_CREAT)
+    os.ftruncate(file, 9)
+    (second / "tree/files/a").write_text("kept")
+    assert_stale(os.close, file)
+    assert (files / "a").read_text() == "kept"
+
+
 @pytest.mark.parametrize("text", ["", "old\n"])
 def test_a_blobs_edit_in_place_undoes_nothing_of_another_mounts(store, files, second, text):
     (files / "a").touch()
