@@ -14,12 +14,6 @@
 
 #define PRELOAD_BYTES (256U << 10)
 
-static int pread_overlay(cf_request *request, void *bytes, uint64_t offset, void *buf, size_t len,
-                         size_t *got)
-{
-    return cf_overlay_read(bytes, offset, buf, len, got, &request->err);
-}
-
 /* The handle keeps node->open as it is, so a read needs no lock. */
 static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read)
 {
@@ -27,7 +21,7 @@ static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read
     cf_overlay *bytes = ((const cf_open_blob *)handle->node->open)->bytes;
 
     if (bytes)
-        return cf_read_through(request, read, pread_overlay, bytes);
+        return cf_read_through(request, read, cf_pread_overlay, bytes);
     return cf_read_through(request, read, cf_pread_blob, &attrs);
 }
 

@@ -9,7 +9,6 @@
 
 /* Each failed try means that another writer succeeded. */
 #define TRIES 1000
-#define COPY_BYTES ((size_t)1 << 20)
 
 cf_attrs cf_blob_attrs(const cf_entry *entry, int64_t dataset, int64_t version)
 {
@@ -70,6 +69,12 @@ int cf_pread_blob(cf_request *request, void *attrs, uint64_t offset, void *buf, 
     return cf_content_read(request->fs->store, content, offset, buf, len, got, &request->err);
 }
 
+int cf_pread_overlay(cf_request *request, void *bytes, uint64_t offset, void *buf, size_t len,
+                     size_t *got)
+{
+    return cf_overlay_read(bytes, offset, buf, len, got, &request->err);
+}
+
 int cf_blob_read_link(cf_request *request, cf_node *node, cf_buf *out)
 {
     cf_attrs attrs = cf_node_attrs(request->fs, node);
@@ -80,20 +85,11 @@ int cf_blob_read_link(cf_request *request, cf_node *node, cf_buf *out)
     return rc < 0 ? rc : cf_check(&request->err, cf_buf_byte(out, '\0'));
 }
 
-/* Copies a file's bytes from an offset on to the end of another. */
-static int copy_tail(cf_overlay *from, uint64_t offset, cf_overlay *to, cf_error *err)
+static int append_overlay(cf_request *request, void *overlay, uint64_t offset, const void *bytes,
+                          size_t len)
 {
-    cf_buf bytes = {0};
-    int rc = cf_check(err, cf_buf_reserve(&bytes, COPY_BYTES));
-
-    while (rc == 0 &&
-           (rc = cf_overlay_read(from, offset, bytes.data, COPY_BYTES, &bytes.len, err)) == 0 &&
-           bytes.len > 0) {
-        rc = cf_overlay_write(to, cf_overlay_size(to), bytes.data, bytes.len, err);
-        offset += bytes.len;
-    }
-    cf_buf_free(&bytes);
-    return rc;
+    (void)offset;
+    return cf_overlay_write(overlay, cf_overlay_size(overlay), bytes, len, &request->err);
 }
 
 int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, int64_t dataset,
@@ -115,7 +111,10 @@ int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, int64
                                   .path = resolved->path,
                                   .content = newest.content};
         rc = cf_overlay_new(edit.store, newest.content, newest.size, &again.overlay, err);
-        if (rc == 0 && (rc = copy_tail(write->overlay, from, again.overlay, err)) == 0)
+        if (rc == 0)
+            rc = cf_transfer(request, from, cf_overlay_size(write->overlay), cf_pread_overlay,
+                             write->overlay, append_overlay, again.overlay);
+        if (rc == 0)
             rc = cf_change_commit(
                 &edit, cf_change_put_file(&edit, resolved->column, &again, NULL, err), err);
         cf_overlay_free(again.overlay);

@@ -14,6 +14,8 @@ cf_attrs cf_blob_stored_attrs(cf_request *request, const cf_entry *entry, int64_
 /* A cf_pread_fn whose source is the cf_attrs of a pinned file. */
 int cf_pread_blob(cf_request *request, void *attrs, uint64_t offset, void *buf, size_t len,
                   size_t *got);
+int cf_pread_overlay(cf_request *request, void *bytes, uint64_t offset, void *buf, size_t len,
+                     size_t *got);
 /* After a guarded write met another writer's: adds its bytes past `from` to what is stored now, in
  * the dataset with that id. */
 int cf_blob_append_again(cf_request *request, const cf_resolved *resolved, int64_t dataset,

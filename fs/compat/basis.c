@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
 
 #include "fs/tree/resolve.h"
 #include "src/dataset/list.h"
@@ -18,12 +20,20 @@ typedef struct basis {
 
 typedef struct noting {
     cf_request *request;
+    const char *dataset;
+    int64_t version;
     basis *made;
 } noting;
 
 int64_t cf_basis_now(const cf_snapshot *snapshot)
 {
     return cf_snapshot_schema(snapshot)->count ? cf_snapshot_version(snapshot)->number : 0;
+}
+
+/* It is never 0, and stays as it is when the dataset is renamed. */
+static uint64_t key_of(const cf_scratch_store *scratch, const char *name)
+{
+    return XXH3_64bits_withSeed(name, strlen(name), (uint64_t)scratch->dataset) | 1;
 }
 
 static int compare_keys(const void *left, const void *right)
@@ -71,14 +81,17 @@ static int add_head(void *context, const char *dataset)
     /* One that is damaged, or has just gone, is no reason to refuse the file. */
     if (cf_resolved_head(n->request, dataset, &head) < 0)
         return 0;
+    if (n->version && strcmp(dataset, n->dataset) == 0)
+        head.number = n->version;
     return cf_buf_add(&n->made->versions, &(seen){head.dataset, head.number}, sizeof(seen));
 }
 
-static int add_own(const noting *n, const char *dataset)
+static int add_own(const noting *n)
 {
     cf_snapshot *snapshot;
 
-    int rc = cf_snapshot_open(n->request->fs->store, dataset, 0, &snapshot, &n->request->err);
+    int rc = cf_snapshot_open(n->request->fs->store, n->dataset, n->version, &snapshot,
+                              &n->request->err);
     if (rc < 0)
         return rc;
     seen own = {cf_snapshot_version(snapshot)->dataset, cf_basis_now(snapshot)};
@@ -86,27 +99,31 @@ static int add_own(const noting *n, const char *dataset)
     return cf_check(&n->request->err, cf_buf_add(&n->made->versions, &own, sizeof own));
 }
 
-int cf_basis_note(cf_request *request, uint64_t key, const char *dataset)
+int cf_basis_note(const cf_scratch_store *scratch, const char *name, const char *dataset,
+                  int64_t version)
 {
+    cf_request *request = scratch->request;
     cf_fs *fs = request->fs;
-    noting n = {request, calloc(1, sizeof(basis))};
+    noting n = {request, dataset, version, calloc(1, sizeof(basis))};
 
     if (!n.made)
         return cf_check(&request->err, -ENOMEM);
-    int rc = dataset[0] ? add_own(&n, dataset)
-                        : cf_list_datasets(fs->store, add_head, &n, &request->err);
+    int rc =
+        scratch->dataset ? add_own(&n) : cf_list_datasets(fs->store, add_head, &n, &request->err);
     if (rc < 0) {
         free_basis(n.made);
         return rc;
     }
     pthread_mutex_lock(&fs->lock);
-    rc = put(fs, key, n.made);
+    rc = put(fs, key_of(scratch, name), n.made);
     pthread_mutex_unlock(&fs->lock);
     return cf_check(&request->err, rc);
 }
 
-int64_t cf_basis_of(cf_fs *fs, uint64_t key, int64_t dataset)
+int64_t cf_basis_of(const cf_scratch_store *scratch, const char *name, int64_t dataset)
 {
+    cf_fs *fs = scratch->request->fs;
+    uint64_t key = key_of(scratch, name);
     int64_t version = 0;
 
     pthread_mutex_lock(&fs->lock);
@@ -121,10 +138,12 @@ int64_t cf_basis_of(cf_fs *fs, uint64_t key, int64_t dataset)
 }
 
 /* The rename has happened, so without memory the file merely goes unchecked. */
-void cf_basis_move(cf_fs *fs, uint64_t from, uint64_t to)
+void cf_basis_move(const cf_scratch_store *scratch, const char *from, const char *to)
 {
+    cf_fs *fs = scratch->request->fs;
+
     pthread_mutex_lock(&fs->lock);
-    put(fs, to, take(fs, from));
+    put(fs, to ? key_of(scratch, to) : 0, take(fs, key_of(scratch, from)));
     pthread_mutex_unlock(&fs->lock);
 }
 

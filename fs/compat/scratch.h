@@ -2,7 +2,6 @@
  * over it. They are plain files until then. */
 #ifndef CF_FS_SCRATCH_H
 #define CF_FS_SCRATCH_H
-#include "fs/compat/callers.h"
 #include "fs/file/handle.h"
 
 /* Whether a name in the root or in a dataset can only be a scratch file's. */
@@ -15,12 +14,4 @@ int cf_scratch_create(cf_request *request, cf_node *parent, const char *name, ui
 int cf_scratch_open(cf_request *request, cf_handle *handle);
 int cf_scratch_change(cf_request *request, cf_node *node, const cf_setattr *change);
 int cf_scratch_remove(cf_request *request, cf_node *parent, const char *name);
-/* To another scratch name, or else into the column or table `to`. If the file is still being
- * written, that happens at its close. */
-int cf_scratch_rename(cf_request *request, cf_node *parent, cf_node *node, const char *from,
-                      const char *to);
-/* Makes a scratch file with the bytes of a column or table node. `former`, unless NULL, is the
- * column, whose place and type the file regains if it is renamed to a new column. */
-int cf_scratch_copy(cf_request *request, cf_node *parent, cf_node *source, const char *name,
-                    const cf_former *former);
 #endif

@@ -38,17 +38,21 @@ static int root_of(const cf_scratch_store *scratch)
     return cf_store_folder(scratch->request->fs->store, CF_FOLDER_ROOT);
 }
 
+int cf_scratch_check(cf_request *request, int rc)
+{
+    return rc < 0 ? cf_fail(&request->err, rc, "cannot use a scratch file: %s", strerror(-rc)) : rc;
+}
+
 static int failure(cf_request *request)
 {
-    return cf_fail_errno(&request->err, "cannot use a scratch file");
+    return cf_scratch_check(request, errno ? -errno : -EIO);
 }
 
 static int open_file(const cf_scratch_store *scratch, const char *path, int flags)
 {
     int fd = cf_store_open_file(scratch->request->fs->store, CF_FOLDER_ROOT, path, flags);
 
-    errno = -fd;
-    return fd < 0 ? failure(scratch->request) : fd;
+    return cf_scratch_check(scratch->request, fd);
 }
 
 int cf_scratch_store_of(cf_request *request, const cf_node *directory, cf_scratch_store *out)

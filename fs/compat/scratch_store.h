@@ -14,6 +14,8 @@ typedef struct cf_scratch_store {
     int64_t dataset;
 } cf_scratch_store;
 
+/* Returns `rc`, and gives the request words for it if it is -errno. */
+int cf_scratch_check(cf_request *request, int rc);
 /* The scratch store of the root or of a dataset's directory. */
 int cf_scratch_store_of(cf_request *request, const cf_node *directory, cf_scratch_store *out);
 int cf_scratch_store_find(const cf_scratch_store *scratch, const char *name, cf_attrs *out);

@@ -64,18 +64,14 @@ static int render_node(cf_request *request, cf_node *node, cf_resolved *resolved
     return -ESTALE;
 }
 
-int cf_reader_copy(cf_request *request, cf_node *node, cf_spool **out)
+int cf_reader_copy(cf_request *request, cf_node *node, cf_pwrite_fn writer, void *sink)
 {
     cf_render *render = NULL;
     cf_resolved resolved;
-    int rc = cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), out, &request->err);
+    int rc = render_node(request, node, &resolved, &render);
 
     if (rc == 0)
-        rc = render_node(request, node, &resolved, &render);
-    if (rc == 0)
-        rc = cf_spool_copy_in(request, *out, cf_render_size(render), cf_pread_render, render);
-    if (rc == 0)
-        cf_spool_finish(*out);
+        rc = cf_transfer(request, 0, cf_render_size(render), cf_pread_render, render, writer, sink);
     cf_render_close(render);
     return rc;
 }

@@ -11,8 +11,8 @@ int cf_reader_view(cf_request *request, cf_node *node, cf_resolved *resolved, cf
 /* Renders a column or table node from its view. */
 int cf_reader_render(cf_request *request, const cf_resolved *resolved, const cf_attrs *attrs,
                      cf_view *view, cf_render **out);
-/* Copies the bytes of a column or table node into a new spool, and finishes it. */
-int cf_reader_copy(cf_request *request, cf_node *node, cf_spool **out);
+/* Copies the bytes of a column or table node. */
+int cf_reader_copy(cf_request *request, cf_node *node, cf_pwrite_fn writer, void *sink);
 /* A second try at an open has come to its private node: ends the intent, and lets go of the
  * lookup's version. */
 void cf_reader_arrive(cf_request *request, cf_node *node);

@@ -1,4 +1,4 @@
-/* Moves bytes from any source into the answer to a read, or into a spool. */
+/* Moves bytes from any source into the answer to a read, or into another file. */
 #ifndef CF_FS_TRANSFER_H
 #define CF_FS_TRANSFER_H
 #include "fs/tree/state.h"
@@ -15,12 +15,16 @@ typedef struct cf_read {
 /* Copies bytes out of a source: *got < len only at its end. */
 typedef int (*cf_pread_fn)(cf_request *request, void *source, uint64_t offset, void *buf,
                            size_t len, size_t *got);
+typedef int (*cf_pwrite_fn)(cf_request *request, void *sink, uint64_t offset, const void *bytes,
+                            size_t len);
 
 int cf_read_through(cf_request *request, const cf_read *read, cf_pread_fn reader, void *source);
-/* Appends the first `size` bytes that `reader` gives to an empty spool. */
-int cf_spool_copy_in(cf_request *request, cf_spool *spool, uint64_t size, cf_pread_fn reader,
-                     void *source);
+/* Copies the bytes from `start` to `end`, each to the offset that it had. */
+int cf_transfer(cf_request *request, uint64_t start, uint64_t end, cf_pread_fn reader, void *source,
+                cf_pwrite_fn writer, void *sink);
 
+int cf_pwrite_spool(cf_request *request, void *spool, uint64_t offset, const void *bytes,
+                    size_t len);
 int cf_pread_spool(cf_request *request, void *spool, uint64_t offset, void *buf, size_t len,
                    size_t *got);
 int cf_pread_render(cf_request *request, void *render, uint64_t offset, void *buf, size_t len,

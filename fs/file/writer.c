@@ -71,7 +71,8 @@ static int take_over(cf_request *request, writer *file, uint64_t size)
 {
     size = CF_MIN(size, file->kept);
     file->kept = 0;
-    return cf_spool_copy_in(request, file->written, size, cf_pread_render, file->old);
+    return cf_transfer(request, 0, size, cf_pread_render, file->old, cf_pwrite_spool,
+                       file->written);
 }
 
 static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,

@@ -100,7 +100,9 @@ static void remember(cf_request *request, const cf_node *dataset, const cf_forme
                       cf_node_key(dataset, former->field.name), former);
 }
 
-int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, bool copied)
+/* `copied` and `version` may be NULL. */
+static int drop(cf_request *request, cf_node *dataset, const char *name, const cf_attrs *copied,
+                int64_t *version)
 {
     described was = {0};
     cf_resolved resolved;
@@ -109,7 +111,8 @@ int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, boo
     if (rc < 0)
         return rc;
     cf_change change = cf_request_change(request, resolved.dataset, 0);
-    change.expect = (cf_expect){.column = name, .empty = true};
+    change.expect = copied ? cf_expect_rows(copied->dataset, copied->version, name)
+                           : (cf_expect){.column = name, .empty = true};
     rc = cf_change_commit(&change, cf_change_drop_column(&change, name, &request->err),
                           &request->err);
     if (rc == 0) {
@@ -117,8 +120,21 @@ int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, boo
         remember(request, dataset, &was.former);
         cf_spelling_forget(&was.scratch, was.former.field.id);
     }
+    if (version && change.version)
+        *version = change.version;
     cf_view_close(was.view);
     return rc;
+}
+
+int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name)
+{
+    return drop(request, dataset, name, NULL, NULL);
+}
+
+int cf_columns_drop_copied(cf_request *request, cf_node *dataset, const char *name,
+                           const cf_attrs *copied, int64_t *version)
+{
+    return drop(request, dataset, name, copied, version);
 }
 
 int cf_columns_put_back(cf_request *request, const char *dataset, const cf_former *former)
@@ -166,8 +182,10 @@ int cf_columns_rename(cf_request *request, cf_node *dataset, cf_node *column, co
     }
     if (replaces || write.former)
         rc = recall_spelling(&was, &write.text);
-    if (rc == 0 && write.former && !write.text)
-        rc = cf_reader_copy(request, column, &write.text);
+    if (rc == 0 && write.former && !write.text &&
+        (rc = cf_spool_new(cf_store_folder(request->fs->store, CF_FOLDER_TMP), &write.text, err)) ==
+            0)
+        rc = cf_reader_copy(request, column, cf_pwrite_spool, write.text);
     cf_change change = cf_request_change(request, resolved.dataset, 0);
     /* Text is parsed as the type of the column that it replaces. */
     if (rc == 0 && write.text) {

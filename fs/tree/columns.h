@@ -9,8 +9,11 @@
 int cf_columns_write(cf_request *request, cf_change *change, const cf_column_write *write);
 /* What a column is now, and where. */
 int cf_columns_describe(cf_request *request, cf_node *dataset, const char *name, cf_former *out);
-/* `copied` says that its text lives on in a scratch file. */
-int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name, bool copied);
+int cf_columns_drop(cf_request *request, cf_node *dataset, const char *name);
+/* The same for a column whose text lives on in a scratch file: -ESTALE unless the rows are still
+ * those that were `copied`. Sets `version` if it makes one. */
+int cf_columns_drop_copied(cf_request *request, cf_node *dataset, const char *name,
+                           const cf_attrs *copied, int64_t *version);
 /* Undoes a column's removal, or gives -ESTALE if that is not the dataset's last change. */
 int cf_columns_put_back(cf_request *request, const char *dataset, const cf_former *former);
 /* `column` is the node of `from`. */

@@ -150,7 +150,7 @@ int cf_names_drop_directory(cf_request *request, cf_node *parent, cf_node *node,
     int rc = cf_listing_check_empty(request, node);
 
     if (rc < 0 || node->kind != CF_NODE_DATASET)
-        return rc < 0 ? rc : cf_columns_drop(request, parent, name, false);
+        return rc < 0 ? rc : cf_columns_drop(request, parent, name);
     cf_change change = cf_request_change(request, name, 0);
     change.expect.empty = true;
     if ((rc = cf_change_commit(&change, cf_change_drop(&change, &request->err), &request->err)) ==
@@ -184,7 +184,7 @@ static int remove_node(cf_request *request, cf_node *parent, cf_node *node, cons
     case CF_NODE_TAG:
         return cf_tag_node_remove(request, parent, name);
     case CF_NODE_COLUMN:
-        return cf_columns_drop(request, parent, name, false);
+        return cf_columns_drop(request, parent, name);
     default:
         return -EROFS;
     }

@@ -6,10 +6,9 @@
 
 #include "fs/blob/folder.h"
 #include "fs/compat/action.h"
-#include "fs/compat/basis.h"
 #include "fs/compat/hints.h"
 #include "fs/compat/scratch.h"
-#include "fs/compat/scratch_store.h"
+#include "fs/compat/scratch_rename.h"
 #include "fs/file/writer.h"
 #include "fs/tree/columns.h"
 #include "fs/tree/find.h"
@@ -58,27 +57,6 @@ static int move_directory(cf_request *request, const move *m)
     return rc;
 }
 
-static int move_to_scratch(cf_request *request, const move *m)
-{
-    bool is_table = m->node->kind == CF_NODE_TABLE;
-    cf_former former;
-
-    int rc = is_table ? 0 : cf_columns_describe(request, m->parent, m->from, &former);
-    if (rc == 0)
-        rc = cf_scratch_copy(request, m->parent, m->node, m->to, is_table ? NULL : &former);
-    if (rc == 0)
-        rc = is_table ? cf_names_hide_table(request, m->parent, m->from)
-                      : cf_columns_drop(request, m->parent, m->from, true);
-    /* The rename has succeeded or failed by now, whatever becomes of these. */
-    cf_request aside = {.fs = request->fs};
-    cf_resolved resolved;
-    if (rc < 0 && !m->target)
-        cf_scratch_remove(&aside, m->parent, m->to);
-    if (rc == 0 && cf_resolve(&aside, m->parent, &resolved) == 0)
-        cf_basis_note(&aside, cf_node_key(m->parent, m->to), resolved.dataset);
-    return rc;
-}
-
 static int move_table(cf_request *request, const move *m)
 {
     cf_resolved from, to;
@@ -124,7 +102,8 @@ static int move_file(cf_request *request, const move *m)
         return to_scratch ? cf_fail(&request->err, -EBUSY, "close the file before this rename")
                           : cf_writer_rename(request, m->node, m->parent, m->to, replaces);
     if (to_scratch)
-        return move_to_scratch(request, m);
+        return cf_scratch_move_aside(request, m->parent, m->node, m->from, m->to,
+                                     m->target != NULL);
     if (m->node->kind == CF_NODE_TABLE)
         return move_table(request, m);
     return cf_columns_rename(request, m->parent, m->node, m->from, m->to, replaces);
@@ -133,11 +112,8 @@ static int move_file(cf_request *request, const move *m)
 /* A file of mkstemp's would otherwise lie hidden behind the column that took its name. */
 static int remove_replaced(cf_request *request, const move *m)
 {
-    cf_scratch_store scratch;
-    int rc = cf_scratch_store_of(request, m->parent, &scratch);
-
     cf_node_detach(request->fs, m->target);
-    return rc < 0 ? rc : cf_scratch_store_remove(&scratch, m->to);
+    return cf_scratch_remove(request, m->parent, m->to);
 }
 
 static int check_move(const move *m, bool exclusive)

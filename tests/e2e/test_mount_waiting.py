@@ -98,6 +98,19 @@ def test_stopping_a_rename_or_link_costs_the_files_writer_nothing(store, t, file
     assert (files / "new").read_text() == "one\ntwo\n"
 
 
+def test_a_rename_that_is_stopped_leaves_the_scratch_file_that_it_would_replace(store, t):
+    (t / "b~").write_text("kept")
+    with open(t / "b~") as reader:
+        with turn_held(store) as queue:
+            job = queue("exec mv mnt/t/b mnt/t/b~")
+            job.terminate()
+            assert job.wait(TIMEOUT) != 0
+        assert (t / "b~").read_text() == "kept"
+        os.rename(t / "b", t / "b~")
+        assert (reader.read(), (t / "b~").read_text()) == ("kept", "2\n")
+    assert os.listdir(t) == ["a", "b~"]
+
+
 def test_a_signal_that_a_program_lives_on_after_costs_no_write(store, t):
     with turn_held(store) as queue:
         queue("trap : USR1; echo 3,4 >> mnt/t.csv").send_signal(signal.SIGUSR1)

@@ -247,3 +247,22 @@ def test_a_blobs_edit_in_place_undoes_nothing_of_another_mounts(store, files, se
         store.sh("echo more >> second/tree/files/a")
         assert_stale(os.close, file)
     assert (files / "a").read_text() == text + "more\n"
+
+
+def test_a_scratch_file_is_stale_also_in_a_dataset_that_was_renamed(store, t, second):
+    store.sh("cp mnt/t/name mnt/t/.new; mv second/t second/u")
+    store.sh(SHIFT.replace("mnt/t", "mnt/u"))
+    assert_stale(os.rename, store.mnt / "u/.new", store.mnt / "u/name")
+    assert store.scan("u") == "id,name\n2,b\n3,c\n4,d\n"
+
+
+def test_moving_a_column_aside_loses_no_row_that_overtakes_it(store, t):
+    append = f"printf 'id,name\\n4,d\\n' | {COLFS} import store/t - --append"
+    assert while_writers_wait(store, [append, "mv mnt/t/name mnt/t/name~"]) == [0, 0]
+    # If the move won the lock after all, the append has made the column again.
+    assert "d" in store.sh("cat mnt/t/name*").split()
+
+
+def test_a_removed_scratch_file_is_not_taken_for_the_next_of_its_name(store, mnt):
+    store.sh("exec 3> mnt/.a; rm mnt/.a; echo kept > mnt/.a; echo other > /dev/fd/3", status=None)
+    assert (mnt / ".a").read_text() == "kept\n"
