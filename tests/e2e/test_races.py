@@ -219,7 +219,7 @@ def test_a_table_edited_in_place_undoes_no_change_to_a_column(store, t, change):
 
 @pytest.mark.parametrize("dataset", ["d", "t"])
 def test_a_new_empty_file_leaves_the_column_that_was_written_meanwhile(store, t, dataset):
-    store.sh(f"mkdir mnt/d; cd mnt/{dataset}; flock n sh -c 'seq 3 > n'")
+    store.sh(f"mkdir mnt/d; cd mnt/{dataset}; flock n sh -c '{{ echo 1; echo 2; echo 3; }} > n'")
     assert (store.mnt / dataset / "n").read_text() == "1\n2\n3\n"
     colfs("errors", store.mnt)
 
