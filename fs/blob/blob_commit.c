@@ -26,10 +26,7 @@ int cf_blob_await(cf_request *request, cf_node *node)
     const cf_open_blob *file = node->open;
     int rc = cf_blob_await_idle(request, node);
 
-    if (rc < 0 || !file->failed)
-        return rc;
-    request->noted = true;
-    return file->failed;
+    return rc < 0 || !file->failed ? rc : cf_refuse_again(request, file->failed);
 }
 
 static void begin_work(cf_node *node)

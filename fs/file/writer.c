@@ -37,12 +37,6 @@ static int refuse(cf_request *request, writer *file, int rc)
     return rc;
 }
 
-static int refuse_again(cf_request *request, const writer *file)
-{
-    request->noted = true;
-    return file->refused;
-}
-
 static int pread_writer(cf_request *request, void *source, uint64_t offset, void *buf, size_t len,
                         size_t *got)
 {
@@ -82,7 +76,7 @@ static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset,
     int rc = 0;
 
     if (file->refused)
-        return refuse_again(request, file);
+        return cf_refuse_again(request, file->refused);
     /* A mapping's pages come with their own offsets, and would pass for more rows. */
     if (only_appends(file) && offset < file->kept + written_size(file))
         rc = cf_fail(&request->err, -EINVAL, "a file that is open for appending cannot be edited");
@@ -105,7 +99,7 @@ static int truncate_writer(cf_request *request, writer *file, uint64_t size)
     int rc = 0;
 
     if (file->refused)
-        return refuse_again(request, file);
+        return cf_refuse_again(request, file->refused);
     if (size == 0 && file->kept) {
         stop_parser(file);
         file->mode = REPLACES;
@@ -137,7 +131,7 @@ static int sync_writer(cf_request *request, cf_handle *handle)
 
     file->durable = true;
     if (file->refused)
-        return refuse_again(request, file);
+        return cf_refuse_again(request, file->refused);
     return cf_store_sync(request->fs->store, &request->err);
 }
 
@@ -158,7 +152,7 @@ static int commit_writer(cf_request *request, cf_handle *handle)
     int rc = 0;
 
     if (file->refused)
-        return refuse_again(request, file);
+        return cf_refuse_again(request, file->refused);
     if (cf_node_flag(request->fs, &node->pending) &&
         (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)))
         rc = cf_writer_store(request, file);

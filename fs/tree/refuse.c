@@ -23,6 +23,13 @@ int cf_refuse(cf_request *request, const cf_node *node, const char *name, int co
     return code;
 }
 
+/* Programs repeat a call that fails with EINTR, and would do so for ever. */
+int cf_refuse_again(cf_request *request, int code)
+{
+    request->noted = true;
+    return code == -EINTR ? -EIO : code;
+}
+
 int cf_refuse_unless_plain(cf_request *request, const cf_node *node, const char *name, int code)
 {
     switch (-code) {

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -109,6 +110,19 @@ def test_a_rename_that_is_stopped_leaves_the_scratch_file_that_it_would_replace(
         os.rename(t / "b", t / "b~")
         assert (reader.read(), (t / "b~").read_text()) == ("kept", "2\n")
     assert os.listdir(t) == ["a", "b~"]
+
+
+def test_a_call_that_is_repeated_after_an_interruption_fails_for_good(store, t, files):
+    code = (
+        "import os, signal; signal.signal(signal.SIGINT, lambda *_: None); "
+        "f = os.open('mnt/tree/files/log', os.O_WRONLY); os.write(f, b'new'); os.fsync(f)"
+    )
+    with turn_held(store) as queue:
+        job = queue(f'exec {sys.executable} -Sc "{code}" 2> said')
+        job.send_signal(signal.SIGINT)
+        assert job.wait(TIMEOUT) == 1
+    assert "Input/output error" in (store.directory / "said").read_text()
+    assert (files / "log").read_text() == "old\n"
 
 
 def test_a_signal_that_a_program_lives_on_after_costs_no_write(store, t):
