@@ -7,15 +7,13 @@
 #include "fs/tree/refuse.h"
 #include "src/base/cancel.h"
 
-#define POLL_MS 50
-
 int cf_blob_await_idle(cf_request *request, cf_node *node)
 {
     cf_open_blob *file = node->open;
     int rc = 0;
 
     while (file->busy && (rc = cf_cancel_check(&request->err)) == 0) {
-        struct timespec until = cf_deadline(POLL_MS);
+        struct timespec until = cf_deadline(CF_POLL_MS);
         pthread_cond_timedwait(&file->idle, &node->lock, &until);
     }
     return rc;

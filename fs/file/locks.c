@@ -55,7 +55,8 @@ static void clear(cf_fs *fs, uint64_t file, const cf_file_lock *range, held_lock
         next = LIST_NEXT(held, link);
         if (!overlaps(held, file, range) || held->lock.owner != range->owner)
             continue;
-        bool before = held->lock.first<range->first, after = held->lock.last> range->last;
+        bool before = held->lock.first < range->first;
+        bool after = held->lock.last > range->last;
         if (before && after && *spare) {
             **spare = *held;
             (*spare)->lock.first = range->last + 1;

@@ -1,12 +1,11 @@
 #include "fs/file/parser.h"
-#include "src/base/cancel.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define POLL_MS 50
+#include "src/base/cancel.h"
 
 struct cf_parser {
     cf_store *store;
@@ -132,7 +131,7 @@ int cf_parser_finish(cf_request *request, cf_parser *parser)
 {
     cf_spool_finish(parser->bytes);
     while (parser->running) {
-        struct timespec until = cf_deadline(POLL_MS);
+        struct timespec until = cf_deadline(CF_POLL_MS);
         parser->running = pthread_timedjoin_np(parser->thread, NULL, &until) != 0;
         if (cf_cancelled())
             return cf_cancel_check(&request->err);

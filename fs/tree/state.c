@@ -12,7 +12,6 @@
 #include "src/base/cancel.h"
 #include "src/base/io.h"
 
-#define POLL_MS 50
 #define OTHER_CHANGE "another program in this mount"
 
 int cf_fs_new(cf_store *store, cf_fs **out, cf_error *err)
@@ -73,8 +72,8 @@ static int give_up(cf_request *request)
 
 int cf_request_lock_paths(cf_request *request, bool exclusive)
 {
-    for (int64_t waited = POLL_MS;; waited += POLL_MS) {
-        struct timespec until = cf_deadline(POLL_MS);
+    for (int64_t waited = CF_POLL_MS;; waited += CF_POLL_MS) {
+        struct timespec until = cf_deadline(CF_POLL_MS);
         if ((exclusive ? pthread_rwlock_timedwrlock
                        : pthread_rwlock_timedrdlock)(&request->fs->paths, &until) == 0)
             return 0;
@@ -86,7 +85,7 @@ int cf_request_lock_paths(cf_request *request, bool exclusive)
 int cf_request_lock(cf_request *request, pthread_mutex_t *lock)
 {
     for (;;) {
-        struct timespec until = cf_deadline(POLL_MS);
+        struct timespec until = cf_deadline(CF_POLL_MS);
         if (pthread_mutex_timedlock(lock, &until) == 0)
             return 0;
         if (cf_cancelled())

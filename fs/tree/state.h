@@ -13,6 +13,8 @@
 #include "src/store/store.h"
 
 #define CF_SECOND 1000000000LL
+/* How often a wait looks whether its request was interrupted. */
+#define CF_POLL_MS 50
 
 typedef struct cf_node cf_node;
 typedef struct cf_handle cf_handle;
