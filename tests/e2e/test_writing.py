@@ -269,9 +269,12 @@ def test_a_mapped_column_can_be_edited(t):
 
 
 def test_an_edit_through_the_mapping_of_an_appender_is_not_taken_for_more_rows(store, t):
-    with pytest.raises(OSError, match="Invalid argument"):
-        with open(store.mnt / "t.csv", "a+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
-            mapped[13:14] = b"7"
+    with (
+        pytest.raises(OSError, match="Invalid argument"),
+        open(store.mnt / "t.csv", "a+b") as file,
+        mmap.mmap(file.fileno(), 0) as mapped,
+    ):
+        mapped[13:14] = b"7"
     assert_untouched(store)
     assert "cannot be edited" in refusals(store)[0][2]
 
