@@ -4,11 +4,8 @@
 #include "codec/delta/cdc.h"
 #include "fs/blob/blob_state.h"
 #include "fs/compat/hints.h"
-#include "fs/file/reader.h"
 #include "fs/tree/refuse.h"
 #include "src/base/cancel.h"
-
-#define POLL_MS 50
 
 int cf_blob_await_idle(cf_request *request, cf_node *node)
 {
@@ -16,7 +13,7 @@ int cf_blob_await_idle(cf_request *request, cf_node *node)
     int rc = 0;
 
     while (file->busy && (rc = cf_cancel_check(&request->err)) == 0) {
-        struct timespec until = cf_deadline(POLL_MS);
+        struct timespec until = cf_deadline(CF_POLL_MS);
         pthread_cond_timedwait(&file->idle, &node->lock, &until);
     }
     return rc;
@@ -27,10 +24,7 @@ int cf_blob_await(cf_request *request, cf_node *node)
     const cf_open_blob *file = node->open;
     int rc = cf_blob_await_idle(request, node);
 
-    if (rc < 0 || !file->failed)
-        return rc;
-    request->noted = true;
-    return file->failed;
+    return rc < 0 || !file->failed ? rc : cf_refuse_again(request, file->failed);
 }
 
 static void begin_work(cf_node *node)
@@ -112,7 +106,7 @@ static int put(cf_request *request, cf_node *node, unsigned flags, cf_attrs *att
     if (rc < 0)
         return rc;
     if (cf_node_flag(request->fs, &node->unborn))
-        cf_former_find(request->fs, file->creator, cf_reader_key(request->fs, node), &former);
+        cf_former_find(request->fs, file->creator, cf_node_own_key(request->fs, node), &former);
     cf_change edit = cf_request_change(request, resolved.dataset, flags);
     cf_file_write write = {
         .path = resolved.path,
@@ -122,17 +116,19 @@ static int put(cf_request *request, cf_node *node, unsigned flags, cf_attrs *att
         .prepared = file->prepared.writer ? &file->prepared : NULL,
         .former = former.row,
     };
-    if (file->builds_on)
-        edit.expect = (cf_expect){
-            .column = resolved.column, .path = resolved.path, .content = attrs->content};
+    edit.expect = (cf_expect){.dataset = attrs->dataset,
+                              .column = resolved.column,
+                              .path = file->builds_on ? resolved.path : NULL,
+                              .content = attrs->content};
     rc = *diverged
              ? cf_fail(err, -ESTALE, "another mount has changed the file")
              : cf_change_commit(
                    &edit, cf_change_put_file(&edit, resolved.column, &write, &entry, err), err);
     cf_file_prepared_free(&file->prepared);
-    if (rc == -ESTALE && !file->rewritten) {
+    if (rc == -ESTALE && file->builds_on && !file->rewritten) {
         *diverged = true;
-        return cf_blob_append_again(request, &resolved, flags, &write, file->stored);
+        return cf_blob_append_again(request, &resolved, attrs->dataset, flags, &write,
+                                    file->stored);
     }
     if (rc == 0) {
         *attrs = cf_blob_stored_attrs(request, &entry, attrs->dataset, entry.version);
@@ -141,7 +137,7 @@ static int put(cf_request *request, cf_node *node, unsigned flags, cf_attrs *att
     return rc;
 }
 
-int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
+static int store(cf_request *request, cf_node *node, unsigned flags, bool early)
 {
     cf_open_blob *file = node->open;
     cf_fs *fs = request->fs;
@@ -156,12 +152,24 @@ int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
     end_work(node);
     file->diverged = diverged;
     if (rc < 0)
-        return cf_blob_fail(request, node, rc);
+        return early && rc == -EINTR ? rc : cf_blob_fail(request, node, rc);
     file->stored = cf_overlay_size(file->bytes);
     file->rewritten = false;
     pthread_mutex_lock(&fs->lock);
     node->attrs = attrs;
     node->pending = node->unborn = false;
+    /* A reader may keep the file open until the next writer, who has cut nothing. */
+    file->builds_on |= node->writers == 0;
     pthread_mutex_unlock(&fs->lock);
     return 1;
+}
+
+int cf_blob_store(cf_request *request, cf_node *node, unsigned flags)
+{
+    return store(request, node, flags, false);
+}
+
+int cf_blob_store_early(cf_request *request, cf_node *node)
+{
+    return store(request, node, 0, true);
 }

@@ -14,12 +14,6 @@
 
 #define PRELOAD_BYTES (256U << 10)
 
-static int pread_overlay(cf_request *request, void *bytes, uint64_t offset, void *buf, size_t len,
-                         size_t *got)
-{
-    return cf_overlay_read(bytes, offset, buf, len, got, &request->err);
-}
-
 /* The handle keeps node->open as it is, so a read needs no lock. */
 static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read)
 {
@@ -27,7 +21,7 @@ static int read_blob(cf_request *request, cf_handle *handle, const cf_read *read
     cf_overlay *bytes = ((const cf_open_blob *)handle->node->open)->bytes;
 
     if (bytes)
-        return cf_read_through(request, read, pread_overlay, bytes);
+        return cf_read_through(request, read, cf_pread_overlay, bytes);
     return cf_read_through(request, read, cf_pread_blob, &attrs);
 }
 
@@ -64,7 +58,6 @@ static int take_over(cf_request *request, cf_node *node, uint64_t size)
         return cf_blob_fail(request, node, rc);
     file->bytes = bytes;
     file->stored = CF_MIN(size, attrs.size);
-    file->builds_on = file->stored > 0;
     return 0;
 }
 
@@ -108,7 +101,7 @@ static int truncate_blob(cf_request *request, cf_node *node, uint64_t size)
         return rc;
     file->builds_on &= size > 0;
     file->diverged &= size > 0;
-    file->rewritten |= !cf_node_flag(request->fs, &node->unborn);
+    file->rewritten |= size > 0 || !cf_node_flag(request->fs, &node->unborn);
     return changed(request, node, cf_overlay_truncate(file->bytes, size, &request->err));
 }
 
@@ -222,6 +215,7 @@ static int join(cf_request *request, cf_node *node)
             return cf_check(&request->err, -ENOMEM);
         }
         file->pin = pin;
+        file->builds_on = true;
         pthread_cond_init(&file->idle, NULL);
     }
     file->handles++;
@@ -287,7 +281,7 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
     if (node->private)
         cf_reader_arrive(request, node);
     else if (rc == -ESTALE)
-        rc = cf_intent_add(request, cf_reader_key(request->fs, node), CF_INTENT_SAME_FILE);
+        rc = cf_intent_add(request, cf_node_own_key(request->fs, node), CF_INTENT_SAME_FILE);
     if (rc < 0)
         return rc;
     handle->ops = &ops;
@@ -298,7 +292,8 @@ int cf_blob_open(cf_request *request, cf_handle *handle)
         rc = truncate_blob(request, node, 0);
     if (first && unborn) {
         file->creator = cf_process_of(request->thread);
-        file->builds_on = (handle->flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+        /* Had another mount made the file first, this open would have kept its bytes. */
+        file->builds_on = !(handle->flags & (O_TRUNC | O_EXCL));
     }
     if (rc < 0)
         part(request->fs, node);
@@ -326,7 +321,7 @@ int cf_blob_commit(cf_request *request, cf_node *node)
     pthread_mutex_lock(&node->lock);
     int rc = node->open ? join(request, node) : 1;
     if (rc == 0) {
-        rc = cf_blob_store(request, node, 0);
+        rc = cf_blob_store_early(request, node);
         part(request->fs, node);
     }
     pthread_mutex_unlock(&node->lock);

@@ -14,6 +14,8 @@ typedef struct cf_scratch_store {
     int64_t dataset;
 } cf_scratch_store;
 
+/* Returns `rc`, and gives the request words for it if it is -errno. */
+int cf_scratch_check(cf_request *request, int rc);
 /* The scratch store of the root or of a dataset's directory. */
 int cf_scratch_store_of(cf_request *request, const cf_node *directory, cf_scratch_store *out);
 int cf_scratch_store_find(const cf_scratch_store *scratch, const char *name, cf_attrs *out);
@@ -26,7 +28,8 @@ int cf_scratch_store_remove(const cf_scratch_store *scratch, const char *name);
 /* A name's note follows it when it is renamed, and goes when it is removed or made anew. Returns a
  * descriptor, of an empty file for `writing`, or -errno. */
 int cf_scratch_note_open(const cf_scratch_store *scratch, const char *name, bool writing);
-void cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name);
+/* Returns whether there was one. */
+bool cf_scratch_note_remove(const cf_scratch_store *scratch, const char *name);
 /* Appends the names, each with its NUL. */
 int cf_scratch_store_list(const cf_scratch_store *scratch, cf_buf *names);
 #endif

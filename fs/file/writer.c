@@ -6,9 +6,13 @@
 #include <string.h>
 
 #include "fs/compat/hints.h"
-#include "fs/file/reader.h"
 #include "fs/file/writer_state.h"
 #include "fs/tree/refuse.h"
+
+static bool only_appends(const writer *file)
+{
+    return file->mode == APPENDS || file->mode == CANNOT_APPEND;
+}
 
 static void set_pending(cf_fs *fs, writer *file, bool pending)
 {
@@ -31,12 +35,6 @@ static int refuse(cf_request *request, writer *file, int rc)
     file->refused = rc;
     set_pending(request->fs, file, false);
     return rc;
-}
-
-static int refuse_again(cf_request *request, const writer *file)
-{
-    request->noted = true;
-    return file->refused;
 }
 
 static int pread_writer(cf_request *request, void *source, uint64_t offset, void *buf, size_t len,
@@ -67,7 +65,8 @@ static int take_over(cf_request *request, writer *file, uint64_t size)
 {
     size = CF_MIN(size, file->kept);
     file->kept = 0;
-    return cf_spool_copy_in(request, file->written, size, cf_pread_render, file->old);
+    return cf_transfer(request, 0, size, cf_pread_render, file->old, cf_pwrite_spool,
+                       file->written);
 }
 
 static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset, const void *bytes,
@@ -77,8 +76,11 @@ static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset,
     int rc = 0;
 
     if (file->refused)
-        return refuse_again(request, file);
-    if (file->mode == APPENDS || file->mode == CANNOT_APPEND)
+        return cf_refuse_again(request, file->refused);
+    /* A mapping's pages come with their own offsets, and would pass for more rows. */
+    if (only_appends(file) && offset < file->kept + written_size(file))
+        rc = cf_fail(&request->err, -EINVAL, "a file that is open for appending cannot be edited");
+    else if (only_appends(file))
         offset = written_size(file);
     else if (file->kept)
         rc = take_over(request, file, file->kept);
@@ -93,21 +95,21 @@ static int write_writer(cf_request *request, cf_handle *handle, uint64_t offset,
 
 static int truncate_writer(cf_request *request, writer *file, uint64_t size)
 {
-    bool appends = file->mode == APPENDS || file->mode == CANNOT_APPEND;
+    bool appends = only_appends(file), cuts = size < file->kept;
     int rc = 0;
 
     if (file->refused)
-        return refuse_again(request, file);
+        return cf_refuse_again(request, file->refused);
     if (size == 0 && file->kept) {
         stop_parser(file);
         file->mode = REPLACES;
         file->kept = 0;
-        file->emptied = true;
-    } else if (appends && size < file->kept) {
+    } else if (appends && cuts) {
         return cf_fail(&request->err, -EINVAL, "a file that is open for appending cannot be cut");
     } else if (!appends && file->kept) {
         rc = take_over(request, file, size);
     }
+    file->cut |= cuts;
     if (size != file->precheck.size)
         file->precheck = (cf_precheck){0};
     if (rc == 0)
@@ -129,18 +131,18 @@ static int sync_writer(cf_request *request, cf_handle *handle)
 
     file->durable = true;
     if (file->refused)
-        return refuse_again(request, file);
+        return cf_refuse_again(request, file->refused);
     return cf_store_sync(request->fs->store, &request->err);
 }
 
 /* The close succeeds, since a program that fails before it writes must leave the file as it was. */
-static void note_emptied(cf_fs *fs, const writer *file)
+static void note_cut(cf_fs *fs, const cf_node *node)
 {
     cf_request aside = {.fs = fs};
 
     cf_fail(&aside.err, -EINVAL,
             "nothing was written, so the old rows remain; `colfs delete` removes rows");
-    cf_refuse(&aside, file->node, NULL, -EINVAL, NULL);
+    cf_refuse(&aside, node, NULL, -EINVAL, NULL);
 }
 
 static int commit_writer(cf_request *request, cf_handle *handle)
@@ -150,13 +152,13 @@ static int commit_writer(cf_request *request, cf_handle *handle)
     int rc = 0;
 
     if (file->refused)
-        return refuse_again(request, file);
+        return cf_refuse_again(request, file->refused);
     if (cf_node_flag(request->fs, &node->pending) &&
         (written_size(file) > 0 || (file->is_new && node->kind == CF_NODE_COLUMN)))
         rc = cf_writer_store(request, file);
-    else if (file->emptied && written_size(file) == 0)
-        note_emptied(request->fs, file);
-    file->emptied = false;
+    else if (file->cut)
+        note_cut(request->fs, node);
+    file->cut = false;
     set_pending(request->fs, file, false);
     cf_node_set_flag(request->fs, &node->unborn, false);
     return refuse(request, file, rc);
@@ -230,7 +232,7 @@ int cf_writer_open(cf_request *request, cf_handle *handle)
         .close = close_writer,
     };
     cf_node *node = handle->node;
-    uint64_t key = cf_reader_key(request->fs, node);
+    uint64_t key = cf_node_own_key(request->fs, node);
     int rc = 0;
 
     /* An editor checks that it opened the file it examined, and cat that it did not. */
@@ -256,8 +258,15 @@ int cf_writer_open(cf_request *request, cf_handle *handle)
 
 int cf_writer_change(cf_request *request, cf_node *node, const cf_setattr *change)
 {
+    int rc = 0;
+
+    if (!change->size)
+        return 0;
     pthread_mutex_lock(&node->lock);
-    int rc = node->open && change->size ? truncate_writer(request, node->open, *change->size) : 0;
+    if (node->open)
+        rc = truncate_writer(request, node->open, *change->size);
+    else if (*change->size < cf_node_attrs(request->fs, node).size)
+        note_cut(request->fs, node);
     pthread_mutex_unlock(&node->lock);
     return rc;
 }

@@ -1,7 +1,6 @@
 /* Hands a writer's bytes to the engine: as they arrive, and at the commit. */
 #include <errno.h>
 
-#include "fs/file/reader.h"
 #include "fs/file/writer_state.h"
 #include "fs/tree/columns.h"
 #include "src/dataset/rows.h"
@@ -44,6 +43,8 @@ static cf_expect expectation(const writer *file, const cf_resolved *resolved)
     cf_expect rows = cf_expect_rows(file->dataset, file->opened, column);
     /* A change to any column may move rows into a view or out of it. */
     rows.same |= resolved->stage_count ? CF_SAME_STORED : 0;
+    /* A table that is edited in place writes every other cell back as it was. */
+    rows.same |= column ? 0 : CF_SAME_VALUES;
     return rows;
 }
 
@@ -96,7 +97,7 @@ int cf_writer_judge(cf_request *request, writer *file, uint64_t offset, const vo
 
 static bool find_former(cf_fs *fs, const writer *file, cf_former *out)
 {
-    return file->is_new && cf_former_find(fs, file->process, cf_reader_key(fs, file->node), out);
+    return file->is_new && cf_former_find(fs, file->process, cf_node_own_key(fs, file->node), out);
 }
 
 /* mv, install and tar remove their target before they write it. If this fails too, the refusal is
@@ -189,15 +190,23 @@ static int is_missing(cf_request *request, writer *file, const cf_resolved *reso
     return rc;
 }
 
-static int append(cf_request *request, writer *file, const cf_resolved *resolved, unsigned flags)
+/* Of several that make one column, the first does. Returns 1 if that was another, 0, or -errno. */
+static int make_column(cf_request *request, writer *file, const cf_resolved *resolved,
+                       unsigned flags)
 {
-    int rc = 0;
+    int rc;
 
-    /* Of several that append to a new column, the first makes it. */
-    while (file->is_new && (rc = is_missing(request, file, resolved)) == 1)
+    while ((rc = is_missing(request, file, resolved)) == 1)
         if ((rc = commit_column(request, file, resolved, flags)) != -ESTALE)
             return rc;
-    return rc < 0 ? rc : commit_parsed(request, file, resolved, flags);
+    return rc < 0 ? rc : 1;
+}
+
+static int append(cf_request *request, writer *file, const cf_resolved *resolved, unsigned flags)
+{
+    int rc = file->is_new ? make_column(request, file, resolved, flags) : 1;
+
+    return rc == 1 ? commit_parsed(request, file, resolved, flags) : rc;
 }
 
 int cf_writer_store(cf_request *request, writer *file)
@@ -220,7 +229,11 @@ int cf_writer_store(cf_request *request, writer *file)
     }
     if (resolved.stage_count)
         return commit_cells(request, file, &resolved, flags);
-    if (file->node->kind == CF_NODE_COLUMN)
+    if (file->node->kind == CF_NODE_TABLE)
+        return commit_parsed(request, file, &resolved, flags);
+    if (written_size(file) > 0)
         return commit_column(request, file, &resolved, flags);
-    return commit_parsed(request, file, &resolved, flags);
+    /* An empty file may make a column of nulls, but it replaces nothing. */
+    rc = make_column(request, file, &resolved, flags);
+    return CF_MIN(rc, 0);
 }

@@ -10,7 +10,6 @@
 #include "fs/compat/hints.h"
 #include "fs/compat/programs.h"
 #include "fs/compat/scratch.h"
-#include "fs/file/reader.h"
 #include "fs/file/writer.h"
 #include "fs/tree/columns.h"
 #include "fs/tree/listing.h"
@@ -151,7 +150,7 @@ int cf_names_drop_directory(cf_request *request, cf_node *parent, cf_node *node,
     int rc = cf_listing_check_empty(request, node);
 
     if (rc < 0 || node->kind != CF_NODE_DATASET)
-        return rc < 0 ? rc : cf_columns_drop(request, parent, name, false);
+        return rc < 0 ? rc : cf_columns_drop(request, parent, name);
     cf_change change = cf_request_change(request, name, 0);
     change.expect.empty = true;
     if ((rc = cf_change_commit(&change, cf_change_drop(&change, &request->err), &request->err)) ==
@@ -185,7 +184,7 @@ static int remove_node(cf_request *request, cf_node *parent, cf_node *node, cons
     case CF_NODE_TAG:
         return cf_tag_node_remove(request, parent, name);
     case CF_NODE_COLUMN:
-        return cf_columns_drop(request, parent, name, false);
+        return cf_columns_drop(request, parent, name);
     default:
         return -EROFS;
     }
@@ -226,7 +225,7 @@ int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf
     if (node->read_only)
         return -EROFS;
     cf_action_prepare(request, (cf_step){change->size ? CF_STEP_WRITE : CF_STEP_ATTRIBUTES,
-                                         .key = cf_reader_key(request->fs, node)});
+                                         .key = cf_node_own_key(request->fs, node)});
     if (handle)
         return cf_handle_change(request, handle, change);
     if (node->kind == CF_NODE_BLOB || node->kind == CF_NODE_FOLDER)
@@ -234,5 +233,5 @@ int cf_fs_change(cf_request *request, cf_node *node, cf_handle *handle, const cf
     if (node->kind == CF_NODE_SCRATCH)
         return cf_scratch_change(request, node, change);
     /* Columns, tables and datasets have no mode or time of their own, but cp -a must succeed. */
-    return node->private ? cf_writer_change(request, node, change) : 0;
+    return cf_writer_change(request, node, change);
 }

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -81,6 +82,47 @@ def test_a_signal_ends_a_wait_and_commits_nothing(store, t, script, number):
         assert job.wait(TIMEOUT) != 0
     store.unmount()
     assert store.scan("t") == TABLE
+
+
+@pytest.mark.parametrize("tool", ["mv", "ln"])
+def test_stopping_a_rename_or_link_costs_the_files_writer_nothing(store, t, files, tool):
+    with turn_held(store) as queue:
+        script = "exec > mnt/tree/files/new; echo one; echo >&2; read line; echo two"
+        writer = subprocess.Popen(
+            ["sh", "-c", script], cwd=store.directory, stdin=subprocess.PIPE, stderr=subprocess.PIPE
+        )
+        writer.stderr.readline()
+        job = queue(f"exec {tool} mnt/tree/files/new mnt/tree/files/other")
+        job.terminate()
+        assert job.wait(TIMEOUT) != 0
+    writer.communicate(b"\n", TIMEOUT)
+    assert (files / "new").read_text() == "one\ntwo\n"
+
+
+def test_a_rename_that_is_stopped_leaves_the_scratch_file_that_it_would_replace(store, t):
+    (t / "b~").write_text("kept")
+    with open(t / "b~") as reader:
+        with turn_held(store) as queue:
+            job = queue("exec mv mnt/t/b mnt/t/b~")
+            job.terminate()
+            assert job.wait(TIMEOUT) != 0
+        assert (t / "b~").read_text() == "kept"
+        os.rename(t / "b", t / "b~")
+        assert (reader.read(), (t / "b~").read_text()) == ("kept", "2\n")
+    assert os.listdir(t) == ["a", "b~"]
+
+
+def test_a_call_that_is_repeated_after_an_interruption_fails_for_good(store, t, files):
+    code = (
+        "import os, signal; signal.signal(signal.SIGINT, lambda *_: None); "
+        "f = os.open('mnt/tree/files/log', os.O_WRONLY); os.write(f, b'new'); os.fsync(f)"
+    )
+    with turn_held(store) as queue:
+        job = queue(f'exec {sys.executable} -Sc "{code}" 2> said')
+        job.send_signal(signal.SIGINT)
+        assert job.wait(TIMEOUT) == 1
+    assert "Input/output error" in (store.directory / "said").read_text()
+    assert (files / "log").read_text() == "old\n"
 
 
 def test_a_signal_that_a_program_lives_on_after_costs_no_write(store, t):

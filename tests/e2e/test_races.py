@@ -22,6 +22,15 @@ def t(mnt):
     return mnt / "t"
 
 
+@pytest.fixture
+def second(store, mnt):
+    """Another mount of the store, named `second`."""
+    other = Store(store.directory)
+    other.mnt = store.directory / "second"
+    yield other.mount()
+    other.close()
+
+
 def assert_stale(action, *arguments):
     with pytest.raises(OSError) as raised:
         action(*arguments)
@@ -85,20 +94,26 @@ def test_an_append_lands_only_in_what_it_opened(store, mnt, path, change, left):
 
 
 @pytest.mark.parametrize("path, text", [("a/name", b"x\ny\nz\n"), ("a.csv", b"ID")])
-def test_a_write_does_not_land_in_a_dataset_that_took_the_name(store, mnt, path, text):
+def test_a_write_does_not_land_in_a_dataset_that_took_the_name(store, mnt, second, path, text):
     store.load("a", TABLE)
     store.load("b", TABLE)
-    second = Store(store.directory)
-    second.mnt = store.directory / "second"
-    try:
-        second.mount()
-        file = os.open(mnt / path, os.O_WRONLY)
-        os.write(file, text)
-        store.sh("mv second/a second/c; mv second/b second/a")
-        assert_stale(os.close, file)
-    finally:
-        second.close()
+    file = os.open(mnt / path, os.O_WRONLY)
+    os.write(file, text)
+    store.sh("mv second/a second/c; mv second/b second/a")
+    assert_stale(os.close, file)
     assert store.scan("a") == store.scan("c") == TABLE
+
+
+@pytest.mark.parametrize("name", ["x", "new"])
+@pytest.mark.parametrize("how", [os.O_TRUNC, os.O_APPEND], ids=["replace", "append"])
+def test_a_blob_does_not_land_in_a_dataset_that_took_the_name(store, mnt, second, name, how):
+    store.sh("for d in a b; do mkdir -p mnt/$d/f; echo $d > mnt/$d/f/x; done")
+    file = os.open(mnt / "a/f" / name, os.O_WRONLY | os.O_CREAT | how)
+    os.write(file, b"meant for a\n")
+    store.sh("mv second/a second/c; mv second/b second/a")
+    assert_stale(os.close, file)
+    (mnt / "a/f/later").write_text("later\n")
+    assert store.sh("cat second/a/f/* second/c/f/*") == "later\nb\na\n"
 
 
 def test_a_close_that_overtakes_a_killed_writer_commits_nothing(store, t):
@@ -165,15 +180,9 @@ def test_an_edit_in_place_undoes_no_append_that_overtakes_it(store, t):
     assert store.scan("t") == (TABLE if statuses[1] else TABLE.replace("id", "ID")) + "4,d\n"
 
 
-def test_an_append_does_not_remake_a_dataset_that_is_renamed_while_it_waits(store, t):
-    second = Store(store.directory)
-    second.mnt = store.directory / "second"
-    try:
-        second.mount()
-        scripts = ["mv second/t second/u", "echo 4,d | tee -a mnt/t.csv"]
-        refused = while_writers_wait(store, scripts)[1]
-    finally:
-        second.close()
+def test_an_append_does_not_remake_a_dataset_that_is_renamed_while_it_waits(store, t, second):
+    scripts = ["mv second/t second/u", "echo 4,d | tee -a mnt/t.csv"]
+    refused = while_writers_wait(store, scripts)[1]
     assert store.scan("u") == TABLE + ("" if refused else "4,d\n")
     assert not t.exists()
 
@@ -194,3 +203,66 @@ def test_clearing_prints_each_refusal_that_it_forgets(store, t):
     left = (store.mnt / ".errors").read_text().splitlines()
     assert all(Path(line.split("\t")[3]).exists() for line in left)
     assert printed.count(b"\n") + len(left) == 200
+
+
+@pytest.mark.parametrize(
+    "change", ["seq 7 9 > mnt/t/id", "seq 3 > mnt/t/more", "mv mnt/t/name mnt/t/label"]
+)
+def test_a_table_edited_in_place_undoes_no_change_to_a_column(store, t, change):
+    file = os.open(store.mnt / "t.csv", os.O_WRONLY)
+    os.write(file, b"ID")
+    store.sh(change)
+    changed = store.scan("t")
+    assert_stale(os.close, file)
+    assert store.scan("t") == changed
+
+
+@pytest.mark.parametrize("dataset", ["d", "t"])
+def test_a_new_empty_file_leaves_the_column_that_was_written_meanwhile(store, t, dataset):
+    store.sh(f"mkdir mnt/d; cd mnt/{dataset}; flock n sh -c '{{ echo 1; echo 2; echo 3; }} > n'")
+    assert (store.mnt / dataset / "n").read_text() == "1\n2\n3\n"
+    colfs("errors", store.mnt)
+
+
+def test_creating_a_blob_keeps_what_another_mount_wrote_to_it_meanwhile(store, files, second):
+    store.sh("flock mnt/tree/files/a sh -c 'echo kept > second/tree/files/a'")
+    assert (files / "a").read_text() == "kept\n"
+
+
+def test_a_new_blobs_size_is_not_appended_to_another_mounts_file(store, files, second):
+    file = os.open(files / "a", os.O_WRONLY | os.O_CREAT)
+    os.ftruncate(file, 9)
+    (second / "tree/files/a").write_text("kept")
+    assert_stale(os.close, file)
+    assert (files / "a").read_text() == "kept"
+
+
+@pytest.mark.parametrize("text", ["", "old\n"])
+def test_a_blobs_edit_in_place_undoes_nothing_of_another_mounts(store, files, second, text):
+    (files / "a").touch()
+    with open(files / "a") as _reader:
+        (files / "a").write_text(text)
+        file = os.open(files / "a", os.O_WRONLY)
+        os.write(file, b"X")
+        store.sh("echo more >> second/tree/files/a")
+        assert_stale(os.close, file)
+    assert (files / "a").read_text() == text + "more\n"
+
+
+def test_a_scratch_file_is_stale_also_in_a_dataset_that_was_renamed(store, t, second):
+    store.sh("cp mnt/t/name mnt/t/.new; mv second/t second/u")
+    store.sh(SHIFT.replace("mnt/t", "mnt/u"))
+    assert_stale(os.rename, store.mnt / "u/.new", store.mnt / "u/name")
+    assert store.scan("u") == "id,name\n2,b\n3,c\n4,d\n"
+
+
+def test_moving_a_column_aside_loses_no_row_that_overtakes_it(store, t):
+    append = f"printf 'id,name\\n4,d\\n' | {COLFS} import store/t - --append"
+    assert while_writers_wait(store, [append, "mv mnt/t/name mnt/t/name~"]) == [0, 0]
+    # If the move won the lock after all, the append has made the column again.
+    assert "d" in store.sh("cat mnt/t/name*").split()
+
+
+def test_a_removed_scratch_file_is_not_taken_for_the_next_of_its_name(store, mnt):
+    store.sh("exec 3> mnt/.a; rm mnt/.a; echo kept > mnt/.a; echo other > /dev/fd/3", status=None)
+    assert (mnt / ".a").read_text() == "kept\n"

@@ -121,6 +121,8 @@ def test_duckdb_copies_to_a_table_twice(mnt):
     [
         "sed -i s/1.50/1.5/ note",
         "sed s/1.50/1.5/ note > tmp; mv tmp note",
+        "touch tmp; sed s/1.50/1.5/ note > tmp; mv tmp note",
+        "sed s/1.50/7/ note > tmp; sed s/1.50/1.5/ note > tmp; mv tmp note",
         "sed s/1.50/1.5/ note > tmp; cp id other; rm other; mv tmp next; mv next note",
     ],
 )
@@ -176,6 +178,16 @@ def test_bringing_a_column_back_never_undoes_another_change(store, t):
     with pytest.raises(OSError, match="Invalid"):
         (t / "fare").write_text("1\n")
     assert store.scan("t") == "id,note\n4,1.50\n5,NA\n6,TRUE\n"
+
+
+def test_bringing_a_column_back_undoes_nothing_in_a_dataset_that_took_the_name(store, t):
+    (t / "fare").unlink()
+    store.sh("colfs mount store two; mv two/t two/old; colfs unmount two")
+    store.sh("seq 0 1 > mnt/t.csv; echo 2 >> mnt/t.csv")
+    before = store.scan("t")
+    with pytest.raises(OSError, match="Invalid"):
+        (t / "fare").write_text("1\n")
+    assert store.scan("t") == before
 
 
 def test_an_edit_with_a_backup_reports_no_refusal(store, t):
@@ -256,6 +268,17 @@ def test_a_mapped_column_can_be_edited(t):
     assert (t / "fare").read_text() == "1.50\n9.75\n4.00\n"
 
 
+def test_an_edit_through_the_mapping_of_an_appender_is_not_taken_for_more_rows(store, t):
+    with (
+        pytest.raises(OSError, match="Invalid argument"),
+        open(store.mnt / "t.csv", "a+b") as file,
+        mmap.mmap(file.fileno(), 0) as mapped,
+    ):
+        mapped[13:14] = b"7"
+    assert_untouched(store)
+    assert "cannot be edited" in refusals(store)[0][2]
+
+
 def test_a_new_file_exists_only_for_its_writer_until_it_closes(store, t):
     with open(t / "new", "w") as file:
         file.write("7\n8\n9\n")
@@ -294,6 +317,13 @@ def test_writing_nothing_changes_nothing(store, t, script):
     assert (store.mnt / "t.csv").exists() != script.startswith("rm")
     store.remount()
     assert_untouched(store)
+
+
+def test_cutting_a_file_short_says_that_it_changed_nothing(store, t):
+    store.sh("truncate -s 5 mnt/t/fare")
+    os.truncate(store.mnt / "t.csv", 0)
+    assert_untouched(store)
+    assert [refusal[1] for refusal in refusals(store)] == ["t/fare", "t.csv"]
 
 
 @pytest.mark.parametrize(
