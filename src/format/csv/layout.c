@@ -171,7 +171,7 @@ static bool has_table_above(const search *s, uint32_t start)
 static bool is_preamble(const search *s, uint32_t start, uint32_t end)
 {
     const cf_profile *profile = &s->layout->profile;
-    bool phrase = cf_cell_count(cf_grid_bare(s->grid, s->top, 0), ' ') > 0;
+    bool phrase = false;
     bool has_data = next_row(s, start + 1) < end, words = true;
     uint32_t rows = 0;
 
@@ -181,7 +181,7 @@ static bool is_preamble(const search *s, uint32_t start, uint32_t end)
             !is_labelled(s, row) && !(is_set_apart(s, start) && is_proven_header(s, start)))
             return false;
         words &= cf_cell_sort(cf_grid_bare(s->grid, row, 0)) <= CF_SORT_TEXT;
-        phrase |= filled > 1;
+        phrase |= filled > 1 || cf_cell_count(cf_grid_bare(s->grid, row, 0), ' ');
     }
     if (!has_data)
         return next_row(s, start + 1) == s->count && is_set_apart(s, start) && phrase &&
@@ -190,6 +190,15 @@ static bool is_preamble(const search *s, uint32_t start, uint32_t end)
         return !is_data(s, start) || (phrase && words && !has_table_above(s, start));
     return is_proven_header(s, start) && (phrase || (words && rows == 1)) &&
            (!s->options->ragged || cf_grid_filled(s->grid, s->top, 2) == 1);
+}
+
+/* Whether a comment is the mark alone or has a space after it, unlike #CHROM or #ff0000. */
+static bool is_remark(const search *s, uint32_t row)
+{
+    cf_cell first = cf_grid_raw(s->grid, row, 0);
+
+    return cf_layout_is_comment(s->grid, s->options, row) &&
+           (first.len == 1 ? cf_grid_width(s->grid, row) == 1 : first.text[1] == ' ');
 }
 
 /* Whether a comment could be a header, as #CHROM is, and is not a sentence with commas in it. */
@@ -201,6 +210,8 @@ static bool is_commented_header(const search *s, uint32_t row, uint32_t width)
     if (!cf_layout_is_comment(s->grid, s->options, row) ||
         cf_grid_width(s->grid, row) - (first.len == 1 && cf_grid_width(s->grid, row) > width) !=
             width)
+        return false;
+    if (width == 1 && row && is_remark(s, row) && is_remark(s, row - 1))
         return false;
     if (width == 1)
         return first.len == 1 || first.text[1] != ' ' || !is_proven_header(s, s->top);
@@ -333,9 +344,12 @@ int cf_layout_find_rows(const cf_grid *grid, const cf_source_options *options, c
     uint32_t row = 0, width = s.top < s.count ? cf_grid_width(grid, s.top) : 0;
 
     for (; row < s.top; row++) {
-        bool comment =
-            cf_layout_is_comment(grid, options, row) &&
-            (options->comment || (commented && width && cf_grid_width(grid, row) != width));
+        /* Remarks stand together, so one of them may have the table's width by chance. */
+        bool remarks = is_remark(&s, row) && ((row && is_remark(&s, row - 1)) ||
+                                              (row + 1 < s.top && is_remark(&s, row + 1)));
+        bool comment = cf_layout_is_comment(grid, options, row) &&
+                       (options->comment ||
+                        (commented && width && (remarks || cf_grid_width(grid, row) != width)));
         if (!comment && !(cf_grid_width(grid, row) == 1 && is_blank(&s, row)))
             break;
         out->preamble |= comment;

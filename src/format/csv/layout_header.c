@@ -1,19 +1,16 @@
 /* What a table's first rows are: data, a header, one that is a name short, or units. */
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
+#include "src/format/csv/codes.h"
 #include "src/format/csv/layout.h"
 #include "src/format/report.h"
 #include "src/format/text/guess.h"
 
 #define YEAR_MIN 1700
 #define YEAR_MAX 2200
-/* A name such as sha256 or item_01 has less of one or the other. */
-#define CODE_BYTES_MIN 8
-#define CODE_DIGITS_MIN 3
 
 typedef struct header {
     const cf_grid *grid;
@@ -82,53 +79,36 @@ static void judge_values(const header *h, cf_likeness likeness)
                 cf_grid_line(h->grid, h->row, 0));
 }
 
-/* Whether a cell is a mail or web address, which hardly names a column. */
-static bool is_address(cf_cell cell)
-{
-    const char *at = memchr(cell.text, '@', cell.len);
-
-    return !cf_cell_count(cell, ' ') &&
-           (memmem(cell.text, cell.len, "://", 3) ||
-            (at && at > cell.text && memchr(at, '.', (size_t)(cell.text + cell.len - at))));
-}
-
-/* Whether two cells are codes of one pattern, as UUIDs and part numbers are. */
-static bool are_like_codes(cf_cell a, cf_cell b)
-{
-    size_t a_digits = 0, b_digits = 0;
-
-    if (a.len != b.len || a.len < CODE_BYTES_MIN)
-        return false;
-    for (size_t i = 0; i < a.len; i++) {
-        uint8_t x = (uint8_t)a.text[i], y = (uint8_t)b.text[i];
-        if (x != y && !(isalnum(x) && isalnum(y)))
-            return false;
-        a_digits += isdigit(x) != 0;
-        b_digits += isdigit(y) != 0;
-    }
-    return CF_MIN(a_digits, b_digits) >= CODE_DIGITS_MIN;
-}
-
-/* Types say nothing of a first row of strings, but a column of addresses or of codes does. */
 static void judge_strings(const header *h)
 {
-    for (size_t i = 0; i < h->layout->profile.width; i++) {
-        cf_cell name = cf_grid_bare(h->grid, h->row, i);
-        uint32_t alike = 0, filled = 0;
-        for (uint32_t row = h->below; row < h->layout->end && alike == filled; row++) {
-            cf_cell cell = cf_grid_bare(h->grid, row, i);
-            filled += cell.len > 0;
-            alike += is_address(name) ? is_address(cell) : are_like_codes(name, cell);
-        }
-        if (alike && alike == filled) {
-            h->layout->like_rows = true;
-            cf_fail(&h->layout->doubt, -EINVAL,
-                    "line %" PRIu64 " may be a row or a header, since \"%s\" is like the cells "
-                    "below it; give --no-header or --header",
-                    cf_grid_line(h->grid, h->row, 0), cf_excerpt_of(name.text, name.len).text);
-            return;
-        }
-    }
+    cf_cell sign;
+
+    if (!(h->layout->like_rows = cf_codes_start_at_top(h->grid, h->layout, &sign)))
+        return;
+    cf_fail(&h->layout->doubt, -EINVAL,
+            "line %" PRIu64 " may be a row or a header, since \"%s\" is like the cells "
+            "below it; give --no-header or --header",
+            cf_grid_line(h->grid, h->row, 0), cf_excerpt_of(sign.text, sign.len).text);
+}
+
+static bool is_phrase(const header *h, uint32_t row)
+{
+    size_t width = cf_grid_width(h->grid, row), spaces = 0;
+
+    for (size_t i = 0; i < width; i++)
+        spaces += cf_cell_count(cf_grid_bare(h->grid, row, i), ' ');
+    return spaces && cf_grid_filled(h->grid, row, 2) == 1;
+}
+
+/* A padded preamble may be longer than the search for a header goes. */
+static void judge_title(const header *h)
+{
+    if (h->layout->profile.width > 2 && h->layout->profile.typed && h->below < h->layout->end &&
+        is_phrase(h, h->row) && is_phrase(h, h->below))
+        cf_fail(&h->layout->doubt, -EINVAL,
+                "line %" PRIu64 " seems to be a title, but no header was found below it; give "
+                "--skip N to pass over the lines above the table, or --header if this is it",
+                cf_grid_line(h->grid, h->row, 0));
 }
 
 static bool is_unit(cf_cell cell)
@@ -259,8 +239,10 @@ void cf_layout_read_header(const cf_grid *grid, const cf_source_options *options
         judge_values(&h, likeness);
     else if (!likeness.clashes && !cf_layout_is_comment(grid, options, h.row))
         judge_strings(&h);
-    if (!layout->headless)
+    if (!layout->headless) {
         judge_units(&h);
+        judge_title(&h);
+    }
     while (likeness.filled && h.below < layout->end &&
            is_empty_column(&h, width - 1 - layout->spare))
         layout->spare++;

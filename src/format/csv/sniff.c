@@ -1,6 +1,7 @@
 #include "src/format/csv/sniff.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -236,7 +237,10 @@ static int try_spaces(cf_sniff *sniff, cf_sample *out, cf_error *err)
     if (rc == 0 && (told || (gaps && !values && (even || typed)) || quoted || (even && numeric)))
         swap(out, &narrow);
     else
-        sniff->splittable = (gaps && !values) || (even && (typed || layout->profile.width > 2));
+        sniff->splittable =
+            (gaps && !values) ||
+            (even && (typed || layout->profile.width > 2 ||
+                      !cf_cell_has_letter(cf_grid_bare(&out->grid, out->layout.first, 0))));
     cf_sample_free(&narrow);
     cf_sample_free(&wide);
     return rc;
@@ -273,6 +277,30 @@ static cf_dialect usual_dialect(const cf_source_options *options)
     return dialect;
 }
 
+/* A sample of one column may be a table under a line that lacks its delimiter. */
+static void judge_lone_column(cf_sniff *sniff, cf_sample *lone)
+{
+    const cf_grid *grid = &lone->grid;
+    cf_layout *layout = &lone->layout;
+
+    for (const char *mark = "\t;|:"; *mark && layout->first + 3 < layout->end; mark++) {
+        size_t count = cf_cell_count(cf_grid_raw(grid, layout->first + 1, 0), *mark);
+        bool even = count > (*mark != '\t') && !layout->profile.typed;
+        for (uint32_t row = layout->first + 1; even && row < layout->end; row++) {
+            cf_cell cell = cf_grid_bare(grid, row, 0);
+            even = !cell.quoted && cf_cell_count(cf_grid_raw(grid, row, 0), *mark) == count;
+        }
+        if (even && *mark == '\t' && !sniff->options->target)
+            cf_fail(&layout->doubt, -EINVAL,
+                    "line %" PRIu64
+                    " has one cell, but tabs part those below it; give --skip %" PRIu64
+                    " if it is a title, or --delimiter , to read one column",
+                    cf_grid_line(grid, layout->first, 0), cf_grid_line(grid, layout->first, 0));
+        else if (even)
+            sniff->parting = *mark;
+    }
+}
+
 static int choose(cf_sniff *sniff, cf_sample *out, cf_error *err)
 {
     const cf_source_options *options = sniff->options;
@@ -292,6 +320,8 @@ static int choose(cf_sniff *sniff, cf_sample *out, cf_error *err)
     cf_sample_free(&other);
     if (rc == 0 && (options->aligned || (!out->score && !options->delimiter && holds(out, ' ', 0))))
         rc = try_spaces(sniff, out, err);
+    if (rc == 0 && open && out->layout.profile.width == 1)
+        judge_lone_column(sniff, out);
     return rc;
 }
 
@@ -299,6 +329,7 @@ int cf_sniff_dialect(cf_sniff *sniff, cf_sample *out, cf_error *err)
 {
     sniff->usual = usual_dialect(sniff->options);
     sniff->told = sniff->splittable = false;
+    sniff->parting = 0;
     if (sniff->usual.syntax.delimiter == sniff->usual.syntax.quote)
         return cf_fail(err, -EINVAL, "the delimiter and the quote must differ");
     int rc = choose(sniff, out, err);
@@ -335,7 +366,11 @@ void cf_sniff_report(const cf_sniff *sniff, const cf_sample *sample, cf_buf *rep
     else if (!sniff->options->aligned && (found->gap || mark != usual->syntax.delimiter))
         cf_buf_printf(report, "guessed the delimiter: %s (--delimiter overrides)\n",
                       found->gap ? "spaces" : name);
-    if (sniff->splittable)
+    if (sniff->parting && !sniff->options->target)
+        cf_buf_printf(report,
+                      "read one column, though %c may part several (--delimiter '%c' tries that)\n",
+                      sniff->parting, sniff->parting);
+    else if (sniff->splittable)
         cf_buf_printf(
             report,
             "read one column, though spaces may part several (--delimiter spaces tries that)\n");

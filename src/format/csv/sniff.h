@@ -26,6 +26,7 @@ typedef struct cf_sniff {
     cf_dialect usual; /* set to what the format and the options say */
     bool told;        /* set if a sep= line named the delimiter */
     bool splittable;  /* set if spaces could split the one column that was found */
+    char parting;     /* another character that could, or 0 */
 } cf_sniff;
 
 /* Sets the tokenizer's dialect, and samples the text in it. */

@@ -47,20 +47,25 @@ static bool is_blank(const cut *c, size_t width)
            (width == 1 && first.len == 1 && first.text[0] == '\x1a');
 }
 
+/* Remedies that keep every row come first. */
 static int refuse_width(const cut *c, size_t width, bool paddable)
 {
     const cf_tokenizer *tokenizer = c->tokenizer;
-    const char *remedy = "--ragged skip to leave long rows out, --row-names if the header lacks "
-                         "only the first name, or --skip 1 --no-header if it lacks others";
+    const char *remedy = "--skip N to pass over a title, --skip 1 --no-header if the header lacks "
+                         "names, or --row-names if it lacks only the first (--ragged skip would "
+                         "leave such rows out)";
 
-    if (width < tokenizer->width)
-        remedy =
-            "--ragged pad to fill short rows with nulls, or --skip-footer N if the table has ended";
+    if (tokenizer->width == 1)
+        remedy = "--delimiter C if another character parts the cells, --skip N to pass over a "
+                 "title, --row-names if the header lacks the first name, or --format text to keep "
+                 "lines whole (--ragged skip would leave such rows out)";
+    else if (width < tokenizer->width)
+        remedy = "--ragged pad to fill short rows with nulls, or --skip-footer N if the table has "
+                 "ended (or --skip N to pass over a title, or --delimiter)";
     else if (paddable)
         remedy = "--ragged pad to drop empty cells at the end";
     return cf_fail(c->err, -EINVAL,
-                   "line %" PRIu64 " has %zu cell%s, but %s has %zu; mend the row, or give %s (or "
-                   "--skip N to pass over a title, or --delimiter)",
+                   "line %" PRIu64 " has %zu cell%s, but %s has %zu; mend the row, or give %s",
                    cf_grid_line_at(c->grid, c->start), width, cf_plural(width),
                    tokenizer->width_from, tokenizer->width, remedy);
 }

@@ -7,13 +7,6 @@
 /* A column with no value among so many cells is plainly text. */
 #define TEXT_CELLS 2000
 
-static void keep(cf_census *census, const cf_conversion *from, size_t column, uint32_t row,
-                 cf_cell cell)
-{
-    census->marks[census->count++] =
-        (cf_mark){cf_grid_line(&from->grid, row, column), cf_excerpt_of(cell.text, cell.len)};
-}
-
 static bool is_kept(const cf_census *census, cf_cell cell)
 {
     for (size_t i = 0; cell.len < sizeof(cf_excerpt) && i < census->count; i++) {
@@ -22,6 +15,15 @@ static bool is_kept(const cf_census *census, cf_cell cell)
             return true;
     }
     return false;
+}
+
+static void keep(cf_census *census, const cf_conversion *from, size_t column, uint32_t row,
+                 cf_cell cell)
+{
+    census->marks[census->count++] =
+        (cf_mark){cf_grid_line(&from->grid, row, column), cf_excerpt_of(cell.text, cell.len)};
+    /* An excerpt that is not the whole text would be no use to --null. */
+    census->closed |= !is_kept(census, cell);
 }
 
 static bool is_amount(cf_cell cell)
