@@ -40,6 +40,8 @@ void cf_schema_remove(cf_schema *schema, size_t at);
 void cf_schema_index(cf_schema *schema);
 /* NULL if there is none. */
 cf_field *cf_schema_find(const cf_schema *schema, const char *name);
+/* The struct column whose field a name such as a.b would stand for, or NULL. */
+const cf_field *cf_schema_find_struct(const cf_schema *schema, const char *name);
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);
 bool cf_schema_has_blobs(const cf_schema *schema);
 void cf_schema_free(cf_schema *schema);

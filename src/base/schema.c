@@ -110,6 +110,17 @@ cf_field *cf_schema_find(const cf_schema *schema, const char *name)
     return NULL;
 }
 
+const cf_field *cf_schema_find_struct(const cf_schema *schema, const char *name)
+{
+    for (size_t i = 0; i < schema->count; i++) {
+        const cf_field *field = &schema->fields[i];
+        size_t len = field->type.kind == CF_STRUCT ? strlen(field->name) : 0;
+        if (len && strncmp(name, field->name, len) == 0 && name[len] == '.')
+            return field;
+    }
+    return NULL;
+}
+
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id)
 {
     /* Ids mostly run in schema order. Where a gap spoils that, they are still asked for in it. */

@@ -35,6 +35,20 @@ def test_a_merge_keeps_places_appends_the_rest_and_counts(store, t):
     assert store.version("t") == 2
 
 
+def test_a_correction_that_adds_a_column_says_so_even_in_a_dry_run(t):
+    assert "added the column nmae" in write(t, "id,nmae\n1,x\n", "--key", "id", "--dry-run")
+
+
+def test_a_field_of_a_struct_is_not_mistaken_for_a_column(store):
+    t = store.path / "t"
+    write(t, '{"id":1,"to":{"zip":"a"}}\n', "--format", "jsonl", "--nested")
+    said = colfs("update", t, "--where", "id=1", "--set", "to.zip=b", status=1).stderr.decode()
+    assert "a struct is set whole" in said
+    colfs("update", t, "--where", "id=1", "--set", 'to={"zip":"b"}')
+    assert store.scan("t", "--columns", "to.zip") == "to.zip\nb\n"
+    assert "no field of the struct to" in write(t, "id,to.zip\n1,c\n", "--key", "id")
+
+
 @pytest.mark.parametrize(
     ("text", "options", "words"),
     [

@@ -203,6 +203,23 @@ static int note(cf_change *change, const cf_import *import, cf_op op, size_t col
     return rc < 0 ? rc : cf_change_note_report(change, cf_buf_text(&import->report), err);
 }
 
+/* A new column in a correction may be a slip: a mistyped name, or a field of a struct. */
+static void announce_columns(const cf_change *change, const cf_import *import, size_t before)
+{
+    const cf_schema *schema = cf_txn_schema(change->txn);
+
+    for (size_t i = before; before && i < schema->count; i++) {
+        const char *name = schema->fields[i].name;
+        const cf_field *whole = cf_schema_find_struct(schema, name);
+        if (whole)
+            cf_buf_printf(change->notes,
+                          "added the column %s, which is no field of the struct %s\n", name,
+                          whole->name);
+        else if (import->spec.key_count && import->spec.input)
+            cf_buf_printf(change->notes, "added the column %s\n", name);
+    }
+}
+
 static cf_op op_of(const cf_change *change, const cf_import *import)
 {
     cf_write_mode mode = import->spec.mode;
@@ -251,8 +268,10 @@ int cf_change_import(cf_change *change, cf_import *import, cf_error *err)
     size_t columns_before = op == CF_OP_IMPORT ? 0 : cf_txn_schema(change->txn)->count;
     if ((rc = write_rows(change, import, op, err)) < 0)
         return rc;
-    if (change->notes)
+    if (change->notes) {
+        announce_columns(change, import, columns_before);
         rc = cf_check(err, cf_buf_printf(change->notes, "%s", cf_buf_text(&import->report)));
+    }
     if (rc == 0 && (rc = note(change, import, op, columns_before, err)) == 0 && spec->replaced)
         change->op = CF_OP_UPDATE;
     return rc == 0 && import->blobs ? cf_change_import_blobs(change, import->blobs, err) : rc;

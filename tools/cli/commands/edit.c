@@ -68,6 +68,11 @@ static int read_assignment(cf_call *call, const cf_schema *schema, const char *w
             return 0;
         }
     }
+    const cf_field *whole = cf_schema_find_struct(schema, word);
+    if (whole)
+        return cf_fail(&call->err, -ENOENT,
+                       "%s: %.*s is no column; a struct is set whole, as in --set '%s={...}'",
+                       call->location.dataset, (int)(first - word), word, whole->name);
     return cf_fail(&call->err, -ENOENT, "%s: there is no column %.*s; `touch` in a mount adds one",
                    call->location.dataset, (int)(first - word), word);
 }
