@@ -229,7 +229,8 @@ static bool try_dictionary(stream s, const cf_survey *survey, unsigned width, cf
  */
 static bool try_bins(stream s, cf_min_max span, uint64_t centre, cf_contest *contest)
 {
-    size_t to_beat = contest->best - contest->best / 100 * MIDDLING;
+    /* An inner stream is slow to decode already, so bins slow it less. */
+    size_t to_beat = contest->best - contest->best / 100 * (s.depth ? MIDDLING : COSTLY);
 
     return cf_bins_encode(s.coder, s.values, s.count, span, centre, to_beat, scratch(s, 0),
                           s.out) &&
