@@ -8,6 +8,8 @@
 #include "codec/text/text_parts.h"
 #include "codec/text/text_slots.h"
 
+#define DATE_BYTES 24
+
 /* What a writer knows. Each has a loop of its own, in which most of this is constant. */
 typedef struct writer {
     const void *values;
@@ -19,7 +21,8 @@ typedef struct writer {
     /* Neighbours often share a date, so the last one's text is kept. */
     int64_t last_day;
     size_t date_len;
-    char date[24];
+    char *date; /* An array here would keep the compiler from seeing the other members as constants.
+                 */
 } writer;
 
 typedef char *(*put_fn)(char *to, writer *with, size_t row);
@@ -150,7 +153,7 @@ CF_INLINE char *put_day(char *to, writer *with, int64_t days)
         with->date_len = (size_t)(put_civil(with->date, days) - with->date);
         return put_civil(to, days);
     }
-    memcpy(to, with->date, sizeof with->date);
+    memcpy(to, with->date, DATE_BYTES);
     return to + with->date_len;
 }
 
@@ -198,8 +201,9 @@ CF_INLINE void put_rows(const cf_vector *values, cf_text_run run, cf_buf *out, w
                         put_fn put)
 {
     const uint8_t *validity = values->nulls ? values->validity : NULL;
-    char *base = (char *)out->data, *to = base + out->len;
+    char *base = (char *)out->data, *to = base + out->len, date[DATE_BYTES] = "";
 
+    with.date = date;
     with.values = values->values;
     with.type = values->type;
     with.json = run.dialect == CF_AS_JSON;
