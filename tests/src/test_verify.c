@@ -10,7 +10,11 @@
 #include "tests/support/blob_store.h"
 
 #define ROWS (CF_PAGE_ROWS + 100)
+#ifdef __SANITIZE_ADDRESS__
+#define FLIPS 250
+#else
 #define FLIPS 1000
+#endif
 #define FILES 6
 #define DATA_FILES_MAX 16
 

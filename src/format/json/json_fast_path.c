@@ -54,7 +54,7 @@ CF_INLINE const char *past_value(const char *at, const char *end)
         return cf_json_past_number(at);
     size_t len = 4 + (*at == 'f');
     uint64_t word = cf_get_word(at) << (64 - 8 * len);
-    bool known = (word == cf_get_word("\0\0\0\0null")) | (word == cf_get_word("\0\0\0\0true")) |
+    bool known = (word == cf_get_word("\0\0\0\0null")) || (word == cf_get_word("\0\0\0\0true")) ||
                  (word == cf_get_word("\0\0\0false"));
     return known ? at + len : NULL;
 }
