@@ -6,11 +6,12 @@
 const cf_field cf_distance_field = {
     .name = CF_DISTANCE_COLUMN, .type = {.kind = CF_FLOAT64}, .id = CF_DISTANCE_ID};
 
-int cf_plan_add_column(cf_plan *plan, const cf_field *field, const cf_origin *origin, cf_error *err)
+int cf_plan_add_column(cf_plan *plan, const cf_field *field, const cf_subfield *subfield,
+                       cf_error *err)
 {
-    int rc = cf_buf_add(&plan->origins, origin, sizeof *origin);
+    int rc = cf_buf_add(&plan->subfields, subfield, sizeof *subfield);
 
-    plan->derived |= cf_origin_is_field(origin) || field->id == CF_DISTANCE_ID;
+    plan->derived |= cf_subfield_is_set(subfield) || field->id == CF_DISTANCE_ID;
     return cf_check(err, rc < 0 ? rc : cf_schema_add(&plan->columns, field));
 }
 
@@ -38,6 +39,6 @@ void cf_plan_release(cf_plan *plan)
     for (size_t i = 0; i < plan->predicate_count; i++)
         cf_predicate_free(&plan->predicates[i]);
     free(plan->predicates);
-    cf_buf_free(&plan->origins);
+    cf_buf_free(&plan->subfields);
     cf_schema_free(&plan->columns);
 }

@@ -15,8 +15,8 @@ typedef struct cf_plan {
     cf_store *store;
     char dataset[CF_NAME_MAX + 1];
     cf_schema columns;
-    cf_buf origins; /* a cf_origin for each column */
-    bool derived;   /* one of the columns is not stored as it is */
+    cf_buf subfields; /* a cf_subfield for each column */
+    bool derived;     /* one of the columns is not stored as it is */
     /* A run of predicates that are joined is a clause, and every clause must hold. */
     cf_predicate *predicates;
     size_t predicate_count;
@@ -30,7 +30,7 @@ typedef struct cf_plan {
     uint32_t path; /* the id of the column that blob cells are found by, or 0 */
 } cf_plan;
 
-int cf_plan_add_column(cf_plan *plan, const cf_field *field, const cf_origin *origin,
+int cf_plan_add_column(cf_plan *plan, const cf_field *field, const cf_subfield *subfield,
                        cf_error *err);
 /* Makes room for predicates, which are then added in turn. */
 int cf_plan_reserve(cf_plan *plan, size_t predicates, cf_error *err);
@@ -59,12 +59,12 @@ static inline const cf_field *cf_plan_field(const cf_plan *plan, size_t page)
     return page < columns ? &plan->columns.fields[page] : &plan->predicates[page - columns].field;
 }
 
-static inline const cf_origin *cf_plan_origin(const cf_plan *plan, size_t page)
+static inline const cf_subfield *cf_plan_origin(const cf_plan *plan, size_t page)
 {
     size_t columns = plan->columns.count;
 
-    return page < columns ? (const cf_origin *)plan->origins.data + page
-                          : &plan->predicates[page - columns].origin;
+    return page < columns ? (const cf_subfield *)plan->subfields.data + page
+                          : &plan->predicates[page - columns].subfield;
 }
 
 /* The type of what a page holds. */
@@ -72,7 +72,7 @@ static inline cf_type cf_plan_stored_type(const cf_plan *plan, size_t page)
 {
     cf_type type = cf_plan_field(plan, page)->type;
 
-    if (cf_origin_is_field(cf_plan_origin(plan, page)))
+    if (cf_subfield_is_set(cf_plan_origin(plan, page)))
         return cf_plan_origin(plan, page)->type;
     return type.kind == CF_BLOB ? (cf_type){.kind = CF_STRING} : type;
 }

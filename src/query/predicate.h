@@ -6,7 +6,7 @@
  * values that can match. A parsed predicate is immutable. */
 #ifndef CF_QUERY_PREDICATE_H
 #define CF_QUERY_PREDICATE_H
-#include "src/query/origin.h"
+#include "src/query/subfield.h"
 #include "src/query/view.h"
 #include "src/table/zonemap/zone.h"
 
@@ -33,7 +33,7 @@ typedef struct cf_predicate {
     cf_test test;
     size_t name_end, value_start; /* in the text */
     cf_field field;
-    cf_origin origin;
+    cf_subfield subfield;
     cf_type compared; /* the field's type, or that of its items */
     bool null_passes;
     bool lowest_passes; /* the outcome below the first edge */

@@ -79,7 +79,7 @@ static int judge_column(cf_snapshot *snapshot, judge *state, cf_error *err)
 
     if (field->type.kind == CF_BLOB)
         return cf_check(err, add_outcome(state, 0, CF_MAY_PASS | CF_MAY_FAIL));
-    cf_field column = cf_origin_column(field, &state->predicate->origin);
+    cf_field column = cf_subfield_column(field, &state->predicate->subfield);
     int rc = cf_zonemap_visit(snapshot, &column, judge_zone, state, err);
     return rc < 0 ? rc : cf_check(err, add_unseen(state));
 }

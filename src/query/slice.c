@@ -75,7 +75,7 @@ static int decode(cf_slice *slice, size_t page, cf_error *err)
 {
     const cf_field *field = cf_plan_field(slice->plan, page);
     bool strings = (field->type.kind == CF_STRING || field->type.kind == CF_BINARY) &&
-                   !cf_origin_is_field(cf_plan_origin(slice->plan, page));
+                   !cf_subfield_is_set(cf_plan_origin(slice->plan, page));
 
     if (is_decoded(slice, page))
         return 0;
@@ -143,10 +143,10 @@ static int filter_cells(cf_slice *slice, const cf_predicate *predicate, uint64_t
 static int filter_values(const cf_predicate *predicate, const cf_vector *stored, uint64_t *keep,
                          cf_error *err)
 {
-    bool is_field = cf_origin_is_field(&predicate->origin);
+    bool is_field = cf_subfield_is_set(&predicate->subfield);
     cf_vector field = {0};
     int rc =
-        is_field ? cf_origin_extract(&predicate->field, &predicate->origin, stored, &field) : 0;
+        is_field ? cf_subfield_extract(&predicate->field, &predicate->subfield, stored, &field) : 0;
 
     if (rc == 0)
         rc = cf_predicate_filter(predicate, is_field ? &field : stored, keep);
@@ -342,8 +342,8 @@ static int read_columns(cf_slice *slice, uint32_t count, cf_batch *batch, cf_err
     if (count < slice->rows)
         cf_slice_kept(slice, rows);
     for (size_t i = 0; rc == 0 && i < batch->count; i++) {
-        const cf_origin *origin = cf_plan_origin(slice->plan, i);
-        bool is_field = cf_origin_is_field(origin);
+        const cf_subfield *subfield = cf_plan_origin(slice->plan, i);
+        bool is_field = cf_subfield_is_set(subfield);
         if (!slice->plan->snapshot && batch->columns[i].type.kind == CF_BLOB)
             rc = fail_in_column(slice, i,
                                 cf_cells_read_described(slice->plan->store, &slice->cells, count,
@@ -352,8 +352,8 @@ static int read_columns(cf_slice *slice, uint32_t count, cf_batch *batch, cf_err
         else
             rc = read_stored(slice, i, rows, count, is_field ? &stored : &batch->columns[i], err);
         if (rc == 0 && is_field)
-            rc = cf_check(err, cf_origin_extract(cf_plan_field(slice->plan, i), origin, &stored,
-                                                 &batch->columns[i]));
+            rc = cf_check(err, cf_subfield_extract(cf_plan_field(slice->plan, i), subfield, &stored,
+                                                   &batch->columns[i]));
     }
     cf_vector_free(&stored);
     return rc;

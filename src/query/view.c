@@ -206,19 +206,19 @@ static int add_stages(cf_view *view, const cf_view_spec *spec, cf_error *err)
 static int add_stored(cf_plan *plan, const cf_field *field, cf_error *err)
 {
     find_path(plan, field);
-    return cf_plan_add_column(plan, field, &(cf_origin){0}, err);
+    return cf_plan_add_column(plan, field, &(cf_subfield){0}, err);
 }
 
 static int add_named(cf_plan *plan, const char *name, cf_error *err)
 {
     const cf_field *stored;
-    cf_origin origin;
+    cf_subfield subfield;
     cf_field field;
 
     if (cf_snapshot_field(plan->snapshot, name, &stored, NULL) == 0)
         return add_stored(plan, stored, err);
-    if (cf_origin_find(cf_snapshot_schema(plan->snapshot), name, &field, &origin))
-        return cf_plan_add_column(plan, &field, &origin, err);
+    if (cf_subfield_find(cf_snapshot_schema(plan->snapshot), name, &field, &subfield))
+        return cf_plan_add_column(plan, &field, &subfield, err);
     return cf_snapshot_field(plan->snapshot, name, &stored, err);
 }
 
@@ -258,7 +258,7 @@ static int add_columns_key(cf_view *view)
         const cf_field *field = &plan->columns.fields[i];
         cf_buf_varint(&view->key, field->id);
         cf_buf_sized(&view->key, field->name,
-                     cf_origin_is_field(cf_plan_origin(plan, i)) ? strlen(field->name) : 0);
+                     cf_subfield_is_set(cf_plan_origin(plan, i)) ? strlen(field->name) : 0);
     }
     return view->key.failed ? -ENOMEM : 0;
 }
@@ -317,7 +317,7 @@ int cf_view_project(const cf_view *view, const cf_field *fields, size_t count, c
     made->rows = cf_view_retain(view->rows);
     made->plan = view->plan;
     made->plan.columns = (cf_schema){0};
-    made->plan.origins = (cf_buf){0};
+    made->plan.subfields = (cf_buf){0};
     made->plan.derived = false;
     made->rows_key_len = view->rows_key_len;
     int rc = cf_check(err, cf_buf_add(&made->key, view->key.data, view->rows_key_len));

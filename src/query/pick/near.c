@@ -33,7 +33,7 @@ static int take_target(const cf_view *view, const char **text, search *out, cf_e
     const char *name = *text;
     char type[CF_TYPE_NAME_MAX];
     cf_buf plain = {0};
-    cf_origin origin;
+    cf_subfield subfield;
 
     *text += len;
     if (*(*text)++ != ',' || !cf_pick_number(text, &out->wanted) || *(*text)++ != ',')
@@ -41,8 +41,8 @@ static int take_target(const cf_view *view, const char **text, search *out, cf_e
     if (out->wanted == 0)
         return cf_fail(err, -ENOENT, "the number of rows must be at least 1");
     int rc = cf_check(err, cf_predicate_unescape(name, len, &plain));
-    if (rc == 0 && !cf_origin_find(cf_snapshot_schema(cf_view_snapshot(view)),
-                                   (const char *)plain.data, &out->column, &origin))
+    if (rc == 0 && !cf_subfield_find(cf_snapshot_schema(cf_view_snapshot(view)),
+                                     (const char *)plain.data, &out->column, &subfield))
         rc = cf_fail(err, -ENOENT, "no column named \"%.255s\"", (const char *)plain.data);
     if (rc == 0 && !cf_distance_applies(out->column.type))
         rc = cf_fail(err, -ENOENT, "column %s is %.200s, not a list of numbers", out->column.name,

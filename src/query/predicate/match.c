@@ -62,7 +62,7 @@ static unsigned outcome_between(const cf_predicate *predicate, uint32_t low, uin
 /* Whether the zones of the stored column bound the values that the edges apply to. */
 static bool zones_bound(const cf_predicate *predicate)
 {
-    return !predicate->on_text && !cf_origin_is_field(&predicate->origin) &&
+    return !predicate->on_text && !cf_subfield_is_set(&predicate->subfield) &&
            (predicate->test >= CF_TEST_NULL || !cf_type_is_nested(predicate->field.type));
 }
 

@@ -105,11 +105,11 @@ static bool find_named(const cf_schema *schema, size_t len, cf_predicate *out)
             *to++ = take_char(&at);
         }
     *to = '\0';
-    if (cf_origin_find(schema, name, &out->field, &out->origin))
+    if (cf_subfield_find(schema, name, &out->field, &out->subfield))
         return true;
     memcpy(name, out->text, len);
     name[len] = '\0';
-    return to != name + len && cf_origin_find(schema, name, &out->field, &out->origin);
+    return to != name + len && cf_subfield_find(schema, name, &out->field, &out->subfield);
 }
 
 /* Finds the column with the longest name that an operator follows. */

@@ -32,11 +32,11 @@ static void put_text(cf_buf *out, const char *text)
 static void put_field(cf_buf *out, const cf_plan *plan, size_t page)
 {
     const cf_field *field = cf_plan_field(plan, page);
-    const cf_origin *origin = cf_plan_origin(plan, page);
-    cf_field column = cf_origin_column(field, origin);
+    const cf_subfield *subfield = cf_plan_origin(plan, page);
+    cf_field column = cf_subfield_column(field, subfield);
 
     cf_field_encode(&column, out);
-    put_text(out, cf_origin_is_field(origin) ? field->name : "");
+    put_text(out, cf_subfield_is_set(subfield) ? field->name : "");
 }
 
 static void put_plan(cf_buf *out, const cf_plan *plan, size_t predicates)

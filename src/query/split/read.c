@@ -20,22 +20,22 @@ static int refuse(cf_error *err)
     return cf_fail(err, -EBADMSG, "the split is damaged, or was made by another release");
 }
 
-static bool get_field(cf_bytes *in, cf_field *column, cf_field *field, cf_origin *origin)
+static bool get_field(cf_bytes *in, cf_field *column, cf_field *field, cf_subfield *subfield)
 {
     char name[CF_NAME_MAX + 1] = "";
 
     if (!cf_field_decode(in, column))
         return false;
     cf_bytes_text(in, name, sizeof name);
-    return cf_origin_find(&(cf_schema){.fields = column, .count = 1}, name[0] ? name : column->name,
-                          field, origin);
+    return cf_subfield_find(&(cf_schema){.fields = column, .count = 1},
+                            name[0] ? name : column->name, field, subfield);
 }
 
 static int get_predicate(cf_bytes *in, cf_plan *plan, cf_error *err)
 {
     cf_field column, field;
-    cf_origin origin;
-    bool sound = get_field(in, &column, &field, &origin);
+    cf_subfield subfield;
+    bool sound = get_field(in, &column, &field, &subfield);
     cf_view_stage_kind kind = cf_bytes_byte(in) ? CF_VIEW_WHERE_IN : CF_VIEW_WHERE;
     bool joined = cf_bytes_byte(in);
     cf_bytes bytes = cf_bytes_sized(in);
@@ -54,14 +54,14 @@ static int get_predicate(cf_bytes *in, cf_plan *plan, cf_error *err)
 static int get_plan(cf_bytes *in, cf_plan *plan, cf_error *err)
 {
     cf_field column, field;
-    cf_origin origin;
+    cf_subfield subfield;
     int rc = 0;
 
     cf_bytes_byte(in);
     cf_bytes_text(in, plan->dataset, sizeof plan->dataset);
     for (uint64_t left = cf_bytes_bounded(in, CF_COLUMNS_MAX); rc == 0 && left; left--)
-        rc = get_field(in, &column, &field, &origin)
-                 ? cf_plan_add_column(plan, &field, &origin, err)
+        rc = get_field(in, &column, &field, &subfield)
+                 ? cf_plan_add_column(plan, &field, &subfield, err)
                  : refuse(err);
     uint64_t predicates = cf_bytes_bounded(in, in->left);
     if (rc == 0)

@@ -1,4 +1,4 @@
-#include "src/query/origin.h"
+#include "src/query/subfield.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -35,12 +35,13 @@ static const cf_child *find_child(cf_type type, const char *path)
     return child;
 }
 
-bool cf_origin_find(const cf_schema *schema, const char *name, cf_field *field, cf_origin *origin)
+bool cf_subfield_find(const cf_schema *schema, const char *name, cf_field *field,
+                      cf_subfield *subfield)
 {
     const cf_field *column = cf_schema_find(schema, name);
     char start[CF_NAME_MAX + 1];
 
-    *origin = (cf_origin){0};
+    *subfield = (cf_subfield){0};
     if (column)
         *field = *column;
     if (column || strlen(name) > CF_NAME_MAX)
@@ -52,7 +53,7 @@ bool cf_origin_find(const cf_schema *schema, const char *name, cf_field *field, 
         const cf_child *child = column ? find_child(column->type, name + (dot - start)) : NULL;
         if (!child)
             continue;
-        *origin = (cf_origin){column->type, (size_t)(dot - start)};
+        *subfield = (cf_subfield){column->type, (size_t)(dot - start)};
         *field = (cf_field){
             .type = cf_type_as_column(child->type), .id = column->id, .metadata = child->metadata};
         snprintf(field->name, sizeof field->name, "%s", name);
@@ -62,23 +63,23 @@ bool cf_origin_find(const cf_schema *schema, const char *name, cf_field *field, 
     return false;
 }
 
-cf_field cf_origin_column(const cf_field *field, const cf_origin *origin)
+cf_field cf_subfield_column(const cf_field *field, const cf_subfield *subfield)
 {
-    cf_field column = {.type = origin->type, .id = field->id};
+    cf_field column = {.type = subfield->type, .id = field->id};
 
-    if (!cf_origin_is_field(origin))
+    if (!cf_subfield_is_set(subfield))
         return *field;
-    memcpy(column.name, field->name, origin->name_len);
+    memcpy(column.name, field->name, subfield->name_len);
     return column;
 }
 
-int cf_origin_extract(const cf_field *field, const cf_origin *origin, const cf_vector *stored,
-                      cf_vector *out)
+int cf_subfield_extract(const cf_field *field, const cf_subfield *subfield, const cf_vector *stored,
+                        cf_vector *out)
 {
     cf_vector outer = {0};
     int rc = 0;
 
-    for (const char *path = field->name + origin->name_len; rc == 0 && *path; stored = &outer) {
+    for (const char *path = field->name + subfield->name_len; rc == 0 && *path; stored = &outer) {
         int index = take_field(stored->type, &path);
         rc = index < 0 ? -EINVAL : cf_struct_field(stored, (uint32_t)index, out);
         if (*path)
