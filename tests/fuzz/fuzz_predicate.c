@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     cf_error err = {0};
 
     int rc = cf_predicate_parse(&(cf_schema){fields, 2, 2}, text, &predicate, &err);
-    if (rc == 0 && !cf_origin_is_field(&predicate.origin))
+    if (rc == 0 && !cf_subfield_is_set(&predicate.subfield))
         check(&predicate, data[0]);
     else if (rc != 0 && rc != -ENOENT)
         abort();
