@@ -11,6 +11,7 @@
 #define FOR_EVER 86400.0
 /* A stale directory does no harm: what is in it, and its own attributes, are always asked for. */
 #define DIRECTORY_LIFE 1.0
+#define NEW_BLOB_LIFE 0.1
 #define BLOCK_BYTES (128 << 10)
 /* cp sizes its writes by the block of the file that it has just made. */
 #define NEW_BLOCK_BYTES (1 << 20)
@@ -90,6 +91,18 @@ struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node)
 
     entry.attr_timeout = describe(fs, node, &entry.attr);
     entry.entry_timeout = S_ISDIR(entry.attr.st_mode) ? DIRECTORY_LIFE : 0;
+    return entry;
+}
+
+/* cp asks about each file that it makes, and need not wait for the answer that it has just had. The
+ * kernel forgets the attributes at the first write, and asks again whenever it is given the name.
+ */
+struct fuse_entry_param cf_fuse_entry_created(cf_fs *fs, cf_node *node)
+{
+    struct fuse_entry_param entry = cf_fuse_entry(fs, node);
+
+    if (node->kind == CF_NODE_BLOB && cf_node_flag(fs, &node->unborn))
+        entry.attr_timeout = NEW_BLOB_LIFE;
     return entry;
 }
 

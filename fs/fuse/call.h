@@ -22,6 +22,8 @@ bool cf_fuse_end(cf_fuse_call *c, int rc);
 cf_node *cf_fuse_node(cf_fs *fs, fuse_ino_t id);
 cf_handle *cf_fuse_handle(const struct fuse_file_info *file);
 struct fuse_entry_param cf_fuse_entry(cf_fs *fs, cf_node *node);
+/* The same for a file that has just been created. */
+struct fuse_entry_param cf_fuse_entry_created(cf_fs *fs, cf_node *node);
 /* The same during cf_kernel_cache_hold, when the kernel may keep the name of a blob. */
 struct fuse_entry_param cf_fuse_entry_cached(cf_fs *fs, cf_node *node);
 /* If the call's node is a directory, looks at it afresh. */

@@ -63,7 +63,7 @@ static void on_create(fuse_req_t req, fuse_ino_t parent, const char *name, mode_
         cf_node_release(c.request.fs, node);
         return;
     }
-    struct fuse_entry_param entry = cf_fuse_entry(c.request.fs, node);
+    struct fuse_entry_param entry = cf_fuse_entry_created(c.request.fs, node);
     if (fuse_reply_create(req, &entry, file) == -ENOENT) {
         cf_handle_release(&c.request, cf_fuse_handle(file));
         cf_node_release(c.request.fs, node);

@@ -269,6 +269,17 @@ def test_a_blobs_ctime_is_that_of_its_commit_from_the_close_on(store, files):
     assert before < after == (files / "a").stat().st_ctime_ns
 
 
+def test_a_new_blobs_attributes_follow_its_writes(store, files):
+    with open(files / "a", "wb", buffering=0) as file, open(files / "empty", "wb") as empty:
+        assert os.fstat(file.fileno()).st_size == os.fstat(empty.fileno()).st_size == 0
+        with open(files / "a", "ab") as other:
+            other.write(b"more")
+        assert os.fstat(file.fileno()).st_size == 4
+    times = [(files / name).stat().st_ctime_ns for name in ("a", "empty")]
+    store.remount()
+    assert times == [(files / name).stat().st_ctime_ns for name in ("a", "empty")]
+
+
 def test_every_directory_survives_a_change_of_its_mode_and_time(store, t):
     store.sh("for d in mnt mnt/t mnt/t/.tags mnt/t/.merge/id; do touch $d; chmod 755 $d; done")
     store.sh("mkdir tables; cp mnt/t.csv tables/u.csv; cp -a tables/. mnt/; rsync -a tables/ mnt/")
