@@ -26,6 +26,11 @@ static const char preamble[] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = 
 static const char closing[] =
     "PRAGMA application_id = " NUMBER(APPLICATION_ID) ";" SET_FORMAT "; COMMIT";
 
+void cf_manifest_tune_process(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 int cf_manifest_write_tables(int folder, const char *name, cf_error *err)
 {
     const char *const scripts[] = {page_size,

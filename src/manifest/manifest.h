@@ -13,6 +13,10 @@
 
 typedef struct cf_manifest cf_manifest;
 
+/* Spares SQLite its count of memory, which takes a lock at each allocation. The setting is the
+ * whole process's, so it is for a program's first moment, and not for a library. */
+void cf_manifest_tune_process(void);
+
 /* The caller holds the store's write lock around create, migrate, a transaction and shrink. */
 int cf_manifest_create(int folder, const char *name, cf_error *err); /* In an empty file. */
 /* `folder` stays open meanwhile. Refuses a newer format without touching the file. */

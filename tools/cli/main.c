@@ -8,6 +8,7 @@
 #include "codec/core/simd.h"
 #include "src/base/cancel.h"
 #include "src/base/io.h"
+#include "src/manifest/manifest.h"
 #include "tools/cli/bucket.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
@@ -136,6 +137,7 @@ int main(int argc, char **argv)
     const cf_cancel_hook hook = {.waiting = say_waiting, .context = &said_waiting};
 
     cf_cancel_set(&hook);
+    cf_manifest_tune_process();
     /* A file size limit is then a failed write, which leaves the store as it was. */
     signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
