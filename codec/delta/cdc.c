@@ -53,6 +53,7 @@ cf_sketch cf_sketch_of(const uint8_t *bytes, size_t len)
         return sketch;
     for (; at < SKETCH_WINDOW; at++)
         hash = (hash << 2) + cf_gear[bytes[at]];
+#pragma GCC unroll 4
     for (; at < len; at++) {
         hash = (hash << 2) + cf_gear[bytes[at]];
         if (__builtin_expect(hash < bar, 0)) {

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/delta/gear.h"
-
 #define WINDOW 16
 #define MATCH_MIN 4
 #define MATCH_AMPLE 4096 /* no other candidate is worth trying */
@@ -32,19 +30,13 @@ typedef struct encoder {
     cf_buf *out;
 } encoder;
 
-static uint32_t roll(uint32_t hash, uint8_t byte)
-{
-    return (hash << 2) + (uint32_t)cf_gear[byte];
-}
-
+/* Two products cost less than rolling a hash, even for a window at every byte. */
 static uint32_t hash_window(const uint8_t *bytes)
 {
-    uint32_t hash = 0;
+    uint64_t words[WINDOW / sizeof(uint64_t)];
 
-#pragma GCC unroll 16
-    for (unsigned i = 0; i < WINDOW; i++)
-        hash = roll(hash, bytes[i]);
-    return hash;
+    memcpy(words, bytes, WINDOW);
+    return (words[0] * 0x9e3779b97f4a7c15U + words[1] * 0xc2b2ae3d27d4eb4fU) >> 32;
 }
 
 static int index_base(encoder *e)
@@ -123,7 +115,6 @@ static bool saves_room(match found)
 static match search(const encoder *e, size_t at)
 {
     size_t size = e->target.left, end = CF_MIN(at + WINDOW, size - MATCH_MIN + 1);
-    uint32_t hash = size - at >= WINDOW ? hash_window(e->target.at + at) : 0;
     match best = {0};
 
     for (; at < end && best.len < MATCH_AMPLE; at++) {
@@ -133,13 +124,11 @@ static match search(const encoder *e, size_t at)
         }
         if (size - at < WINDOW)
             continue;
-        uint32_t window = e->buckets[hash >> e->shift];
+        uint32_t window = e->buckets[hash_window(e->target.at + at) >> e->shift];
         for (unsigned n = 0; window && n < CANDIDATES_MAX && best.len < MATCH_AMPLE; n++) {
             consider(e, (size_t)(window - 1) * WINDOW, at, &best);
             window = e->chain[window];
         }
-        if (size - at > WINDOW)
-            hash = roll(hash, e->target.at[at + WINDOW]);
     }
     return best;
 }

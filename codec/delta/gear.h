@@ -1,4 +1,4 @@
-/* The table behind the rolling hashes of deltas and cuts.
+/* The table behind the rolling hashes of cuts and sketches.
  *
  * `hash = (hash << n) + cf_gear[byte]` forgets a byte once it is shifted out, so the hash depends
  * on the last width / n bytes alone, and its top bits on all of them. */
