@@ -194,18 +194,19 @@ def checkpoints(rig: Rig) -> Iterator[Figure]:
 def add_generated(store: Path, count: int) -> int:
     """Pipe a tar of small files, a thousand to a directory, into `add`; give its peak memory."""
     remove(store)
-    rng = random.Random(1)
-    with subprocess.Popen([COLFS, "add", store / "d/files", "-"], stdin=subprocess.PIPE) as adding:
-        assert adding.stdin
-        with tarfile.open(fileobj=adding.stdin, mode="w|", format=tarfile.USTAR_FORMAT) as tar:
-            for number in range(count):
-                member = tarfile.TarInfo(f"{number // FEW:04}/{number:07}.bin")
-                member.size = 300
-                tar.addfile(member, io.BytesIO(rng.randbytes(member.size)))
-        adding.stdin.close()
-        _, status, usage = os.wait4(adding.pid, 0)
-        require(status == 0, "the outcome of colfs add")
-    return usage.ru_maxrss * 1024
+    rng, peak = random.Random(1), store.with_suffix(".peak")
+    # A child of this process would start with this process's peak as its own.
+    add = ["time", "-f", "%M", "-o", str(peak), str(COLFS), "add", f"{store}/d/files", "-"]
+    with (
+        subprocess.Popen(add, stdin=subprocess.PIPE) as adding,
+        tarfile.open(fileobj=adding.stdin, mode="w|", format=tarfile.USTAR_FORMAT) as tar,
+    ):
+        for number in range(count):
+            member = tarfile.TarInfo(f"{number // FEW:04}/{number:07}.bin")
+            member.size = 300
+            tar.addfile(member, io.BytesIO(rng.randbytes(member.size)))
+    require(adding.returncode == 0, "the outcome of colfs add")
+    return int(peak.read_text()) * 1024
 
 
 def million(rig: Rig) -> Iterator[Figure]:
