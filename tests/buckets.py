@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import threading
@@ -16,8 +17,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pyarrow.fs
+import pytest
 
 LOOPBACK = "127.0.0.1"
+HAS_MINIO = bool(shutil.which("minio"))
+needs_minio = pytest.mark.skipif(not HAS_MINIO, reason="needs minio on PATH")
 
 
 @dataclass

@@ -16,9 +16,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pyarrow.fs
 import pytest
-from buckets import LOOPBACK, Proxy, Reply, Request, error, free_port, minio
+from buckets import LOOPBACK, Proxy, Reply, Request, error, free_port, minio, needs_minio
 from copies import contents, fill, load, versions
 from harness import COLFS, ROOT, colfs, run
+
+pytestmark = needs_minio
 
 LONG = bool(os.environ.get("COLFS_LONG"))
 NUMBERS = itertools.count()

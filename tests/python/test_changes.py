@@ -170,6 +170,7 @@ def test_files_are_read_in_place_and_in_splits(store, files):
     assert dict(zip(table["path"].to_pylist(), table["files"].to_pylist(), strict=True)) == wanted
 
 
+@buckets.needs_minio
 def test_a_bucket_is_copied_to_read_and_written_by_several_at_once(path, tmp_path):
     script = """if True:
         import colfs, pyarrow as pa, sys

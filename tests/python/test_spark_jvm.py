@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from arrow_tables import assert_same
-from buckets import minio
+from buckets import HAS_MINIO, minio, needs_minio
 from harness import ROOT
 from harness import colfs as command
 from sparks import TYPED, failing, load, save, session
@@ -60,6 +60,9 @@ FILTERS = [
 @pytest.fixture(scope="module")
 def bucket(tmp_path_factory):
     """The cluster takes its settings from the environment that it starts in."""
+    if not HAS_MINIO:
+        yield None
+        return
     scratch = tmp_path_factory.mktemp("bucket")
     with minio(scratch) as server:
         server.files().create_dir("shared")
@@ -177,6 +180,7 @@ def test_files_read_as_binary(spark, store, files):
     assert [tuple(row) for row in rows] == [("a", b"\0\xff"), ("b", None)]
 
 
+@needs_minio
 def test_executors_read_from_a_bucket(spark, store, bucket):
     colfs.write({"n": range(300_000)}, store.path / "t")
     colfs.copy(store.path / "t", f"{bucket}/t")
