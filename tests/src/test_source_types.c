@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "codec/text/text.h"
+#include "src/format/text/guess.h"
 #include "tests/support/source.h"
 #include "tests/support/typed.h"
 #include "tests/support/unit.h"
@@ -195,6 +196,19 @@ static void a_former_type_gives_way_to_values_that_do_not_fit(void **state)
     cf_buf_free(&text);
 }
 
+static void a_time_has_no_day_when_months_come_first(void **state)
+{
+    static const char text[] = "t\n12:00:05\n9:05 PM\n";
+    cf_guess guess;
+
+    (void)state;
+    cf_guess_of("01/02/2024", 10, false, &guess);
+    cf_guess_of("9:05 PM", 7, false, &guess);
+    assert_int_equal(guess.mdy_days, 0);
+    test_source_table(text, strlen(text), (cf_source_options){.date_order = CF_DATES_MDY}, &got);
+    assert_string_equal(got.rows.data, "12:00:05\n21:05:00\n");
+}
+
 static void column_files_follow_the_copy_form(void **state)
 {
     static const char text[] = "\ufeffa\\tb\r\n\\N\n\n\\\\N\nC:\\dir\\\nraw\ttab\rreturn\n\"last\"";
@@ -241,6 +255,7 @@ int main(void)
         cmocka_unit_test(an_existing_type_is_kept_or_widened_or_the_value_refused),
         cmocka_unit_test(a_late_misfit_is_named_by_its_line),
         cmocka_unit_test(a_former_type_gives_way_to_values_that_do_not_fit),
+        cmocka_unit_test(a_time_has_no_day_when_months_come_first),
         cmocka_unit_test(column_files_follow_the_copy_form),
         cmocka_unit_test(every_type_reads_back_from_its_own_text),
     };

@@ -196,6 +196,7 @@ uint32_t cf_guess_moment(const char *text, size_t len, cf_guess *out)
     bool plain;
 
     *moment = (cf_moment){0};
+    out->mdy_days = 0;
     if (take_time(&in, moment, &plain))
         return left(&in) ? 0 : CF_IS_CLOCK | (plain ? CF_IS_DOUBTFUL : 0);
     *moment = (cf_moment){0};
