@@ -287,6 +287,7 @@ def test_what_cannot_be_read_whole_is_refused(importer, data, suffix, words):
         ("--delimiter spaces", "a b\nx y\n", [["x", "y"]], ""),
         ("--trim", "a,b\n x , y\n", [["x", "y"]], ""),
         ("--backslash", "a,b\nx\\\\,y\n", [["x\\", "y"]], ""),
+        ("--backslash", "a,b\n\\\\N,\\N\nx,y\n", [["\\N", None], ["x", "y"]], ""),
         ("--comment ;", "a,b\n;x,y\n1,2\n", [["1", "2"]], "1 comment"),
         ("--skip-footer 1", "a,b\n1,2\n3\n", [["1", "2"]], "line 3 as a footer: 3"),
         ("--header", "5,7\n1,2\n", [["1", "2"]], ""),

@@ -15,7 +15,7 @@ static void put_cell(const rewrite *r, bool closed)
 {
     cf_rewriter *at = r->at;
     uint8_t quote = (uint8_t)r->dialect->syntax.quote;
-    bool null = r->dialect->backslash && at->cell.len == 2 && !memcmp(at->cell.data, "\\N", 2);
+    bool null = at->null && at->cell.len == 2 && !memcmp(at->cell.data, "\\N", 2);
 
     if (at->quoted)
         cf_buf_byte(r->out, quote);
@@ -51,6 +51,7 @@ static bool take_escaped(const rewrite *r, uint8_t byte)
         byte == (uint8_t)syntax->quote || byte == (uint8_t)syntax->delimiter || byte == '\n';
 
     r->at->escaping = false;
+    r->at->null = byte == 'N';
     r->at->quoted |= special && syntax->quote != CF_NO_MARK;
     cf_buf_byte(&r->at->cell, special ? byte : '\\');
     return special || byte == '\\';

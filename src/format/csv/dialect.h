@@ -17,6 +17,7 @@ typedef struct cf_rewriter {
     size_t spaces; /* after the cell so far */
     uint8_t state;
     bool quoted, escaping;
+    bool null; /* the last escape was \N */
 } cf_rewriter;
 
 static inline bool cf_dialect_is_plain(const cf_dialect *dialect)
