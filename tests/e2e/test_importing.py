@@ -329,6 +329,13 @@ def test_an_append_is_read_as_the_columns_it_joins(command):
     assert command.rows() == [["007", "1.0", None], ["1.50", "2.5", "NA"], ["TRUE", None, "x"]]
 
 
+@pytest.mark.parametrize("header", ["a ,a", "a/b,a_b"])
+def test_names_that_are_cleaned_alike_are_appended_to_the_columns_they_made(command, header):
+    command.load(f"{header}\n1,2\n")
+    command.load(f"{header}\n3,4\n", ".csv", "--append")
+    assert command.rows() == [["1", "2"], ["3", "4"]]
+
+
 def json_rows(importer):
     done = colfs("scan", importer.store.path / importer.name, "--format", "jsonl")
     return [json.loads(line) for line in done.stdout.splitlines()]

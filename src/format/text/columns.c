@@ -109,17 +109,19 @@ static int list_names(const cf_schema *schema, cf_names *out)
     return rc;
 }
 
-/* A column made through the mount may have a name that a header's would be trimmed of. */
+/* A column made through the mount may have a name that a header's would be trimmed of. A name that
+ * cleaning gave to another column stays with that one. */
 static void keep_exact_name(const cf_names *given, size_t at, const cf_names *existing,
-                            cf_field *field)
+                            cf_schema *schema)
 {
     cf_bytes name = cf_names_at(given, at);
+    char exact[CF_NAME_MAX + 1] = "";
 
-    if (cf_names_find(existing, name.at, name.left) < existing->count &&
-        cf_names_find(given, name.at, name.left) == at) {
-        memcpy(field->name, name.at, name.left);
-        field->name[name.left] = '\0';
-    }
+    if (cf_names_find(existing, name.at, name.left) == existing->count)
+        return;
+    memcpy(exact, name.at, name.left);
+    if (strcmp(exact, schema->fields[at].name) != 0 && !cf_schema_find(schema, exact))
+        memcpy(schema->fields[at].name, exact, sizeof exact);
 }
 
 static int follow_target(cf_columns *columns, const cf_names *given)
@@ -130,7 +132,7 @@ static int follow_target(cf_columns *columns, const cf_names *given)
 
     for (size_t i = 0; rc == 0 && names.count && i < columns->schema.count; i++) {
         cf_field *field = &columns->schema.fields[i];
-        keep_exact_name(given, i, &names, field);
+        keep_exact_name(given, i, &names, &columns->schema);
         size_t at = cf_names_find(&names, field->name, strlen(field->name));
         if (at == names.count || target->fields[at].type.kind == CF_BLOB)
             continue;
