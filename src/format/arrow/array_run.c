@@ -6,11 +6,10 @@
 #include <string.h>
 
 #include "codec/core/half.h"
-#include "codec/text/parse.h"
+#include "codec/text/digits.h"
 
 #define VIEW_BYTES 16
 #define VIEW_INLINE 12
-#define DAY_SECONDS 86400
 
 /* The number, from 1, that messages give to a row. */
 static uint64_t row_number(const cf_arrow_run *run, uint32_t i)
@@ -234,10 +233,8 @@ static int refuse_misfit(const cf_arrow_run *run, uint32_t i, const char *becaus
 static int copy_decimals(const cf_arrow_run *run, cf_vector *out, cf_error *err)
 {
     size_t width = run->array->type.width;
-    cf_i128 limit = 1, *values = out->values;
+    cf_i128 limit = (cf_i128)cf_powers_of_ten[out->type.precision], *values = out->values;
 
-    for (unsigned i = 0; i < out->type.precision; i++)
-        limit *= 10;
     for (uint32_t i = 0; i < run->count; i++) {
         cf_i128 value, high;
         if (width < 16)
@@ -257,10 +254,8 @@ static int copy_decimals(const cf_arrow_run *run, cf_vector *out, cf_error *err)
 
 static int check_clock(const cf_arrow_run *run, cf_type type, cf_error *err)
 {
-    int64_t day = DAY_SECONDS;
+    int64_t day = cf_day_ticks(type);
 
-    for (unsigned i = 0; i < type.scale; i++)
-        day *= 10;
     for (uint32_t i = 0; i < run->count; i++) {
         int64_t value = cf_arrow_run_is_null(run, i) ? 0 : cf_arrow_run_at(run, i);
         if (type.kind == CF_TIME && (value < 0 || value >= day))

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codec/text/parse.h"
+#include "codec/text/digits.h"
 #include "src/format/arrow/flatbuf.h"
 #include "src/format/names.h"
 
@@ -98,8 +98,7 @@ static int fetch_rows(feather *f, const array *from, uint64_t first, uint64_t co
 static bool is_sound(cf_type type, const uint8_t *value, size_t len)
 {
     if (type.kind == CF_TIME)
-        return cf_flat_load(value, len) >= 0 &&
-               cf_flat_load(value, len) < CF_DAY_SECONDS * (int64_t)cf_powers_of_ten[type.scale];
+        return cf_flat_load(value, len) >= 0 && cf_flat_load(value, len) < cf_day_ticks(type);
     return type.kind != CF_STRING || cf_utf8_prefix(value, len) == len;
 }
 

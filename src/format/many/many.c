@@ -172,7 +172,6 @@ static int restart(many_reader *self)
     self->at = 0;
     cf_buf_clear(&self->notes);
     cf_names_free(&self->noted);
-    self->noted = (cf_names){0};
     return CF_READ_RESTART;
 }
 

@@ -6,9 +6,6 @@
 #define CF_FORMAT_CONVERT_H
 #include <string.h>
 
-/* Rows are taken a tile at a time, so that their text stays in the cache from column to column. */
-#define CF_TILE_ROWS 128
-
 #include "src/format/json/json_parser.h"
 #include "src/format/text/grid.h"
 #include "src/format/text/infer.h"

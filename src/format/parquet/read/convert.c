@@ -5,11 +5,10 @@
 
 #include "codec/core/half.h"
 #include "codec/core/order.h"
-#include "codec/text/parse.h"
+#include "codec/text/digits.h"
 
 #define JULIAN_1970 2440588
-#define DAY_SECONDS INT64_C(86400)
-#define DAY_NANOS (DAY_SECONDS * 1000000000)
+#define DAY_NANOS (CF_DAY_SECONDS * INT64_C(1000000000))
 
 static int refuse(cf_type type, cf_error *err)
 {
@@ -51,7 +50,7 @@ static cf_key_span span_of(const cf_parquet_node *leaf)
         return (cf_key_span){-limit, limit};
     }
     if (type.kind == CF_TIME)
-        return (cf_key_span){0, DAY_SECONDS * (cf_i128)cf_powers_of_ten[leaf->scale] - 1};
+        return (cf_key_span){0, CF_DAY_SECONDS * (cf_i128)cf_powers_of_ten[leaf->scale] - 1};
     return type.kind == CF_DATE ? (cf_key_span){INT32_MIN, INT32_MAX} : cf_order_limits(type);
 }
 
@@ -61,7 +60,7 @@ static bool convert_integers(const cf_parquet_node *leaf, const uint8_t *values,
 {
     cf_type type = leaf->type;
     size_t from = leaf->width, width = cf_type_width(type);
-    int64_t factor = type.kind == CF_DATE && type.scale ? DAY_SECONDS * 1000 : 1;
+    int64_t factor = type.kind == CF_DATE ? cf_day_ticks(type) : 1;
     bool seconds = cf_type_has_clock(type) && type.scale < leaf->scale;
 
     if (!all_within(values, count, from, span_of(leaf)))
