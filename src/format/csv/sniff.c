@@ -233,14 +233,14 @@ static int try_spaces(cf_sniff *sniff, cf_sample *out, cf_error *err)
         narrow.score && narrow.evenness == 100 && layout->end > layout->first + 1 && !values;
     bool typed = narrow.score && layout->profile.typed;
     bool quoted = even && cf_grid_bare(&narrow.grid, layout->first, 0).quoted;
+    bool wordless = out->layout.first < cf_grid_count(&out->grid) &&
+                    !cf_cell_has_letter(cf_grid_bare(&out->grid, out->layout.first, 0));
     bool numeric = layout->profile.typed + (layout->profile.width > 2 && !layout->headless) > 1;
     if (rc == 0 && (told || (gaps && !values && (even || typed)) || quoted || (even && numeric)))
         swap(out, &narrow);
     else
         sniff->splittable =
-            (gaps && !values) ||
-            (even && (typed || layout->profile.width > 2 ||
-                      !cf_cell_has_letter(cf_grid_bare(&out->grid, out->layout.first, 0))));
+            (gaps && !values) || (even && (typed || layout->profile.width > 2 || wordless));
     cf_sample_free(&narrow);
     cf_sample_free(&wide);
     return rc;
