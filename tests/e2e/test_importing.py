@@ -288,6 +288,9 @@ def test_what_cannot_be_read_whole_is_refused(importer, data, suffix, words):
         ("--trim", "a,b\n x , y\n", [["x", "y"]], ""),
         ("--backslash", "a,b\nx\\\\,y\n", [["x\\", "y"]], ""),
         ("--backslash", "a,b\n\\\\N,\\N\nx,y\n", [["\\N", None], ["x", "y"]], ""),
+        ("--backslash --quote none", 'a\nx\\\ny\n"z\n', [["x\ny"], ['"z']], ""),
+        ("--backslash --quote none", 'a,b\nx\\,",""\n', [['x,"', '""']], ""),
+        ("--skip-footer 5", "a,b\n1,2\n", [], "as a footer"),
         ("--comment ;", "a,b\n;x,y\n1,2\n", [["1", "2"]], "1 comment"),
         ("--skip-footer 1", "a,b\n1,2\n3\n", [["1", "2"]], "line 3 as a footer: 3"),
         ("--header", "5,7\n1,2\n", [["1", "2"]], ""),
@@ -315,6 +318,10 @@ def test_each_override(command, options, data, rows, words):
         ("--type b=int64", "a\n1\n", '"b", which the file lacks'),
         ("--type b=int64 --format jsonl", '{"a":1}', '"b", which the file lacks'),
         ("--ragged pad", "a,b\n1,2,3\n", "--ragged skip"),
+        ("--skip-footer 1", 'a,b\n1,x\n2,"y\nz"\n', "line 3: --skip-footer would cut"),
+        pytest.param(
+            "--skip-footer 2", "a\nb\n" + ("x" * 200_000 + "\n") * 2, "too long", id="long footer"
+        ),
         ("--encoding UTF-8", b"a\ncaf\xe9\n", "line 2"),
     ],
 )

@@ -21,7 +21,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                  .type_count = choice & 64 ? CF_COUNT(types) : 0,
                                  .nulls = nulls,
                                  .null_count = choice >> 7,
-                                 .skip = choice >> 7};
+                                 .skip = choice >> 7,
+                                 .backslash = (choice >> 1 & 3) == 3,
+                                 .no_quote = (choice >> 1 & 3) == 3 && size % 2,
+                                 .footer_given = (choice >> 3 & 3) == 3,
+                                 .footer = (choice >> 3 & 3) == 3 ? 2 : 0};
     test_source_fuzz(data + 1, size - 1, options);
     return 0;
 }

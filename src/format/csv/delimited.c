@@ -117,7 +117,7 @@ static delimited *delimited_new(cf_charset *text)
 /* Goes to the first row of data, or frees the records if `rc` is a failure. */
 static int start(delimited *d, int rc, cf_records **out, cf_error *err)
 {
-    d->records.syntax = d->tokenizer.dialect.syntax;
+    d->records.syntax = cf_dialect_rewritten(&d->tokenizer.dialect);
     d->tokenizer.width = CF_MAX(d->tokenizer.width, d->records.names.count);
     if (rc == 0)
         rc = cf_check(err, d->guesses.failed ? -ENOMEM : 0);
@@ -210,7 +210,7 @@ static void set_asides(delimited *d, const cf_source_options *options, cf_sample
     asides->comment = options->comment;
     asides->any_width = options->comment;
     asides->footer = options->footer;
-    asides->wary = grid->syntax.delimiter == '\t' && grid->syntax.quote != CF_NO_MARK &&
+    asides->wary = grid->syntax.delimiter == '\t' && sample->dialect.syntax.quote != CF_NO_MARK &&
                    !options->quote && d->records.names.count > 1;
     if (!guess || width < 2)
         return;

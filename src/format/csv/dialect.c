@@ -11,12 +11,22 @@ typedef struct rewrite {
     cf_buf *out;
 } rewrite;
 
+cf_syntax cf_dialect_rewritten(const cf_dialect *dialect)
+{
+    cf_syntax syntax = dialect->syntax;
+
+    if (dialect->backslash && syntax.quote == CF_NO_MARK)
+        syntax.quote = syntax.delimiter == '"' ? '\'' : '"';
+    return syntax;
+}
+
 static void put_cell(const rewrite *r, bool closed)
 {
     cf_rewriter *at = r->at;
-    uint8_t quote = (uint8_t)r->dialect->syntax.quote;
+    uint8_t quote = (uint8_t)cf_dialect_rewritten(r->dialect).quote;
     bool null = at->null && at->cell.len == 2 && !memcmp(at->cell.data, "\\N", 2);
 
+    at->quoted |= at->cell.len && at->cell.data[0] == quote;
     if (at->quoted)
         cf_buf_byte(r->out, quote);
     for (size_t i = 0; i < at->cell.len && (at->quoted || !null); i++) {
@@ -52,7 +62,7 @@ static bool take_escaped(const rewrite *r, uint8_t byte)
 
     r->at->escaping = false;
     r->at->null = byte == 'N';
-    r->at->quoted |= special && syntax->quote != CF_NO_MARK;
+    r->at->quoted |= special;
     cf_buf_byte(&r->at->cell, special ? byte : '\\');
     return special || byte == '\\';
 }

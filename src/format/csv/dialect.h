@@ -25,6 +25,10 @@ static inline bool cf_dialect_is_plain(const cf_dialect *dialect)
     return !dialect->trim && !dialect->backslash && !dialect->gap;
 }
 
+/* The syntax of the rewritten text. It needs quotes for what was escaped, even if the file has
+ * none.
+ */
+cf_syntax cf_dialect_rewritten(const cf_dialect *dialect);
 /* Appends more of the text; after the `last`, that ends with a line end. Returns 0 or -ENOMEM. */
 int cf_dialect_rewrite(const cf_dialect *dialect, cf_rewriter *rewriter, cf_bytes text, bool last,
                        cf_buf *out);

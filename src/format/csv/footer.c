@@ -20,13 +20,14 @@ static size_t line_before(cf_bytes tail, size_t end)
     return end;
 }
 
-size_t cf_footer_of_lines(cf_bytes tail, uint64_t lines)
+bool cf_footer_of_lines(cf_bytes tail, uint64_t lines, size_t *len)
 {
     size_t start = tail.left;
 
     for (; lines && start; lines--)
         start = line_before(tail, start);
-    return tail.left - start;
+    *len = tail.left - start;
+    return lines == 0;
 }
 
 static bool has_odd_quotes(cf_bytes tail, size_t start, size_t end, char quote)

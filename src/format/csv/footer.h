@@ -9,6 +9,6 @@
 /* `tail` is the end of the file, in whole lines. Sets *len to the bytes of its footer, which may be
  * none. Returns 0 or -ENOMEM. */
 int cf_footer_find(const cf_profile *profile, cf_syntax syntax, cf_bytes tail, size_t *len);
-/* The bytes of the last so many lines. */
-size_t cf_footer_of_lines(cf_bytes tail, uint64_t lines);
+/* Sets *len to the bytes of the last so many lines, and returns whether `tail` has them all. */
+bool cf_footer_of_lines(cf_bytes tail, uint64_t lines, size_t *len);
 #endif

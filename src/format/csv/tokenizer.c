@@ -171,6 +171,11 @@ static int take_rows(cut *c)
             else if (width > 1 && text.left == width - 1)
                 c->tokenizer->hollow++;
         }
+        if (rc == 0 && end >= c->stop && !asides->profile)
+            rc = cf_fail(c->err, -EINVAL,
+                         "line %" PRIu64 ": --skip-footer would cut this row within a quoted cell; "
+                                         "it counts lines, not rows",
+                         cf_grid_line_at(grid, c->start));
         c->start = end + 1;
         c->first = last + 1;
     }
@@ -235,8 +240,11 @@ static int seek_footer(cut *c)
     tokenizer->sought = true;
     if (asides->profile)
         rc = cf_footer_find(asides->profile, c->grid->syntax, tail, &tokenizer->footer);
-    else
-        tokenizer->footer = cf_footer_of_lines(tail, asides->footer);
+    else if (!cf_footer_of_lines(tail, asides->footer, &tokenizer->footer) && tokenizer->scanning)
+        return cf_fail(c->err, -EINVAL,
+                       "the last %" PRIu64 " lines are too long for --skip-footer; cut them off "
+                       "first, as with head -n -%" PRIu64,
+                       asides->footer, asides->footer);
     if (tokenizer->footer)
         c->stop = (uint32_t)(c->grid->text.len - tokenizer->footer);
     return cf_check(c->err, rc);
@@ -253,6 +261,7 @@ static int advance(cut *c)
         return read_more(c);
     if (c->tokenizer->ended && !c->tokenizer->sought)
         return seek_footer(c);
+    c->tokenizer->scanning = true;
     c->tokenizer->breaks.len = 0;
     size_t to = c->structural.scanned + CF_MIN(left, SCAN_BYTES);
     int rc = cf_check(c->err, cf_structural_scan(&c->structural, grid, to, &c->tokenizer->breaks));
@@ -345,7 +354,7 @@ int cf_tokenizer_next(cf_tokenizer *tokenizer, cf_grid *grid, uint32_t max_rows,
     if (tokenizer->width)
         c.max_rows = CF_MIN(max_rows, CF_GRID_CELLS / (uint32_t)tokenizer->width);
     cf_grid_clear(grid);
-    grid->syntax = tokenizer->dialect.syntax;
+    grid->syntax = cf_dialect_rewritten(&tokenizer->dialect);
     grid->line = tokenizer->line;
     int rc = cf_check(err, cf_buf_add(&grid->text, tokenizer->rest.data, tokenizer->rest.len));
     if (tokenizer->footer)

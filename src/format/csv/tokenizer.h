@@ -46,6 +46,7 @@ typedef struct cf_tokenizer {
     cf_rewriter rewriter;
     size_t footer; /* its bytes, once `sought` */
     bool sought;
+    bool scanning;   /* has begun, so lines may have been taken for rows */
     size_t appetite; /* bytes to read at a time */
     bool ended;
 } cf_tokenizer;
