@@ -390,6 +390,31 @@ static void a_transaction_that_is_not_committed_leaves_nothing(void **state)
     free(m);
 }
 
+static void a_tail_with_one_row_twice_and_one_missing_is_damaged(void **state)
+{
+    model *m = calloc(1, sizeof *m);
+    cf_fragment tail = {0};
+    cf_buf row = {0};
+    cf_txn *txn;
+
+    assert_non_null(m);
+    m->store = *state;
+    m->seed = 7;
+    append(m, 1, 0);
+    append(m, 2, 0);
+    assert_ok(cf_txn_begin(m->store, "t", 0, &txn, &err));
+    cf_items items = cf_snapshot_items(cf_txn_snapshot(txn), CF_ITEM_TAIL, 0);
+    assert_int_equal(cf_item_get(&items, CF_KEY(1), &row, NULL), 1);
+    assert_ok(cf_item_add(&items, CF_KEY(1), row.data, row.len, &err));
+    assert_ok(cf_item_end(&items, CF_KEY(2), &err));
+    int rc = cf_fragment_load(cf_txn_snapshot(txn), 1, &tail, NULL);
+    cf_txn_end(txn);
+    cf_fragment_free(&tail);
+    cf_buf_free(&row);
+    free(m);
+    assert_int_equal(rc, -EIO);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -399,6 +424,7 @@ int main(void)
         STORE_TEST(many_deletions_of_one_fragment_fold),
         STORE_TEST(long_values_cut_a_block_and_the_other_columns_follow),
         STORE_TEST(a_transaction_that_is_not_committed_leaves_nothing),
+        STORE_TEST(a_tail_with_one_row_twice_and_one_missing_is_damaged),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

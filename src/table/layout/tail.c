@@ -47,6 +47,7 @@ static void add_cell(cf_buf *item, uint32_t column, const cf_vector *values, uin
 
 typedef struct loader {
     const cf_schema *schema;
+    uint64_t address; /* of the first row */
     cf_tail *tail;
 } loader;
 
@@ -58,6 +59,8 @@ static int load_row(void *context, const cf_item *item, cf_error *err)
     uint32_t row = tail->block.rows++, id;
     int rc = 0;
 
+    if ((uint64_t)item->key.number != load->address + row)
+        return check_row(err, -EBADMSG);
     if (cf_bytes_bounded(&in, 1))
         cf_bit_set(tail->deleted, row);
     else
@@ -106,7 +109,7 @@ static int read_rows(cf_snapshot *snapshot, cf_tail *tail, cf_error *err)
 {
     const cf_version *version = &snapshot->version;
     cf_items items = cf_snapshot_items(snapshot, CF_ITEM_TAIL, 0);
-    loader load = {snapshot->schema, tail};
+    loader load = {snapshot->schema, version->sealed, tail};
 
     for (; tail->count < load.schema->count; tail->count++) {
         tail->columns[tail->count].id = load.schema->fields[tail->count].id;
