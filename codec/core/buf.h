@@ -56,6 +56,17 @@ static inline cf_bytes cf_bytes_of(const void *data, size_t len)
     return bytes;
 }
 
+/* Folds a signed value so that those near zero are small. */
+static inline uint64_t cf_zigzag(uint64_t value)
+{
+    return value << 1 ^ -(value >> 63);
+}
+
+static inline uint64_t cf_unzigzag(uint64_t folded)
+{
+    return folded >> 1 ^ -(folded & 1);
+}
+
 #define CF_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define CF_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CF_COUNT(array) (sizeof(array) / sizeof((array)[0]))

@@ -180,7 +180,7 @@ INLINE void join(layout l, size_t width, const uint8_t *restrict planes, uint8_t
 #pragma GCC unroll 8
         for (size_t plane = 0; plane < width; plane++)
             step |= (uint64_t)planes[plane * l.count + i] << 8 * plane;
-        uint64_t value = load(l.base + (i - l.faced) * width, width) + (step >> 1 ^ -(step & 1));
+        uint64_t value = load(l.base + (i - l.faced) * width, width) + cf_unzigzag(step);
         memcpy(values + i * width, &value, width);
     }
 }

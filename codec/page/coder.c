@@ -95,9 +95,7 @@ cf_i128 cf_signed_read_wide(cf_bytes *in)
 
 uint64_t cf_signed_read(cf_bytes *in)
 {
-    uint64_t folded = cf_bytes_varint(in);
-
-    return folded >> 1 ^ -(folded & 1);
+    return cf_unzigzag(cf_bytes_varint(in));
 }
 
 /* A parameter that this zstd refuses costs only size or speed, so refusals are ignored. */

@@ -82,12 +82,6 @@ static inline cf_contest cf_contest_open(cf_buf *out, size_t to_beat)
  * price of being slower to decode. */
 bool cf_contest_judge(cf_contest *contest, unsigned percent);
 
-/* Folds a signed value so that those near zero are small. */
-static inline uint64_t cf_zigzag(uint64_t value)
-{
-    return value << 1 ^ -(value >> 63);
-}
-
 /* Zigzag varints of up to 128 bits. The narrow reader fails on more than 64. */
 void cf_signed_write(cf_buf *out, cf_i128 value);
 size_t cf_signed_size(cf_i128 value);

@@ -152,9 +152,7 @@ int cf_loose_forgive(cf_manifest *manifest, cf_error *err)
 
 void cf_recipe_append(cf_buf *stored, uint64_t *before, uint64_t content, uint64_t size)
 {
-    uint64_t step = content - *before;
-
-    cf_buf_varint(stored, content ? 1 + (step << 1 ^ -(step >> 63)) : 0);
+    cf_buf_varint(stored, content ? 1 + cf_zigzag(content - *before) : 0);
     cf_buf_varint(stored, size);
     *before = content ? content : *before;
 }
@@ -163,8 +161,8 @@ bool cf_recipe_next(cf_bytes *stored, uint64_t *before, uint64_t *content, uint6
 {
     if (stored->left == 0)
         return false;
-    uint64_t code = cf_bytes_varint(stored), step = code - 1;
-    *content = code ? (*before += step >> 1 ^ -(step & 1)) : 0;
+    uint64_t code = cf_bytes_varint(stored);
+    *content = code ? (*before += cf_unzigzag(code - 1)) : 0;
     *size = cf_bytes_bounded(stored, INT64_MAX);
     stored->failed |= *size == 0 || (code && *content < 2);
     return !stored->failed;

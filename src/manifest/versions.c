@@ -121,7 +121,7 @@ static void parse_run(const cf_version *newest, list *out)
         uint64_t value = *member(&start, m);
         for (size_t i = 0; i < count; i++) {
             uint64_t step = cf_bytes_varint(&in);
-            *member(&item(out, i)->version, m) = value -= step >> 1 ^ -(step & 1);
+            *member(&item(out, i)->version, m) = value -= cf_unzigzag(step);
         }
     }
     for (size_t i = 0; i < count && !in.failed; i++)
@@ -275,7 +275,7 @@ static int pack(const list *versions, size_t from, size_t to, cf_buf *out)
         for (size_t i = from + 1; i < to; i++) {
             uint64_t step = *member(&item(versions, i - 1)->version, m) -
                             *member(&item(versions, i)->version, m);
-            cf_buf_varint(&plain, step << 1 ^ -(step >> 63));
+            cf_buf_varint(&plain, cf_zigzag(step));
         }
     for (size_t i = from + 1; i < to; i++)
         cf_buf_add(&plain, entry_at(versions, i).detail, strlen(entry_at(versions, i).detail) + 1);

@@ -23,11 +23,6 @@ typedef struct encoder {
     cf_buf stream, strings, frame, *out;
 } encoder;
 
-static uint64_t zigzag(uint64_t step)
-{
-    return step << 1 ^ -(step >> 63);
-}
-
 static size_t varint_bytes(uint64_t value)
 {
     return 1 + (size_t)(63 - __builtin_clzll(value | 1)) / 7;
@@ -73,14 +68,14 @@ static void put_numbers(encoder *e)
         if (unit > 1)
             values[i] /= unit;
         plain += varint_bytes(values[i]);
-        steps += varint_bytes(zigzag(values[i] - before));
+        steps += varint_bytes(cf_zigzag(values[i] - before));
     }
     /* Values that repeat compress better as they are, so steps must be clearly shorter. */
     bool stepped = steps <= plain - plain / 4;
     cf_buf_clear(&e->stream);
     for (size_t i = 0; i < e->count; i++)
         cf_buf_varint(&e->stream,
-                      stepped ? zigzag(values[i] - (i ? values[i - 1] : 0)) : values[i]);
+                      stepped ? cf_zigzag(values[i] - (i ? values[i - 1] : 0)) : values[i]);
     cf_buf_byte(e->out, stepped ? STEPS : PLAIN);
     cf_buf_varint(e->out, unit);
     put_stream(e, &e->stream);
@@ -205,7 +200,7 @@ static int get_numbers(decoder *d, uint64_t **out)
     d->page->weight += count * sizeof *values;
     for (size_t i = 0; i < count; i++) {
         uint64_t read = next_varint(&stream);
-        value = mode == STEPS ? value + (read >> 1 ^ -(read & 1)) : read;
+        value = mode == STEPS ? value + cf_unzigzag(read) : read;
         values[i] = value * unit;
     }
     return stream.failed || stream.left > 0 ? -EBADMSG : 0;

@@ -21,16 +21,12 @@ int cf_record_check(cf_error *err, int code, const char *what)
 
 static void add_step(cf_buf *out, uint64_t from, uint64_t to)
 {
-    uint64_t step = to - from;
-
-    cf_buf_varint(out, step << 1 ^ -(step >> 63));
+    cf_buf_varint(out, cf_zigzag(to - from));
 }
 
 static uint64_t take_step(cf_bytes *in, uint64_t from)
 {
-    uint64_t zigzag = cf_bytes_varint(in);
-
-    return from + (zigzag >> 1 ^ -(zigzag & 1));
+    return from + cf_unzigzag(cf_bytes_varint(in));
 }
 
 /* What only nested values have comes first, marked by a count of no values with one byte. */
