@@ -5,18 +5,10 @@
 #include <xxhash.h>
 
 #include "src/manifest/sql.h"
-#include "src/manifest/tables.h"
 
 /* No run of piece ids is longer. */
 #define RUN_MAX (UINT64_C(1) << 48)
 #define HINT_BITS 40
-
-const char cf_content_tables[] =
-    "CREATE TABLE tail(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB, serial INTEGER,"
-    " hash INTEGER, value BLOB, PRIMARY KEY(kind, dataset, col, key, serial)) WITHOUT ROWID;"
-    "CREATE TABLE page(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB, serial INTEGER,"
-    " hash INTEGER, bytes BLOB, PRIMARY KEY(kind, dataset, col, key, serial));"
-    "CREATE TABLE loose(piece INTEGER PRIMARY KEY, weight INTEGER, bytes BLOB);";
 
 cf_packed cf_content_table(cf_manifest *manifest, cf_packed_kind kind)
 {

@@ -1,6 +1,5 @@
 /* Versioned items. In every statement ?1 is the dataset, ?2 the column and ?3 the version. */
 #include <errno.h>
-#include <xxhash.h>
 
 #include "src/manifest/packed/packed_item.h"
 #include "src/manifest/sql.h"
@@ -55,11 +54,6 @@ static statements get_sql = EACH(GET), scan_sql = EACH(SCAN), scan_sizes_sql = E
                   end_range_sql = EACH(END_RANGE), unmake_range_sql = EACH(UNMAKE_RANGE),
                   end_newer_sql = EACH(END_NEWER), revive_sql = EACH(REVIVE),
                   history_sql = EACH(HISTORY), enter_sql = EACH(ENTER), orphans_sql = EACH(ORPHANS);
-
-int64_t cf_item_hash(const void *value, size_t len)
-{
-    return (int32_t)XXH3_64bits(value, len);
-}
 
 static void bind_key(cf_query *query, cf_key key)
 {

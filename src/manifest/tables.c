@@ -1,5 +1,7 @@
 #include "src/manifest/tables.h"
 
+#include <xxhash.h>
+
 const char cf_catalog_tables[] =
     "CREATE TABLE dataset(id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE,"
     " last_column INTEGER, uid BLOB);"
@@ -27,3 +29,15 @@ const char cf_catalog_tables[] =
 
 const char cf_item_tables[] = SMALL_ITEMS("fragment") SMALL_ITEMS("chunk") LARGE_ITEMS("deletion")
     SMALL_ITEMS("sum") LARGE_ITEMS("segment") SMALL_ITEMS("property");
+
+const char cf_content_tables[] =
+    "CREATE TABLE tail(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB, serial INTEGER,"
+    " hash INTEGER, value BLOB, PRIMARY KEY(kind, dataset, col, key, serial)) WITHOUT ROWID;"
+    "CREATE TABLE page(kind INTEGER, dataset INTEGER, col INTEGER, key BLOB, serial INTEGER,"
+    " hash INTEGER, bytes BLOB, PRIMARY KEY(kind, dataset, col, key, serial));"
+    "CREATE TABLE loose(piece INTEGER PRIMARY KEY, weight INTEGER, bytes BLOB);";
+
+int64_t cf_item_hash(const void *value, size_t len)
+{
+    return (int32_t)XXH3_64bits(value, len);
+}

@@ -7,6 +7,6 @@
 /* Each is a script that creates tables. */
 extern const char cf_catalog_tables[], cf_item_tables[], cf_content_tables[];
 
-/* What an item's `hash` holds. */
+/* What the `hash` of an item, or of a packed table's recent row, holds. */
 int64_t cf_item_hash(const void *value, size_t len);
 #endif

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "src/manifest/tables.h"
+
 #define CACHE_BYTES (24U << 20)
 
 const cf_packed_at cf_packed_first = {.key = {(const uint8_t *)"", 0, false}};
@@ -110,11 +112,6 @@ cf_query cf_packed_query(cf_packed table, cf_packed_at at, cf_error *err, const 
     cf_query_int(&query, table.column);
     cf_packed_bind(&query, at);
     return query;
-}
-
-int64_t cf_packed_value_hash(cf_bytes value)
-{
-    return (int32_t)XXH3_64bits(value.at, value.left);
 }
 
 static int damaged(cf_error *err)
@@ -230,7 +227,7 @@ static int load_rows(cf_query *query, cf_packed_batch *recent)
         cf_buf_add(&recent->rows, value.at, value.left);
         if (query->rc < 0)
             break;
-        bool whole = cf_packed_value_hash(value) == sqlite3_column_int64(query->stmt, 2);
+        bool whole = cf_item_hash(value.at, value.left) == sqlite3_column_int64(query->stmt, 2);
         cf_query_heed(query, whole ? end_row(recent, at, start, query->err) : damaged(query->err));
     }
     return cf_query_end(query);

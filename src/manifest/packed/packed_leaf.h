@@ -41,8 +41,6 @@ typedef struct cf_packed_leaf {
 
 cf_query cf_packed_query(cf_packed table, cf_packed_at at, cf_error *err, const char *sql);
 void cf_packed_bind(cf_query *query, cf_packed_at at);
-/* What a recent row's `hash` holds. */
-int64_t cf_packed_value_hash(cf_bytes value);
 
 /* Each of these replaces the leaf with the one that holds `at`, as of one moment. */
 

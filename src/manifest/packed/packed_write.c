@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "src/manifest/packed/packed_leaf.h"
+#include "src/manifest/tables.h"
 
 /* A leaf is merged once it has so many recent rows. One put in CHECK_EVERY counts them. */
 #define MERGE_ROWS 256
@@ -136,7 +137,7 @@ static int put_row(merger *m, const cf_packed_record *record, cf_error *err)
     cf_bytes value = m->page.len ? cf_bytes_of(m->page.data, m->page.len) : cf_bytes_of("", 0);
     cf_query query =
         cf_packed_query(m->table, record->at, err, "REPLACE INTO tail VALUES(?, ?, ?, ?, ?, ?, ?)");
-    cf_query_int(&query, cf_packed_value_hash(value));
+    cf_query_int(&query, cf_item_hash(value.at, value.left));
     cf_query_blob(&query, value.at, value.left);
     int rc = cf_query_run(&query);
     uint64_t lot = XXH3_64bits_withSeed(record->at.key.at, record->at.key.left, record->at.serial);
