@@ -1,6 +1,5 @@
 #include "src/manifest/datafiles.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -19,7 +18,7 @@ static bool next_record(cf_query *query, cf_datafile_record *out)
     if (hash.left == sizeof out->hash)
         memcpy(out->hash, hash.at, hash.left);
     else if (query->rc == 0)
-        cf_query_heed(query, cf_fail(query->err, -EIO, "a record of the manifest is damaged"));
+        cf_query_heed(query, cf_manifest_damaged(query->err));
     return query->rc == 0;
 }
 

@@ -99,7 +99,7 @@ static cf_bytes checked_value(cf_query *query, int hash_column)
 
     if (query->rc == 0 &&
         cf_item_hash(value.at, value.left) != sqlite3_column_int64(query->stmt, hash_column))
-        cf_query_heed(query, cf_fail(query->err, -EIO, "a record of the manifest is damaged"));
+        cf_query_heed(query, cf_manifest_damaged(query->err));
     return value;
 }
 

@@ -261,3 +261,8 @@ int cf_manifest_check(cf_manifest *manifest, cf_error *err)
     }
     return cf_query_end(&query);
 }
+
+int cf_manifest_damaged(cf_error *err)
+{
+    return cf_fail(err, -EIO, "a record of the manifest is damaged");
+}

@@ -49,6 +49,8 @@ int cf_manifest_shrink(cf_manifest *manifest, cf_error *err);
 int cf_manifest_trim(cf_manifest *manifest, cf_error *err);
 /* SQLite's own integrity check. */
 int cf_manifest_check(cf_manifest *manifest, cf_error *err);
+/* Fails with -EIO, saying that a record is damaged. */
+int cf_manifest_damaged(cf_error *err);
 
 /* Items are values under (dataset, column, key) that live for versions [born, died). Each kind is
  * one table of that shape, so restore and vacuum treat them alike. */

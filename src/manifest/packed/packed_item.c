@@ -341,7 +341,7 @@ int cf_packed_item_enter(cf_manifest *manifest, cf_item_kind kind, const cf_item
         set_died(&record, item->died);
         set_value(table, &record, item->value);
         rc = is_sound(kind, item) ? cf_packed_batch_add(&batch, &record, err)
-                                  : cf_fail(err, -EIO, "a record of the manifest is damaged");
+                                  : cf_manifest_damaged(err);
         if (rc == 0 && (item + 1 == records + count || item[1].dataset != item->dataset ||
                         item[1].column != item->column))
             rc = cf_packed_write(table, &batch, err);

@@ -114,11 +114,6 @@ cf_query cf_packed_query(cf_packed table, cf_packed_at at, cf_error *err, const 
     return query;
 }
 
-static int damaged(cf_error *err)
-{
-    return cf_fail(err, -EIO, "a record of the manifest is damaged");
-}
-
 static cf_packed_at position_in(cf_query *query)
 {
     cf_bytes key = cf_query_bytes(query, 0);
@@ -166,7 +161,7 @@ static int find_high(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_
     bool is_last = !cf_query_row(&query);
     leaf->high = is_last ? cf_packed_end : keep_position(&query, &leaf->high_key);
     if (query.rc == 0 && !is_last && cf_packed_compare(leaf->high, at) <= 0)
-        cf_query_heed(&query, damaged(err));
+        cf_query_heed(&query, cf_manifest_damaged(err));
     return cf_query_end(&query);
 }
 
@@ -191,7 +186,7 @@ static int read_page(cf_manifest *manifest, const cf_packed_leaf *leaf, cf_packe
     if (query.rc == 0) {
         bool whole = XXH3_64bits(stored.at, stored.left) == leaf->hash;
         int rc = whole ? cf_packed_page_decode(stored, out) : -EBADMSG;
-        cf_query_heed(&query, rc == -EBADMSG ? damaged(err) : cf_check(err, rc));
+        cf_query_heed(&query, rc == -EBADMSG ? cf_manifest_damaged(err) : cf_check(err, rc));
     }
     return cf_query_end(&query);
 }
@@ -215,7 +210,9 @@ static int load_page(cf_manifest *manifest, cf_packed_leaf *leaf, cf_error *err)
     if (!leaf->held)
         return cf_check(err, -ENOMEM);
     leaf->page = cf_cached_object(leaf->held);
-    return cf_packed_compare(cf_packed_page_at(leaf->page, 0), leaf->low) == 0 ? 0 : damaged(err);
+    return cf_packed_compare(cf_packed_page_at(leaf->page, 0), leaf->low) == 0
+               ? 0
+               : cf_manifest_damaged(err);
 }
 
 static int load_rows(cf_query *query, cf_packed_batch *recent)
@@ -228,7 +225,8 @@ static int load_rows(cf_query *query, cf_packed_batch *recent)
         if (query->rc < 0)
             break;
         bool whole = cf_item_hash(value.at, value.left) == sqlite3_column_int64(query->stmt, 2);
-        cf_query_heed(query, whole ? end_row(recent, at, start, query->err) : damaged(query->err));
+        cf_query_heed(query, whole ? end_row(recent, at, start, query->err)
+                                   : cf_manifest_damaged(query->err));
     }
     return cf_query_end(query);
 }

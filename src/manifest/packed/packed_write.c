@@ -253,7 +253,7 @@ static int next_recent(merger *m, cf_packed_at *at, cf_buf *key, cf_error *err)
         *at = (cf_packed_at){cf_bytes_of(key->data, key->len),
                              (uint64_t)sqlite3_column_int64(query.stmt, 4)};
         if (query.rc == 0 && cf_packed_compare(*at, cf_packed_end) >= 0)
-            cf_query_heed(&query, cf_fail(err, -EIO, "a record of the manifest is damaged"));
+            cf_query_heed(&query, cf_manifest_damaged(err));
     }
     return cf_query_found(&query, found);
 }
