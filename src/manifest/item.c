@@ -338,10 +338,7 @@ static int remove_orphans(cf_manifest *manifest, cf_item_kind kind, int64_t *lim
     cf_query query = cf_query_start(manifest, err, orphans_sql[kind]);
 
     cf_query_int(&query, *limit);
-    cf_query_row(&query);
-    if (query.rc == 0)
-        *limit -= sqlite3_changes(sqlite3_db_handle(query.stmt));
-    return cf_query_end(&query);
+    return cf_query_spend(&query, limit);
 }
 
 int cf_item_remove_orphans(cf_manifest *manifest, int64_t *limit, cf_error *err)

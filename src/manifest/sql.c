@@ -157,6 +157,14 @@ int cf_query_run(cf_query *query)
     return cf_query_end(query);
 }
 
+int cf_query_spend(cf_query *query, int64_t *limit)
+{
+    cf_query_row(query);
+    if (query->rc == 0)
+        *limit -= sqlite3_changes(query->connection->db);
+    return cf_query_end(query);
+}
+
 int cf_query_number(cf_query *query, int64_t *out)
 {
     bool found = cf_query_row(query);

@@ -42,6 +42,8 @@ int cf_query_end(cf_query *query);
 int cf_query_found(cf_query *query, bool found);
 /* Runs a statement that gives no rows, and ends it. */
 int cf_query_run(cf_query *query);
+/* The same, and takes the number of rows that it changed off *limit. */
+int cf_query_spend(cf_query *query, int64_t *limit);
 /* Ends a lookup of one number, as cf_query_found does. */
 int cf_query_number(cf_query *query, int64_t *out);
 /* Runs a statement that has no parameters. */

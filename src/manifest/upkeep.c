@@ -56,10 +56,7 @@ static int remove_schemas(cf_manifest *manifest, int64_t *limit, cf_error *err)
         " ORDER BY id DESC LIMIT ?)");
 
     cf_query_int(&query, *limit);
-    cf_query_row(&query);
-    if (query.rc == 0)
-        *limit -= sqlite3_changes(sqlite3_db_handle(query.stmt));
-    return cf_query_end(&query);
+    return cf_query_spend(&query, limit);
 }
 
 int cf_past_remove_orphans(cf_manifest *manifest, int64_t limit, cf_error *err)

@@ -10,8 +10,7 @@ int cf_manifest_begin_reading(cf_manifest *manifest, cf_error *err)
 
     if (rc < 0)
         return rc;
-    cf_query query = cf_query_start(manifest, err, "BEGIN DEFERRED");
-    if ((rc = cf_query_run(&query)) < 0)
+    if ((rc = cf_query_do(manifest, err, "BEGIN DEFERRED")) < 0)
         cf_connection_return(connection);
     return rc;
 }
