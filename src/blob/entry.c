@@ -47,8 +47,7 @@ static void key_step_past(entry_key *key)
 int cf_entry_parse(cf_bytes value, cf_entry *out)
 {
     *out = (cf_entry){.mode = (uint32_t)cf_bytes_bounded(&value, UINT16_MAX)};
-    uint64_t time = cf_bytes_varint(&value);
-    out->mtime = (int64_t)(time >> 1 ^ -(time & 1));
+    out->mtime = (int64_t)cf_unzigzag(cf_bytes_varint(&value));
     out->size = cf_bytes_bounded(&value, INT64_MAX);
     out->content = cf_bytes_varint(&value);
     bool holds_bytes = S_ISREG(out->mode) || S_ISLNK(out->mode);
@@ -289,7 +288,7 @@ int cf_entry_diff(cf_snapshot *before, uint32_t before_column, cf_snapshot *afte
 static void encode(const cf_entry *entry, cf_buf *value)
 {
     cf_buf_varint(value, entry->mode);
-    cf_buf_varint(value, (uint64_t)entry->mtime << 1 ^ -(uint64_t)(entry->mtime < 0));
+    cf_buf_varint(value, cf_zigzag((uint64_t)entry->mtime));
     cf_buf_varint(value, entry->size);
     cf_buf_varint(value, entry->content);
 }

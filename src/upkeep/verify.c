@@ -168,7 +168,7 @@ static int note_dataset(void *datasets, const char *name, const cf_version *head
 static int check_record(void *context, const cf_item_record *record, cf_error *err)
 {
     (void)context;
-    return record->damaged ? cf_fail(err, -EIO, "a record of the manifest is damaged") : 0;
+    return record->damaged ? cf_manifest_damaged(err) : 0;
 }
 
 /* For the versions that were passed over. Other faults have named their places already. */

@@ -143,7 +143,7 @@ static int note_item(void *context, const cf_item_record *stored, cf_error *err)
     if (item.born == item.died)
         return 0;
     if (is_new && stored->damaged)
-        return cf_fail(err, -EIO, "a record of the manifest is damaged");
+        return cf_manifest_damaged(err);
     if (!is_new)
         item.value = cf_bytes_of(NULL, 0);
     cf_history_put_item(&e->items[e->kind], &item);

@@ -53,7 +53,7 @@ static void read_struct(cf_bytes *in, unsigned depth, cf_thrift_struct *out)
     uint64_t id = 0;
 
     for (uint8_t head; (head = cf_bytes_byte(in)) != 0 && !in->failed;) {
-        id = head >> 4 ? id + (head >> 4U) : (uint64_t)cf_thrift_unzigzag(cf_bytes_varint(in));
+        id = head >> 4 ? id + (head >> 4U) : cf_unzigzag(cf_bytes_varint(in));
         if (out && id > 0 && id < CF_THRIFT_FIELDS) {
             out->types[id] = head & 15U;
             out->values[id] = *in;
@@ -86,7 +86,7 @@ int64_t cf_thrift_int(const cf_thrift_struct *from, unsigned id, int64_t absent)
         return type == CF_THRIFT_TRUE;
     cf_bytes in = from->values[id];
     return type == CF_THRIFT_BYTE ? (int8_t)cf_bytes_byte(&in)
-                                  : cf_thrift_unzigzag(cf_bytes_varint(&in));
+                                  : (int64_t)cf_unzigzag(cf_bytes_varint(&in));
 }
 
 cf_bytes cf_thrift_binary(const cf_thrift_struct *from, unsigned id)
@@ -124,7 +124,7 @@ void cf_thrift_put_int(cf_thrift_writer *to, unsigned id, cf_thrift_type type, i
     if (type == CF_THRIFT_BYTE)
         cf_buf_byte(to->out, (uint8_t)value);
     else
-        cf_buf_varint(to->out, cf_thrift_zigzag(value));
+        cf_buf_varint(to->out, cf_zigzag((uint64_t)value));
 }
 
 void cf_thrift_put_bool(cf_thrift_writer *to, unsigned id, bool value)

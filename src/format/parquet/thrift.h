@@ -53,14 +53,4 @@ void cf_thrift_put_binary(cf_thrift_writer *to, unsigned id, const void *bytes, 
 void cf_thrift_put_list(cf_thrift_writer *to, unsigned id, cf_thrift_type type, size_t count);
 cf_thrift_writer cf_thrift_put_struct(cf_thrift_writer *to, unsigned id);
 void cf_thrift_end(const cf_thrift_writer *to);
-
-static inline uint64_t cf_thrift_zigzag(int64_t value)
-{
-    return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
-}
-
-static inline int64_t cf_thrift_unzigzag(uint64_t value)
-{
-    return (int64_t)(value >> 1 ^ (0 - (value & 1)));
-}
 #endif

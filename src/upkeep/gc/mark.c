@@ -53,7 +53,7 @@ static int mark_item(void *context, const cf_past_item *item, cf_error *err)
     if (m->kind != CF_ITEM_CHUNK && m->kind != CF_ITEM_ENTRY)
         return 0;
     if (item->damaged)
-        return cf_fail(err, -EIO, "a record of the manifest is damaged");
+        return cf_manifest_damaged(err);
     return m->kind == CF_ITEM_CHUNK ? mark_chunk(item->value, &m->live->files, err)
                                     : mark_entry(m, item->value, err);
 }

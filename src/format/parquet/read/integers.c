@@ -153,7 +153,7 @@ bool cf_parquet_levels(cf_parquet_runs *runs, size_t count, uint8_t greatest, ui
 static bool next_miniblock(cf_parquet_deltas *deltas)
 {
     if (deltas->widths_left == 0) {
-        deltas->least = (uint64_t)cf_thrift_unzigzag(cf_bytes_varint(&deltas->in));
+        deltas->least = cf_unzigzag(cf_bytes_varint(&deltas->in));
         deltas->widths = cf_bytes_take(&deltas->in, deltas->miniblocks);
         deltas->widths_left = deltas->miniblocks;
     }
@@ -175,7 +175,7 @@ bool cf_parquet_deltas_open(cf_parquet_deltas *deltas, cf_bytes *in)
 
     *deltas = (cf_parquet_deltas){.miniblocks = cf_bytes_bounded(in, block)};
     deltas->left = cf_bytes_bounded(in, INT32_MAX);
-    deltas->last = (uint64_t)cf_thrift_unzigzag(cf_bytes_varint(in));
+    deltas->last = cf_unzigzag(cf_bytes_varint(in));
     if (in->failed || !deltas->miniblocks || block % (8 * deltas->miniblocks))
         return false;
     deltas->miniblock_size = block / deltas->miniblocks;

@@ -86,7 +86,7 @@ static void put_chunk(cf_parquet_groups *groups, size_t leaf, const cf_parquet_c
     cf_thrift_put_int(&meta, CF_PQ_META_PHYSICAL, CF_THRIFT_I32, node->physical);
     cf_thrift_put_list(&meta, CF_PQ_META_ENCODINGS, CF_THRIFT_I32, encoding_count);
     for (size_t i = 0; i < encoding_count; i++)
-        cf_buf_varint(meta.out, cf_thrift_zigzag(encodings[i]));
+        cf_buf_varint(meta.out, cf_zigzag((uint64_t)encodings[i]));
     cf_thrift_put_list(&meta, CF_PQ_META_PATH, CF_THRIFT_BINARY, path->depth);
     cf_buf_add(meta.out, layout->names.data + path->start, path->length);
     cf_thrift_put_int(&meta, CF_PQ_META_CODEC, CF_THRIFT_I32, groups->codec);
