@@ -415,6 +415,28 @@ static void a_tail_with_one_row_twice_and_one_missing_is_damaged(void **state)
     assert_int_equal(rc, -EIO);
 }
 
+static void an_append_that_gives_a_column_twice_is_refused(void **state)
+{
+    cf_field fields[] = {{.name = "a", .type = {.kind = CF_INT64}},
+                         {.name = "a", .type = {.kind = CF_INT64}}};
+    cf_schema once = {fields, 1, 1}, twice = {fields, 2, 2};
+    cf_batch rows = {0};
+    cf_txn *txn;
+
+    assert_int_equal(cf_batch_reset(&rows, &once), 0);
+    test_table_write(*state, "t", CF_WRITE_REPLACE, &once, &rows, 0);
+    assert_int_equal(cf_batch_reset(&rows, &twice), 0);
+    push(&rows.columns[0], 1);
+    push(&rows.columns[1], 2);
+    rows.rows = 1;
+    cf_stage *stage = test_table_stage(*state, &twice, &rows, 0);
+    assert_ok(cf_txn_begin(*state, "t", 0, &txn, &err));
+    assert_int_equal(cf_stage_append(stage, txn, NULL), -EINVAL);
+    cf_txn_end(txn);
+    cf_stage_free(stage);
+    cf_batch_free(&rows);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -425,6 +447,7 @@ int main(void)
         STORE_TEST(long_values_cut_a_block_and_the_other_columns_follow),
         STORE_TEST(a_transaction_that_is_not_committed_leaves_nothing),
         STORE_TEST(a_tail_with_one_row_twice_and_one_missing_is_damaged),
+        STORE_TEST(an_append_that_gives_a_column_twice_is_refused),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -54,14 +54,22 @@ static int next_rows(cf_reader *reader, cf_batch *batch, cf_error *err)
     return rc < 0 ? cf_check(err, rc) : count ? CF_READ_BATCH : CF_READ_END;
 }
 
-void test_table_write(cf_store *store, const char *dataset, cf_write_mode mode,
-                      const cf_schema *schema, const cf_batch *rows, uint64_t fragment_rows)
+cf_stage *test_table_stage(cf_store *store, const cf_schema *schema, const cf_batch *rows,
+                           uint64_t fragment_rows)
 {
     batch_reader source = {{schema, next_rows, NULL}, rows, 0};
     cf_stage *stage = NULL;
 
     assert_ok(cf_stage_new(store, fragment_rows, &stage, &err));
     assert_ok(cf_stage_read(stage, &source.reader, &err));
+    return stage;
+}
+
+void test_table_write(cf_store *store, const char *dataset, cf_write_mode mode,
+                      const cf_schema *schema, const cf_batch *rows, uint64_t fragment_rows)
+{
+    cf_stage *stage = test_table_stage(store, schema, rows, fragment_rows);
+
     assert_ok(STEP(store, dataset, cf_change_write_table, &(cf_import_spec){mode, .staged = stage},
                    &err));
     cf_stage_free(stage);

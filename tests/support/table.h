@@ -18,7 +18,10 @@ int test_store_teardown(void **state);
 #define STORE_TEST(test)                                                                           \
     cmocka_unit_test_setup_teardown(test, test_store_setup, test_store_teardown)
 
-/* Writes the rows as one version. `fragment_rows` of 0 is the default. */
+/* `fragment_rows` of 0 is the default. */
+cf_stage *test_table_stage(cf_store *store, const cf_schema *schema, const cf_batch *rows,
+                           uint64_t fragment_rows);
+/* Writes the rows as one version. */
 void test_table_write(cf_store *store, const char *dataset, cf_write_mode mode,
                       const cf_schema *schema, const cf_batch *rows, uint64_t fragment_rows);
 #endif

@@ -46,6 +46,20 @@ static int match_columns(cf_stage *stage, cf_txn *txn, cf_error *err)
     return rc;
 }
 
+/* No reader gives a name twice, but a row with two cells of one column could never be read. */
+static int check_distinct(const cf_schema *staged, cf_error *err)
+{
+    cf_idset seen = {0};
+    int rc = 0;
+
+    for (size_t i = 0; rc >= 0 && i < staged->count; i++)
+        rc = cf_idset_has(&seen, staged->fields[i].id)
+                 ? cf_fail(err, -EINVAL, "column %s is given twice", staged->fields[i].name)
+                 : cf_check(err, cf_idset_add(&seen, staged->fields[i].id));
+    cf_idset_free(&seen);
+    return CF_MIN(rc, 0);
+}
+
 static int append_to_tail(cf_stage *stage, cf_txn *txn, cf_error *err)
 {
     uint32_t *ids = calloc(stage->schema.count + 1, sizeof *ids);
@@ -226,7 +240,7 @@ int cf_stage_append(cf_stage *stage, cf_txn *txn, cf_error *err)
     bool extends = cf_txn_snapshot(txn)->version.end > 0;
     int rc = match_columns(stage, txn, err);
 
-    if (rc < 0 || stage->schema.count == 0)
+    if (rc < 0 || (rc = check_distinct(&stage->schema, err)) < 0 || stage->schema.count == 0)
         return rc;
     return extends && is_small(stage) ? append_to_tail(stage, txn, err)
                                       : append_fragments(stage, txn, err);
