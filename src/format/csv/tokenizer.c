@@ -174,7 +174,7 @@ static int take_rows(cut *c)
         if (rc == 0 && end >= c->stop && !asides->profile)
             rc = cf_fail(c->err, -EINVAL,
                          "line %" PRIu64 ": --skip-footer would cut this row within a quoted cell; "
-                                         "it counts lines, not rows",
+                         "it counts lines, not rows",
                          cf_grid_line_at(grid, c->start));
         c->start = end + 1;
         c->first = last + 1;
