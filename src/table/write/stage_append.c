@@ -53,9 +53,8 @@ static int check_distinct(const cf_schema *staged, cf_error *err)
     int rc = 0;
 
     for (size_t i = 0; rc >= 0 && i < staged->count; i++)
-        rc = cf_idset_has(&seen, staged->fields[i].id)
-                 ? cf_fail(err, -EINVAL, "column %s is given twice", staged->fields[i].name)
-                 : cf_check(err, cf_idset_add(&seen, staged->fields[i].id));
+        if ((rc = cf_check(err, cf_idset_add(&seen, staged->fields[i].id))) == 0)
+            rc = cf_fail(err, -EINVAL, "column %s is given twice", staged->fields[i].name);
     cf_idset_free(&seen);
     return CF_MIN(rc, 0);
 }
