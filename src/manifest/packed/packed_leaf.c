@@ -10,6 +10,18 @@
 
 #define CACHE_BYTES (24U << 20)
 
+/* The columns of a query for pages or recent rows. */
+enum { KEY, SERIAL, HASH, VALUE, PAGE_ROW };
+
+/* The last page that begins no later than the bound position, and the last recent row of its key.
+ */
+#define LAST_PAGE                                                                                  \
+    "SELECT * FROM (SELECT key, serial, hash, NULL, rowid FROM page" CF_PACKED_OF_TABLE            \
+    " AND (key, serial) <= (?4, ?5) ORDER BY key DESC, serial DESC LIMIT 1)"
+#define LAST_RECENT                                                                                \
+    "SELECT * FROM (SELECT key, serial, hash, value, 0 FROM tail" CF_PACKED_OF_TABLE               \
+    " AND key = ?4 AND serial <= ?5 ORDER BY serial DESC LIMIT 1)"
+
 const cf_packed_at cf_packed_first = {.key = {(const uint8_t *)"", 0, false}};
 /* Keys are UTF-8 or eight bytes long. */
 const cf_packed_at cf_packed_end = {
@@ -116,9 +128,9 @@ cf_query cf_packed_query(cf_packed table, cf_packed_at at, cf_error *err, const 
 
 static cf_packed_at position_in(cf_query *query)
 {
-    cf_bytes key = cf_query_bytes(query, 0);
+    cf_bytes key = cf_query_bytes(query, KEY);
 
-    return (cf_packed_at){key, (uint64_t)sqlite3_column_int64(query->stmt, 1)};
+    return (cf_packed_at){key, (uint64_t)sqlite3_column_int64(query->stmt, SERIAL)};
 }
 
 static cf_packed_at keep_position(cf_query *query, cf_buf *key)
@@ -130,25 +142,30 @@ static cf_packed_at keep_position(cf_query *query, cf_buf *key)
     return (cf_packed_at){cf_bytes_of(key->data, key->len), at.serial};
 }
 
-/* The query always has a row. While it runs, all others see the same moment. */
-static cf_query start_leaf(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
+static void clear_leaf(cf_packed_leaf *leaf)
 {
-    cf_query query = cf_packed_query(
-        table, at, err,
-        "SELECT * FROM (SELECT key, serial, rowid, hash FROM page" CF_PACKED_OF_TABLE
-        " AND (key, serial) <= (?4, ?5) ORDER BY key DESC, serial DESC LIMIT 1)"
-        " UNION ALL SELECT x'', 0, 0, 0");
-
     cf_cached_release(leaf->held);
     leaf->held = NULL;
     leaf->page = NULL;
     cf_buf_clear(&leaf->recent.rows);
     cf_buf_clear(&leaf->recent.starts);
-    if (cf_query_row(&query)) {
-        leaf->row = sqlite3_column_int64(query.stmt, 2);
-        leaf->hash = (uint64_t)sqlite3_column_int64(query.stmt, 3);
-        leaf->low = keep_position(&query, &leaf->low_key);
-    }
+}
+
+static void take_page_row(cf_query *query, cf_packed_leaf *leaf)
+{
+    leaf->low = keep_position(query, &leaf->low_key);
+    leaf->hash = (uint64_t)sqlite3_column_int64(query->stmt, HASH);
+    leaf->row = sqlite3_column_int64(query->stmt, PAGE_ROW);
+}
+
+/* The query always has a row. While it runs, all others see the same moment. */
+static cf_query start_leaf(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
+{
+    cf_query query = cf_packed_query(table, at, err, LAST_PAGE " UNION ALL SELECT x'', 0, 0, 0, 0");
+
+    clear_leaf(leaf);
+    if (cf_query_row(&query))
+        take_page_row(&query, leaf);
     return query;
 }
 
@@ -215,20 +232,18 @@ static int load_page(cf_manifest *manifest, cf_packed_leaf *leaf, cf_error *err)
                : cf_manifest_damaged(err);
 }
 
-static int load_rows(cf_query *query, cf_packed_batch *recent)
+static void take_recent_row(cf_query *query, cf_packed_batch *recent)
 {
-    while (cf_query_row(query)) {
-        cf_bytes value = cf_query_bytes(query, 3);
-        cf_packed_at at = position_in(query);
-        size_t start = begin_row(recent, at);
-        cf_buf_add(&recent->rows, value.at, value.left);
-        if (query->rc < 0)
-            break;
-        bool whole = cf_item_hash(value.at, value.left) == sqlite3_column_int64(query->stmt, 2);
-        cf_query_heed(query, whole ? end_row(recent, at, start, query->err)
-                                   : cf_manifest_damaged(query->err));
-    }
-    return cf_query_end(query);
+    cf_bytes value = cf_query_bytes(query, VALUE);
+    cf_packed_at at = position_in(query);
+    size_t start = begin_row(recent, at);
+
+    cf_buf_add(&recent->rows, value.at, value.left);
+    if (query->rc < 0)
+        return;
+    bool whole = cf_item_hash(value.at, value.left) == sqlite3_column_int64(query->stmt, HASH);
+    cf_query_heed(query,
+                  whole ? end_row(recent, at, start, query->err) : cf_manifest_damaged(query->err));
 }
 
 static int end_leaf(cf_query *query, int rc)
@@ -258,7 +273,9 @@ static int load(cf_packed table, cf_packed_at at, const cf_packed_at *to, cf_pac
             table, to ? at : leaf->low, err,
             "SELECT key, serial, hash, value FROM tail" CF_PACKED_IN_RANGE " ORDER BY key, serial");
         cf_packed_bind(&rows, to && cf_packed_compare(*to, leaf->high) < 0 ? *to : leaf->high);
-        rc = load_rows(&rows, &leaf->recent);
+        while (cf_query_row(&rows))
+            take_recent_row(&rows, &leaf->recent);
+        rc = cf_query_end(&rows);
     }
     return end_leaf(&query, rc);
 }
@@ -274,19 +291,22 @@ int cf_packed_leaf_load_range(cf_packed table, cf_packed_at at, cf_packed_at to,
     return load(table, at, &to, leaf, err);
 }
 
+/* SQLite looks for the page only when it is asked for that row. */
 int cf_packed_leaf_load_floor(cf_packed table, cf_packed_at at, cf_packed_leaf *leaf, cf_error *err)
 {
-    cf_query query = start_leaf(table, at, leaf, err);
+    cf_query query = cf_packed_query(table, at, err, LAST_RECENT " UNION ALL " LAST_PAGE);
 
-    if (query.rc < 0)
-        return cf_query_end(&query);
-    cf_query row = cf_packed_query(table, at, err,
-                                   "SELECT key, serial, hash, value FROM tail" CF_PACKED_OF_TABLE
-                                   " AND key = ?4 AND serial <= ?5 ORDER BY serial DESC LIMIT 1");
-    int rc = load_rows(&row, &leaf->recent);
-    bool exact = rc == 0 && leaf->recent.starts.len > 0 &&
-                 cf_packed_batch_at(&leaf->recent, 0).serial == at.serial;
-    return end_leaf(&query, rc < 0 || exact ? rc : load_page(table.manifest, leaf, err));
+    clear_leaf(leaf);
+    while (cf_query_row(&query)) {
+        if (sqlite3_column_int64(query.stmt, PAGE_ROW)) {
+            take_page_row(&query, leaf);
+            return end_leaf(&query, query.rc < 0 ? 0 : load_page(table.manifest, leaf, err));
+        }
+        take_recent_row(&query, &leaf->recent);
+        if (query.rc == 0 && cf_packed_batch_at(&leaf->recent, 0).serial == at.serial)
+            break;
+    }
+    return cf_query_end(&query);
 }
 
 void cf_packed_leaf_free(cf_packed_leaf *leaf)
