@@ -50,6 +50,14 @@ int cf_io_sync(int fd)
     return 0;
 }
 
+int cf_io_sync_data(int fd)
+{
+    while (fdatasync(fd) < 0)
+        if (errno != EINTR)
+            return -errno;
+    return 0;
+}
+
 void cf_io_close(int fd)
 {
     int saved = errno;

@@ -133,7 +133,7 @@ static int write_log(sqlite3_file *log, const void *buf, int len, sqlite3_int64 
 /* The log's name must last too. */
 static int sync_with_name(cf_vfs_file *file)
 {
-    int rc = cf_io_sync(file->log);
+    int rc = cf_io_sync_data(file->log);
 
     if (rc == 0 && !file->folder_synced)
         rc = cf_io_sync(file->folder);
@@ -213,7 +213,7 @@ static int truncate_database(sqlite3_file *base, sqlite3_int64 size)
 static int sync_database(sqlite3_file *base, int flags)
 {
     (void)flags;
-    return check_io(cf_io_sync(((cf_vfs_file *)base)->database), SQLITE_IOERR_FSYNC);
+    return check_io(cf_io_sync_data(((cf_vfs_file *)base)->database), SQLITE_IOERR_FSYNC);
 }
 
 static int size_of_database(sqlite3_file *base, sqlite3_int64 *out)
