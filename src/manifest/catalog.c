@@ -1,6 +1,7 @@
 #include "src/manifest/catalog.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "src/manifest/connection.h"
@@ -11,15 +12,52 @@
     "SELECT " CF_VERSION_COLUMNS ", name FROM dataset d CROSS JOIN version ON dataset = d.id"      \
     " AND number = (SELECT max(number) FROM version WHERE dataset = d.id)"
 
-int cf_catalog_head(cf_manifest *manifest, const char *name, cf_version *out, cf_error *err)
+/* Each request to a mount asks for the head again, mostly with no commit in between. */
+static bool knows_head(const cf_connection *connection)
 {
-    cf_query query = cf_query_start(manifest, err, HEADS " WHERE name = ?");
+    const cf_known_head *known = &connection->head;
+    cf_vfs_stamp now;
+
+    return known->name[0] && known->changes == sqlite3_total_changes64(connection->db) &&
+           cf_vfs_take_stamp(connection->file, &now) && !memcmp(&now, &known->stamp, sizeof now);
+}
+
+/* The stamp comes first, so that the answer is never older than it. */
+static int read_head(cf_connection *connection, const char *name, cf_version *out, cf_error *err)
+{
+    cf_known_head known = {.changes = sqlite3_total_changes64(connection->db)};
+    bool lasts = sqlite3_txn_state(connection->db, NULL) == SQLITE_TXN_NONE &&
+                 strlen(name) < sizeof known.name &&
+                 cf_vfs_take_stamp(connection->file, &known.stamp);
+    cf_query query = cf_query_start(connection->manifest, err, HEADS " WHERE name = ?");
 
     cf_query_text(&query, name);
     bool found = cf_query_row(&query);
     if (found)
         cf_versions_read_row(&query, out);
-    return cf_query_found(&query, found);
+    int rc = cf_query_found(&query, found);
+    if (rc == 1 && lasts) {
+        memcpy(known.name, name, strlen(name) + 1);
+        known.version = *out;
+        connection->head = known;
+    }
+    return rc;
+}
+
+int cf_catalog_head(cf_manifest *manifest, const char *name, cf_version *out, cf_error *err)
+{
+    cf_connection *connection;
+    int rc = cf_connection_borrow(manifest, &connection, err);
+
+    if (rc < 0)
+        return rc;
+    rc = strcmp(connection->head.name, name) == 0 && knows_head(connection);
+    if (rc)
+        *out = connection->head.version;
+    else
+        rc = read_head(connection, name, out, err);
+    cf_connection_return(connection);
+    return rc;
 }
 
 static int copy_version(void *out, const cf_version_entry *entry, cf_error *err)
@@ -33,8 +71,17 @@ int cf_catalog_version(cf_manifest *manifest, int64_t dataset, int64_t number, c
                        cf_error *err)
 {
     cf_version found = {0};
-    int rc = cf_versions_scan(manifest, dataset, number, number, copy_version, &found, err);
+    cf_connection *connection;
+    int rc = cf_connection_borrow(manifest, &connection, err);
 
+    if (rc < 0)
+        return rc;
+    const cf_version *head = &connection->head.version;
+    if (head->dataset == dataset && head->number == number && knows_head(connection))
+        found = *head;
+    else
+        rc = cf_versions_scan(manifest, dataset, number, number, copy_version, &found, err);
+    cf_connection_return(connection);
     if (found.number)
         *out = found;
     return rc < 0 ? rc : found.number != 0;

@@ -11,7 +11,7 @@
 
 #include "src/base/cache.h"
 #include "src/base/uid.h"
-#include "src/manifest/manifest.h"
+#include "src/manifest/catalog.h"
 #include "src/manifest/vfs/vfs.h"
 
 #define CF_STATEMENT_SLOTS 256
@@ -21,6 +21,14 @@ typedef struct cf_statement {
     sqlite3_stmt *stmt;
     bool busy;
 } cf_statement;
+
+/* The head that a connection last read outside a transaction. It holds while the stamp does. */
+typedef struct cf_known_head {
+    char name[CF_NAME_MAX + 1]; /* empty if there is none */
+    cf_version version;
+    cf_vfs_stamp stamp;
+    int64_t changes; /* SQLite's count, which tells of changes that are not committed yet */
+} cf_known_head;
 
 typedef struct cf_connection {
     cf_manifest *manifest;
@@ -32,6 +40,7 @@ typedef struct cf_connection {
     bool inherited;  /* borrowed across a fork, so the parent's */
     int patience;    /* milliseconds to wait for a lock */
     int64_t changes; /* SQLite's count when the transaction began */
+    cf_known_head head;
     cf_statement statements[CF_STATEMENT_SLOTS];
 } cf_connection;
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "src/dataset/dataset.h"
+#include "src/upkeep/upkeep.h"
 #include "tests/support/step.h"
 #include "tests/support/table.h"
 
@@ -155,6 +156,53 @@ static void a_reader_who_may_not_write_sees_later_commits(void **state)
     cf_store_close(reader);
 }
 
+/* Asks twice, since the second answer is a remembered one. Gives 0 if there is no such dataset. */
+static int64_t head_of(cf_store *store, const char *name)
+{
+    cf_version first = {0}, second = {0};
+
+    assert_true(cf_catalog_head(cf_store_manifest(store), name, &first, NULL) >= 0);
+    assert_true(cf_catalog_head(cf_store_manifest(store), name, &second, NULL) >= 0);
+    assert_int_equal(first.number, second.number);
+    return first.number;
+}
+
+static void a_head_follows_each_change_of_another_handle(void **state)
+{
+    cf_manifest *manifest = cf_store_manifest(*state);
+    cf_version head;
+    cf_store *other;
+
+    assert_ok(cf_store_open(cf_store_path(*state), 0, 0, &other, &err));
+    for (int64_t version = 1; version <= 300; version++) {
+        set_item(other, "more");
+        assert_int_equal(head_of(*state, "d"), version);
+        if (version % 100 == 50)
+            assert_ok(cf_manifest_shrink(cf_store_manifest(other), &err));
+    }
+    assert_int_equal(cf_catalog_head(manifest, "d", &head, NULL), 1);
+    set_item(other, "more");
+    assert_ok(cf_vacuum(other, &(cf_vacuum_options){.keep = 1}, &(cf_vacuumed){0}, &err));
+    assert_int_equal(cf_catalog_version(manifest, head.dataset, head.number, &head, NULL), 0);
+    cf_store_close(other);
+}
+
+static void a_head_follows_a_transaction_and_its_rollback(void **state)
+{
+    cf_manifest *manifest = cf_store_manifest(*state);
+    cf_txn *txn;
+
+    set_item(*state, "one");
+    assert_int_equal(head_of(*state, "d"), 1);
+    assert_ok(cf_txn_begin(*state, "d", 0, &txn, &err));
+    assert_ok(cf_catalog_rename(manifest, cf_txn_head(txn)->dataset, "e", &err));
+    assert_int_equal(head_of(*state, "d"), 0);
+    assert_int_equal(head_of(*state, "e"), 1);
+    cf_txn_end(txn);
+    assert_int_equal(head_of(*state, "e"), 0);
+    assert_int_equal(head_of(*state, "d"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +212,8 @@ int main(void)
         STORE_TEST(an_open_version_cannot_be_claimed),
         STORE_TEST(parent_and_child_both_write_after_a_fork),
         STORE_TEST(a_reader_who_may_not_write_sees_later_commits),
+        STORE_TEST(a_head_follows_each_change_of_another_handle),
+        STORE_TEST(a_head_follows_a_transaction_and_its_rollback),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -176,6 +176,16 @@ int cf_vfs_shm_map(sqlite3_file *base, int region, int bytes, int extend, void v
     return result == SQLITE_OK && file->read_only ? SQLITE_READONLY : result;
 }
 
+bool cf_vfs_take_stamp(const cf_vfs_file *file, cf_vfs_stamp *out)
+{
+    if (region_count(file) == 0)
+        return false;
+    const _Atomic uint32_t *header = *(const _Atomic uint32_t **)file->regions.data;
+    for (size_t i = 0; i < CF_COUNT(out->words); i++)
+        out->words[i] = header[i];
+    return true;
+}
+
 static bool covers(int slot, int count, int wanted)
 {
     return slot <= wanted && wanted < slot + count;

@@ -43,6 +43,13 @@ bool cf_vfs_log_has_frames(const cf_vfs_file *file);
 /* With neither a log nor its index, SQLite reports a change at every read. This then gives a number
  * that changes only with the database's file; otherwise 0. */
 int64_t cf_vfs_lone_stamp(const cf_vfs_file *file);
+/* Both copies of the header of the log's index, which every commit changes. */
+typedef struct cf_vfs_stamp {
+    uint32_t words[24];
+} cf_vfs_stamp;
+
+/* Takes no lock. False if the connection has no index that it may trust. */
+bool cf_vfs_take_stamp(const cf_vfs_file *file, cf_vfs_stamp *out);
 /* Syncs the log, with every commit that the connection has seen. Returns 0 or -errno. */
 int cf_vfs_sync_log(cf_vfs_file *file);
 
