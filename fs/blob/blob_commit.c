@@ -131,7 +131,8 @@ static int put(cf_request *request, cf_node *node, unsigned flags, cf_attrs *att
                                     file->stored);
     }
     if (rc == 0) {
-        *attrs = cf_blob_stored_attrs(request, &entry, attrs->dataset, entry.version);
+        *attrs = cf_blob_attrs(&entry, attrs->dataset, entry.version);
+        attrs->ctime = edit.time;
         rebase(request, file, attrs);
     }
     return rc;

@@ -72,9 +72,9 @@ static int add(cf_request *request, cf_node *parent, const char *name, uint32_t 
     }
     if (rc < 0)
         return rc;
-    cf_found found = {.attrs = cf_blob_stored_attrs(request, &entry,
-                                                    cf_node_attrs(request->fs, parent).dataset,
-                                                    entry.version)};
+    cf_found found = {
+        .attrs = cf_blob_attrs(&entry, cf_node_attrs(request->fs, parent).dataset, entry.version)};
+    found.attrs.ctime = edit.time;
     return cf_node_intern(request, parent, name, &found, out);
 }
 

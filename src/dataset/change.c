@@ -125,9 +125,11 @@ static int commit(cf_change *change, cf_error *err)
     int rc = complete(change, err);
     if (rc < 0 || change->dry_run)
         return rc;
-    if ((rc = cf_txn_commit(change->txn, change->op, cf_buf_text(&change->detail), err)) == 0)
-        change->version = cf_snapshot_version(cf_txn_snapshot(change->txn))->number;
-    return rc;
+    if ((rc = cf_txn_commit(change->txn, change->op, cf_buf_text(&change->detail), err)) < 0)
+        return rc;
+    change->version = cf_snapshot_version(cf_txn_snapshot(change->txn))->number;
+    change->time = cf_txn_time(change->txn);
+    return 0;
 }
 
 int cf_change_switch(cf_change *change, const char *dataset, unsigned flags, cf_error *err)

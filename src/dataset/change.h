@@ -32,6 +32,7 @@ typedef struct cf_change {
     cf_buf *notes;       /* unless NULL, takes a line for each thing that the writer should know */
     /* These may be read after the commit. */
     int64_t version;  /* that it made, or 0 */
+    int64_t time;     /* of that version */
     cf_counts counts; /* of the steps that write tables and rows */
     /* The rest belongs to the steps. */
     cf_txn *txn;
