@@ -8,6 +8,7 @@
 
 #include "fs/compat/process.h"
 #include "fs/compat/programs.h"
+#include "src/base/io.h"
 
 #define FEW_RECORDS 32
 
@@ -28,6 +29,10 @@ struct cf_callers {
     pthread_mutex_t lock;
     LIST_HEAD(, record) records;
     size_t count, sweep_at;
+    /* The last process that came twice, as `cp -r` does for each file, and its name's descriptor.
+     */
+    const record *regular;
+    int name;
 };
 
 int cf_callers_start(cf_fs *fs)
@@ -38,8 +43,30 @@ int cf_callers_start(cf_fs *fs)
     return 0;
 }
 
+static void set_regular(struct cf_callers *all, const record *regular)
+{
+    if (all->regular)
+        cf_io_close(all->name);
+    all->regular = regular;
+    all->name = regular ? cf_process_open_name(regular->caller.process) : -1;
+}
+
+static bool is_regular(struct cf_callers *all, cf_caller *caller)
+{
+    pthread_mutex_lock(&all->lock);
+    const record *known = all->regular;
+    bool same = known && known->caller.process == caller->process &&
+                cf_process_is_named(all->name, known->program.name);
+    if (same)
+        *caller = known->caller;
+    pthread_mutex_unlock(&all->lock);
+    return same;
+}
+
 static void forget(struct cf_callers *all, record *gone)
 {
+    if (gone == all->regular)
+        set_regular(all, NULL);
     LIST_REMOVE(gone, link);
     all->count--;
     tdestroy(gone->formers, free);
@@ -130,14 +157,18 @@ cf_caller cf_caller_of(cf_request *request)
     cf_caller caller = {.process = cf_process_of(request->thread)};
     cf_program program;
 
+    if (is_regular(all, &caller))
+        return caller;
     cf_process_describe(caller.process, &program);
     caller.identity = identity_of(request->fs, caller.process, &program);
     pthread_mutex_lock(&all->lock);
     const record *known = find(all, caller.process);
     bool same = known && known->caller.identity == caller.identity &&
                 strcmp(known->program.name, program.name) == 0;
-    if (same)
+    if (same) {
         caller = known->caller;
+        set_regular(all, known);
+    }
     pthread_mutex_unlock(&all->lock);
     if (same)
         return caller;

@@ -81,6 +81,19 @@ bool cf_process_describe(pid_t process, cf_program *out)
     return true;
 }
 
+int cf_process_open_name(pid_t process)
+{
+    return open_of(process, "comm");
+}
+
+bool cf_process_is_named(int descriptor, const char *name)
+{
+    char text[TEXT_BYTES];
+    size_t len = strlen(name);
+
+    return pread(descriptor, text, sizeof text, 0) == (ssize_t)len + 1 && !memcmp(text, name, len);
+}
+
 size_t cf_process_arguments(pid_t process, char out[CF_PROC_TEXT_BYTES])
 {
     return read_of(process, "cmdline", out);

@@ -27,6 +27,10 @@ typedef struct cf_program {
 
 /* Zeroes `out` if the process cannot be seen. */
 bool cf_process_describe(pid_t process, cf_program *out);
+/* A descriptor for cf_process_is_named, or -1. It never passes to another process of that id. */
+int cf_process_open_name(pid_t process);
+/* False also if the process has ended. It costs far less than describing the process. */
+bool cf_process_is_named(int descriptor, const char *name);
 /* Gives the start of its command line, with a NUL after it, and returns the length. */
 size_t cf_process_arguments(pid_t process, char out[CF_PROC_TEXT_BYTES]);
 /* Whether a thread has yet to act on Ctrl-C, Ctrl-\ or a signal that ends it. */

@@ -43,6 +43,13 @@ def test_one_run_of_a_tool_is_undone_whole_and_alone(store, files, script):
     assert contents(files) == before
 
 
+def test_a_shell_that_becomes_a_tool_starts_a_run(store, files):
+    store.sh("mkdir new; echo 1 > new/x; echo 2 > new/y")
+    store.sh("F=mnt/tree/files; for f in a b c; do echo $f > $F/$f; done; exec cp new/* $F")
+    colfs("restore", files.parent)
+    assert contents(files) == {name: name + "\n" for name in "abc"}
+
+
 @pytest.mark.parametrize("script", ["rm *", "sed -i.bak s/x/z/ b", "tr x z < b > n; mv n b"])
 def test_one_change_to_columns_is_undone_whole(store, t, script):
     store.sh(f"cd mnt/t; {script}")
