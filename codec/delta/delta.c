@@ -25,6 +25,9 @@ typedef struct encoder {
     /* The base's windows, counted from 1 and chained by the top bits of their hash. */
     uint32_t *buckets, *chain;
     unsigned shift;
+    /* For each bucket, a bit for the next bits of each of its hashes. Most windows of new bytes end
+     * here, at a branch that the processor foresees. */
+    uint8_t *present;
     size_t done;      /* target bytes that instructions cover */
     size_t copied_to; /* where the last copy ended in the base */
     cf_buf *out;
@@ -39,6 +42,11 @@ static uint32_t hash_window(const uint8_t *bytes)
     return (words[0] * 0x9e3779b97f4a7c15U + words[1] * 0xc2b2ae3d27d4eb4fU) >> 32;
 }
 
+static uint8_t presence_bit(const encoder *e, uint32_t hash)
+{
+    return (uint8_t)(1U << (hash >> (e->shift - 3) & 7));
+}
+
 static int index_base(encoder *e)
 {
     size_t windows = e->base.left / WINDOW;
@@ -47,15 +55,17 @@ static int index_base(encoder *e)
     while (((size_t)1 << bits) < 2 * windows)
         bits++;
     e->shift = 32 - bits;
-    e->buckets = calloc(((size_t)1 << bits) + windows + 1, sizeof *e->buckets);
-    if (!e->buckets)
+    size_t buckets = (size_t)1 << bits;
+    if (!(e->buckets = calloc(1, (buckets + windows + 1) * sizeof *e->buckets + buckets)))
         return -ENOMEM;
-    e->chain = e->buckets + ((size_t)1 << bits);
+    e->chain = e->buckets + buckets;
+    e->present = (uint8_t *)(e->chain + windows + 1);
     /* Backwards, so that a run of equal windows is met at its start, where it matches longest. */
     for (size_t window = windows; window > 0; window--) {
         uint32_t hash = hash_window(e->base.at + (window - 1) * WINDOW);
         e->chain[window] = e->buckets[hash >> e->shift];
         e->buckets[hash >> e->shift] = (uint32_t)window;
+        e->present[hash >> e->shift] |= presence_bit(e, hash);
     }
     return 0;
 }
@@ -124,7 +134,10 @@ static match search(const encoder *e, size_t at)
         }
         if (size - at < WINDOW)
             continue;
-        uint32_t window = e->buckets[hash_window(e->target.at + at) >> e->shift];
+        uint32_t hash = hash_window(e->target.at + at);
+        if (!(e->present[hash >> e->shift] & presence_bit(e, hash)))
+            continue;
+        uint32_t window = e->buckets[hash >> e->shift];
         for (unsigned n = 0; window && n < CANDIDATES_MAX && best.len < MATCH_AMPLE; n++) {
             consider(e, (size_t)(window - 1) * WINDOW, at, &best);
             window = e->chain[window];
