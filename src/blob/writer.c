@@ -324,7 +324,8 @@ int cf_content_begin(cf_content_writer *w, const cf_content_hints *hints, uint64
     w->packer.level = bulk ? CF_SQUEEZE_BULK : CF_SQUEEZE_TIGHT;
     w->hints = *hints;
     w->origin = w->parts.len = w->window.len = 0;
-    return open_hints(w, err);
+    int rc = cf_check(err, cf_buf_reserve(&w->window, CF_MIN(size, WINDOW_BYTES)));
+    return rc < 0 ? rc : open_hints(w, err);
 }
 
 int cf_content_room(cf_content_writer *w, size_t *len, uint8_t **out, cf_error *err)
