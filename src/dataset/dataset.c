@@ -54,6 +54,7 @@ static int retire(cf_manifest *manifest, const char *name, cf_error *err)
         head.time = cf_now();
         head.op = CF_OP_DROP;
         head.action = 0;
+        head.parent = head.uid;
         rc = cf_catalog_add_version(manifest, &head, "the dataset", err);
     }
     size_t stem = cf_utf8_prefix(name, strnlen(name, RETIRED_STEM_MAX));

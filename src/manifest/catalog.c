@@ -11,6 +11,9 @@
 #define HEADS                                                                                      \
     "SELECT " CF_VERSION_COLUMNS ", name FROM dataset d CROSS JOIN version ON dataset = d.id"      \
     " AND number = (SELECT max(number) FROM version WHERE dataset = d.id)"
+#define HEAD                                                                                       \
+    "SELECT " CF_VERSION_COLUMNS " FROM version"                                                   \
+    " WHERE dataset = (SELECT id FROM dataset WHERE name = ?) ORDER BY number DESC LIMIT 1"
 
 /* Each request to a mount asks for the head again, mostly with no commit in between. */
 static bool knows_head(const cf_connection *connection)
@@ -29,7 +32,7 @@ static int read_head(cf_connection *connection, const char *name, cf_version *ou
     bool lasts = sqlite3_txn_state(connection->db, NULL) == SQLITE_TXN_NONE &&
                  strlen(name) < sizeof known.name &&
                  cf_vfs_take_stamp(connection->file, &known.stamp);
-    cf_query query = cf_query_start(connection->manifest, err, HEADS " WHERE name = ?");
+    cf_query query = cf_query_start(connection->manifest, err, HEAD);
 
     cf_query_text(&query, name);
     bool found = cf_query_row(&query);
@@ -193,15 +196,8 @@ int cf_catalog_add_version(cf_manifest *manifest, const cf_version *version, con
                            cf_error *err)
 {
     cf_version_entry entry = {*version, detail ? detail : "", ""};
-    cf_version before = {0};
-    int rc = 0;
+    int rc = version->copied ? 0 : new_uid(manifest, version, &entry.version.uid, err);
 
-    if (!version->copied) {
-        rc = cf_catalog_version(manifest, version->dataset, version->number - 1, &before, err);
-        entry.version.parent = before.uid;
-        if (rc >= 0)
-            rc = new_uid(manifest, version, &entry.version.uid, err);
-    }
     return rc < 0 ? rc : cf_versions_add(manifest, &entry, err);
 }
 

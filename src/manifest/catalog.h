@@ -42,7 +42,7 @@ typedef struct cf_version {
     int64_t rewritten;    /* the last to change the table other than by appending rows */
     int64_t action;       /* shared by the versions that one action of a user made; 0 if alone */
     cf_uid uid, parent;   /* its name in every store, and that of the version before */
-    bool copied;          /* to be added with the uid and parent above; false when read back */
+    bool copied;          /* to be added with the uid above; false when read back */
 } cf_version;
 
 typedef struct cf_version_entry {
@@ -79,7 +79,7 @@ int cf_catalog_add_dataset(cf_manifest *manifest, const char *name, int64_t *id,
 int cf_catalog_rename(cf_manifest *manifest, int64_t dataset, const char *name, cf_error *err);
 int cf_catalog_next_column(cf_manifest *manifest, int64_t dataset, uint32_t *id, cf_error *err);
 int cf_catalog_intern(cf_manifest *manifest, const cf_schema *schema, int64_t *id, cf_error *err);
-/* Gives it a new uid, and its predecessor's as the parent, unless it is `copied`. */
+/* Gives it a new uid, unless it is `copied`. */
 int cf_catalog_add_version(cf_manifest *manifest, const cf_version *version, const char *detail,
                            cf_error *err);
 /* For the version that this transaction has just added. */

@@ -100,6 +100,7 @@ static int add_version(cf_txn *txn, cf_op op, const char *detail, cf_error *err)
     version->op = op;
     version->time = cf_txn_time(txn);
     version->action = txn->action;
+    version->parent = txn->head.uid;
     if (version->schema != txn->head.schema)
         cf_draft_rewrites(txn->draft);
     if (op == CF_OP_COMPACT)
