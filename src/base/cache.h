@@ -12,6 +12,7 @@ typedef struct cf_cached cf_cached;
 typedef enum cf_cache_space {
     CF_CACHE_SCHEMA,
     CF_CACHE_TAIL,
+    CF_CACHE_BLOCK,
     CF_CACHE_SELECTION,
     CF_CACHE_RENDER,
     CF_CACHE_PIECE,

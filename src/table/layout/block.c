@@ -266,3 +266,50 @@ int cf_block_remeasure(cf_snapshot *snapshot, const cf_field *field, const cf_fr
     cf_vector_free(&values);
     return rc;
 }
+
+static void destroy_values(void *values)
+{
+    cf_vector_free(values);
+    free(values);
+}
+
+static int share_values(cf_snapshot *snapshot, const cf_field *field, const cf_block *block,
+                        const cf_page_ref *page, cf_cached **out, cf_error *err)
+{
+    const uint64_t key[] = {CF_CACHE_BLOCK, page->file,  page->offset,
+                            page->skip,     block->rows, field->type.kind};
+    cf_cache *cache = cf_store_cache(snapshot->store);
+
+    if ((*out = cf_cache_get(cache, key, sizeof key)))
+        return 0;
+    cf_vector *values = calloc(1, sizeof *values);
+    if (!values)
+        return cf_check(err, -ENOMEM);
+    int rc = cf_block_read(snapshot, field, block, page, values, err);
+    if (rc < 0) {
+        destroy_values(values);
+        return rc;
+    }
+    *out = cf_cache_put(cache, key, sizeof key, values,
+                        values->validity_cap + values->values_cap + values->offsets_cap,
+                        destroy_values);
+    return *out ? 0 : cf_check(err, -ENOMEM);
+}
+
+int cf_block_remeasure_cached(cf_snapshot *snapshot, const cf_field *field,
+                              const cf_fragment *fragment, uint32_t block, cf_page_ref *page,
+                              cf_error *err)
+{
+    cf_cached *held = NULL;
+    bool has_values = page->size && fragment->blocks[block].live;
+    int rc =
+        has_values ? share_values(snapshot, field, &fragment->blocks[block], page, &held, err) : 0;
+    const cf_vector *values = held ? cf_cached_object(held) : NULL;
+
+    if (values && cf_type_equal(values->type, field->type))
+        rc = cf_check(err, cf_block_measure(fragment, block, values, &page->text));
+    else if (rc == 0)
+        rc = cf_block_remeasure(snapshot, field, fragment, block, page, err);
+    cf_cached_release(held);
+    return rc;
+}

@@ -58,6 +58,10 @@ int cf_block_read(cf_snapshot *snapshot, const cf_field *field, const cf_block *
 /* Sets page->text from the block's stored values. */
 int cf_block_remeasure(cf_snapshot *snapshot, const cf_field *field, const cf_fragment *fragment,
                        uint32_t block, cf_page_ref *page, cf_error *err);
+/* The same, but the decoded values stay in the store's cache for the next call. */
+int cf_block_remeasure_cached(cf_snapshot *snapshot, const cf_field *field,
+                              const cf_fragment *fragment, uint32_t block, cf_page_ref *page,
+                              cf_error *err);
 
 /* Ends all of a column's items. Column 0 has the fragments and the tail. */
 int cf_column_empty(cf_snapshot *draft, uint32_t id, cf_error *err);

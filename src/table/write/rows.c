@@ -31,9 +31,10 @@ static size_t count_below(const uint64_t *addresses, size_t count, uint64_t end)
     return below;
 }
 
-/* Measures one column's pages again in the blocks that the addresses lie in. */
+/* Measures one column's pages again in the blocks that the addresses lie in. A row that goes alone
+ * is often followed by its neighbours, as in `rm -r`. */
 static int remeasure(cf_snapshot *draft, const cf_field *field, const cf_fragment *fragment,
-                     const uint64_t *addresses, size_t count, cf_error *err)
+                     const uint64_t *addresses, size_t count, bool alone, cf_error *err)
 {
     cf_buf list = {0};
     int rc = cf_chunk_fetch(draft, field->id, fragment, &list, err);
@@ -43,7 +44,8 @@ static int remeasure(cf_snapshot *draft, const cf_field *field, const cf_fragmen
         uint64_t end = fragment->address + fragment->blocks[i].start + fragment->blocks[i].rows;
         size_t inside = count_below(addresses, count, end);
         if (inside)
-            rc = cf_block_remeasure(draft, field, fragment, i, &pages[i], err);
+            rc = (alone ? cf_block_remeasure_cached : cf_block_remeasure)(draft, field, fragment, i,
+                                                                          &pages[i], err);
         addresses += inside;
         count -= inside;
     }
@@ -54,13 +56,14 @@ static int remeasure(cf_snapshot *draft, const cf_field *field, const cf_fragmen
 }
 
 static int toggle_in(cf_snapshot *draft, cf_fragment *fragment, const uint64_t *addresses,
-                     size_t count, cf_error *err)
+                     size_t count, bool alone, cf_error *err)
 {
     int rc = cf_fragment_toggle(draft, fragment, addresses, count, err);
 
     for (size_t i = 0; rc == 0 && i < draft->schema->count; i++)
         if (cf_field_has_pages(&draft->schema->fields[i]))
-            rc = remeasure(draft, &draft->schema->fields[i], fragment, addresses, count, err);
+            rc =
+                remeasure(draft, &draft->schema->fields[i], fragment, addresses, count, alone, err);
     return rc;
 }
 
@@ -81,7 +84,7 @@ int cf_rows_toggle(cf_snapshot *draft, const uint64_t *addresses, size_t count, 
         end = fragment.index + 1;
         size_t inside = count_below(addresses + at, count - at, fragment.address + fragment.rows);
         if (rc == 0)
-            rc = toggle_in(draft, &fragment, addresses + at, inside, err);
+            rc = toggle_in(draft, &fragment, addresses + at, inside, count == 1, err);
         at += inside;
     }
     for (; rc == 0 && at < count; at++)
