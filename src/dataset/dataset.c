@@ -104,8 +104,8 @@ int cf_change_index(cf_change *change, uint64_t rows_per_zone, cf_error *err)
     int rc = cf_change_lock(change, 0, err);
 
     for (size_t i = 0; rc == 0 && i < cf_txn_schema(change->txn)->count; i++)
-        rc = cf_zonemap_rebuild(change->txn, &cf_txn_schema(change->txn)->fields[i], rows_per_zone,
-                                err);
+        rc = cf_zonemap_rebuild(cf_txn_snapshot(change->txn),
+                                &cf_txn_schema(change->txn)->fields[i], rows_per_zone, err);
     return cf_change_note(change, rc, CF_OP_INDEX, err, "%" PRIu64 " row%s in each zone",
                           rows_per_zone, cf_plural(rows_per_zone));
 }

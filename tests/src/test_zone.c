@@ -143,7 +143,8 @@ static int make_offer(cf_store *store, const offer *given, cf_error *refusal)
     }
     zones.packed.len -= given->refusal && strstr(given->refusal, "malformed");
     assert_ok(cf_txn_begin(store, "t", 0, &txn, &err));
-    int rc = cf_zonemap_store(txn, &cf_txn_schema(txn)->fields[0], given->first, &zones, refusal);
+    int rc = cf_zonemap_store(cf_txn_snapshot(txn), &cf_txn_schema(txn)->fields[0], given->first,
+                              &zones, refusal);
     if (rc == 0)
         assert_ok(cf_txn_commit(txn, CF_OP_INDEX, NULL, &err));
     cf_txn_end(txn);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "src/table/write/txn.h"
 #include "src/table/zonemap/zone.h"
 
 #define ROUNDS 5
@@ -54,7 +55,7 @@ static int consolidate(cf_txn *txn, const cf_zones *zones, cf_error *err)
 
     for (size_t i = 0; rc == 0 && i < schema->count; i++)
         if (schema->fields[i].type.kind != CF_BLOB)
-            rc = cf_zonemap_store(txn, &schema->fields[i], 0, &zones[i], err);
+            rc = cf_zonemap_store(cf_txn_snapshot(txn), &schema->fields[i], 0, &zones[i], err);
     return rc < 0 ? rc : cf_txn_commit(txn, CF_OP_INDEX, NULL, err);
 }
 

@@ -4,7 +4,8 @@
 #include <pthread.h>
 
 #include "src/base/idset.h"
-#include "src/table/write/txn.h"
+#include "src/store/datafile.h"
+#include "src/table/layout/snapshot.h"
 
 struct cf_snapshot {
     cf_store *store;

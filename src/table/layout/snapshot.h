@@ -31,4 +31,7 @@ cf_items cf_snapshot_items(const cf_snapshot *snapshot, cf_item_kind kind, uint3
 /* Finds a column, or fails with -ENOENT. */
 int cf_snapshot_field(const cf_snapshot *snapshot, const char *name, const cf_field **out,
                       cf_error *err);
+
+/* In place of a column's id: the index that was kept of it no longer holds. */
+#define CF_INDEX_STALE UINT32_MAX
 #endif

@@ -46,6 +46,4 @@ int cf_tail_is_deleted(cf_snapshot *snapshot, uint64_t address, cf_error *err);
 int cf_tail_toggle(cf_snapshot *draft, uint64_t address, cf_error *err);
 
 bool cf_tail_is_full(const cf_snapshot *snapshot);
-/* Moves the tail's rows, if it has any, into a new fragment. Their addresses stay. */
-int cf_tail_flush(cf_txn *txn, cf_error *err);
 #endif

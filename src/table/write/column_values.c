@@ -271,7 +271,7 @@ int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *
             !cf_type_equal(fill.field->type, fill.zones.type))
             cf_schema_forget_types(fill.draft->schema);
         cf_field_retype(fill.field, fill.zones.type);
-        rc = cf_zonemap_store(txn, fill.field, 0, &fill.zones, err);
+        rc = cf_zonemap_store(fill.draft, fill.field, 0, &fill.zones, err);
     }
     if (rc == 0)
         rc = cf_sums_update(fill.draft, id, 0, fill.draft->version.fragments, err);

@@ -44,4 +44,6 @@ int cf_rows_get(cf_snapshot *snapshot, const cf_field *field, uint64_t address, 
                 cf_error *err);
 /* Removes every row and keeps the columns. */
 int cf_rows_clear(cf_txn *txn, cf_error *err);
+/* Moves the tail's rows, if it has any, into a new fragment. Their addresses stay. */
+int cf_tail_flush(cf_txn *txn, cf_error *err);
 #endif

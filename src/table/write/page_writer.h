@@ -4,6 +4,7 @@
  * page, and a small page that repeats its column's last one shares that one's bytes. */
 #ifndef CF_TABLE_PAGE_WRITER_H
 #define CF_TABLE_PAGE_WRITER_H
+#include "src/table/write/txn.h"
 #include "src/table/zonemap/zone.h"
 
 typedef struct cf_page_writer cf_page_writer;

@@ -189,7 +189,7 @@ static int apply(cf_txn *txn, cf_field *field, cf_type type, bool in_place, cf_e
     if (rc == 0 && in_place) {
         cf_field_retype(field, type);
         rc = remeasure(draft, field, err);
-        return rc < 0 ? rc : cf_zonemap_rebuild(txn, field, CF_PAGE_ROWS, err);
+        return rc < 0 ? rc : cf_zonemap_rebuild(draft, field, CF_PAGE_ROWS, err);
     }
     caster_start(&cast, draft, field, type);
     if (rc == 0)

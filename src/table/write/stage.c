@@ -233,7 +233,7 @@ static int attach_column(const cf_stage *stage, size_t at, cf_txn *txn, uint64_t
         if (chunk.left)
             rc = cf_item_add(&items, CF_KEY(first + i), chunk.at, chunk.left, err);
     }
-    return rc < 0 ? rc : cf_zonemap_store(txn, field, first, &column->zones, err);
+    return rc < 0 ? rc : cf_zonemap_store(cf_txn_snapshot(txn), field, first, &column->zones, err);
 }
 
 int cf_stage_attach(cf_stage *stage, cf_txn *txn, cf_error *err)

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "src/table/layout/tail.h"
+#include "src/table/write/modify.h"
 #include "src/table/write/staged.h"
 
 /* Stages all the tail's rows, and lists the addresses of the deleted ones. */

@@ -1,3 +1,5 @@
+#include "src/table/write/txn.h"
+
 #include <errno.h>
 #include <stdlib.h>
 

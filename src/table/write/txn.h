@@ -46,7 +46,6 @@ bool cf_txn_touched(const cf_txn *txn, uint32_t column);
 
 /* The id of the column that an index outside the table describes, or 0; its keeper sets it. It
  * becomes CF_INDEX_STALE when that column's values are replaced, or their addresses. */
-#define CF_INDEX_STALE UINT32_MAX
 uint32_t *cf_txn_indexed(cf_txn *txn);
 
 /* The draft's schema, to change in place: names, order and settings, but not types. */

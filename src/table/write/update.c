@@ -222,7 +222,7 @@ int cf_rows_set(cf_txn *txn, uint32_t column, const uint64_t *addresses, const c
         rc = update_fragment(&run, err);
     cf_ordered_close(&run.jobs, free_job);
     if (rc == 0)
-        rc = cf_zonemap_refresh(txn, field, (const cf_zone *)run.zones.data,
+        rc = cf_zonemap_refresh(cf_txn_snapshot(txn), field, (const cf_zone *)run.zones.data,
                                 run.zones.len / sizeof(cf_zone), err);
     if (rc == 0)
         rc = update_tail(&run, err);

@@ -5,7 +5,6 @@
 #ifndef CF_TABLE_ZONE_H
 #define CF_TABLE_ZONE_H
 #include "src/table/layout/layout.h"
-#include "src/table/write/txn.h"
 
 #define CF_ZONE_BOUND 48
 
@@ -38,14 +37,15 @@ int cf_zones_next(cf_bytes *packed, cf_type type, cf_zone *out);
 /* Checks zones against the draft's fragments and stores them as one segment, in place of the
  * column's segments from fragment `first` on. Their fragment numbers count from `first`. Small
  * segments are merged as they add up. */
-int cf_zonemap_store(cf_txn *txn, const cf_field *field, uint64_t first, const cf_zones *zones,
-                     cf_error *err);
+int cf_zonemap_store(cf_snapshot *draft, const cf_field *field, uint64_t first,
+                     const cf_zones *zones, cf_error *err);
 /* Computes a column's zones from its pages, in parallel, and stores them as one segment. */
-int cf_zonemap_rebuild(cf_txn *txn, const cf_field *field, uint64_t rows_per_zone, cf_error *err);
+int cf_zonemap_rebuild(cf_snapshot *draft, const cf_field *field, uint64_t rows_per_zone,
+                       cf_error *err);
 /* Takes in the zones of blocks whose pages changed, in row order. Stored zones over other ranges
  * are computed anew from the pages. */
-int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_zone *blocks, size_t count,
-                       cf_error *err);
+int cf_zonemap_refresh(cf_snapshot *draft, const cf_field *field, const cf_zone *blocks,
+                       size_t count, cf_error *err);
 
 /* The two halves of a rebuild: this one reads every page, and writes nothing. Zones have
  * `rows_per_zone` live rows each, but for the last of a fragment. */

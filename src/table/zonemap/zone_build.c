@@ -132,15 +132,16 @@ int cf_zonemap_compute(cf_snapshot *snapshot, const cf_field *field, uint64_t ro
     return cf_fail_in(err, rc, "%s: column %s", cf_snapshot_name(snapshot), field->name);
 }
 
-int cf_zonemap_rebuild(cf_txn *txn, const cf_field *field, uint64_t rows_per_zone, cf_error *err)
+int cf_zonemap_rebuild(cf_snapshot *draft, const cf_field *field, uint64_t rows_per_zone,
+                       cf_error *err)
 {
     cf_zones zones = {0};
 
     if (field->type.kind == CF_BLOB)
         return 0;
-    int rc = cf_zonemap_compute(cf_txn_snapshot(txn), field, rows_per_zone, &zones, err);
+    int rc = cf_zonemap_compute(draft, field, rows_per_zone, &zones, err);
     if (rc == 0)
-        rc = cf_zonemap_store(txn, field, 0, &zones, err);
+        rc = cf_zonemap_store(draft, field, 0, &zones, err);
     cf_buf_free(&zones.packed);
     return rc;
 }
@@ -239,13 +240,13 @@ static int renew_segment(refresh *state, const cf_segment *segment)
     return rc < 0 ? rc : store_segment(state, segment->first);
 }
 
-int cf_zonemap_refresh(cf_txn *txn, const cf_field *field, const cf_zone *blocks, size_t count,
-                       cf_error *err)
+int cf_zonemap_refresh(cf_snapshot *draft, const cf_field *field, const cf_zone *blocks,
+                       size_t count, cf_error *err)
 {
     if (count == 0)
         return 0;
-    refresh state = {cf_txn_snapshot(txn),           field,     blocks, blocks + count,
-                     .work.zones.type = field->type, .err = err};
+    refresh state = {draft,     field, blocks, blocks + count, .work.zones.type = field->type,
+                     .err = err};
     cf_buf list = {0};
     int rc = cf_segment_list(state.snapshot, field->id, &list, err);
     const cf_segment *segments = (const cf_segment *)list.data;

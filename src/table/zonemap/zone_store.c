@@ -179,17 +179,16 @@ static int merge_small(cf_snapshot *snapshot, const cf_field *field, cf_error *e
     return rc;
 }
 
-int cf_zonemap_store(cf_txn *txn, const cf_field *field, uint64_t first, const cf_zones *zones,
-                     cf_error *err)
+int cf_zonemap_store(cf_snapshot *draft, const cf_field *field, uint64_t first,
+                     const cf_zones *zones, cf_error *err)
 {
-    cf_snapshot *snapshot = cf_txn_snapshot(txn);
-    cf_segment_builder draft = {first, {.type = field->type}};
+    cf_segment_builder segment = {first, {.type = field->type}};
 
-    int rc = admit(snapshot, field, zones, &draft, err);
+    int rc = admit(draft, field, zones, &segment, err);
     if (rc == 0)
-        rc = replace_from(snapshot, field->id, &draft, err);
+        rc = replace_from(draft, field->id, &segment, err);
     if (rc == 0 && first > 0)
-        rc = merge_small(snapshot, field, err);
-    cf_buf_free(&draft.zones.packed);
+        rc = merge_small(draft, field, err);
+    cf_buf_free(&segment.zones.packed);
     return rc;
 }
