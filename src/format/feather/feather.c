@@ -57,8 +57,10 @@ static int damaged(cf_error *err)
 
 static int fetch(feather *f, uint64_t offset, uint64_t len, cf_buf *out, cf_error *err)
 {
-    if (offset > f->size || len > f->size - offset || len > INT32_MAX)
+    if (offset > f->size || len > f->size - offset)
         return damaged(err);
+    if (len > INT32_MAX)
+        return cf_fail(err, -EINVAL, "a few of its values take more than 2 GiB together");
     out->len = 0;
     int rc = cf_check(err, cf_buf_reserve(out, len + 1));
     if (rc == 0)
@@ -69,6 +71,13 @@ static int fetch(feather *f, uint64_t offset, uint64_t len, cf_buf *out, cf_erro
 static int64_t offset_at(const feather *f, const array *from, size_t row)
 {
     return cf_flat_load(f->offsets.data + row * from->offset_width, from->offset_width);
+}
+
+static int fetch_offsets(feather *f, const array *from, uint64_t first, uint64_t count,
+                         cf_error *err)
+{
+    return fetch(f, from->offsets + first * from->offset_width, (count + 1) * from->offset_width,
+                 &f->offsets, err);
 }
 
 /* Fetches the parts of rows that start at a multiple of 8. */
@@ -84,8 +93,7 @@ static int fetch_rows(feather *f, const array *from, uint64_t first, uint64_t co
         return fetch(f, from->values + first / 8, (count + 7) / 8, &f->values, err);
     if (width)
         return fetch(f, from->values + first * width, count * width, &f->values, err);
-    if ((rc = fetch(f, from->offsets + first * from->offset_width, (count + 1) * from->offset_width,
-                    &f->offsets, err)) < 0)
+    if ((rc = fetch_offsets(f, from, first, count, err)) < 0)
         return rc;
     for (size_t row = 0; row < count; row++)
         if (offset_at(f, from, row) < 0 || offset_at(f, from, row) > offset_at(f, from, row + 1))
@@ -143,6 +151,18 @@ static int look_up(const cf_vector *levels, const cf_vector *codes, cf_vector *o
     return rc;
 }
 
+/* Lessens `rows`, to a multiple of 8, until the array's next strings make a batch of usual size. */
+static int fit_rows(feather *f, const array *from, uint32_t *rows, cf_error *err)
+{
+    if (cf_type_width(from->type))
+        return 0;
+    int rc = fetch_offsets(f, from, f->done, *rows, err);
+    while (rc == 0 && *rows > 8 &&
+           (uint64_t)offset_at(f, from, *rows) - (uint64_t)offset_at(f, from, 0) > CF_BATCH_BYTES)
+        *rows = (*rows / 2 + 7) / 8 * 8;
+    return rc;
+}
+
 static int feather_next(cf_reader *reader, cf_batch *batch, cf_error *err)
 {
     feather *f = (feather *)reader;
@@ -152,6 +172,11 @@ static int feather_next(cf_reader *reader, cf_batch *batch, cf_error *err)
         return CF_READ_END;
     if (cf_batch_reset(batch, &f->schema) < 0)
         return cf_check(err, -ENOMEM);
+    for (size_t i = 0; i < f->schema.count; i++) {
+        int rc = fit_rows(f, &f->columns[i].data, &rows, err);
+        if (rc < 0)
+            return cf_fail_in(err, rc, "column %s", f->schema.fields[i].name);
+    }
     for (size_t i = 0; i < f->schema.count; i++) {
         const column *each = &f->columns[i];
         int rc = read_array(f, &each->data, f->done, rows,
