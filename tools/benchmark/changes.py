@@ -27,8 +27,7 @@ def corrections(table: pa.Table, seed: int) -> pa.Table:
 
 
 def peak_memory(rig: Rig, command: str) -> float:
-    rig.sh(f"/usr/bin/time -f %M -o peak.txt {COLFS} {command} > /dev/null")
-    return int((rig.scratch / "peak.txt").read_text()) * 1024 / MIB
+    return rig.timed_with_peak(f"{COLFS} {command}")[1] / MIB
 
 
 def compare_merges(rig: Rig, table: pa.Table, lance_copy: Path) -> Figure:

@@ -20,7 +20,7 @@ import colfs
 import pyarrow as pa
 from figures import MIB, Figure
 from revisions import check, commit_each, copy_in, own_history
-from rig import COLFS, FULL_ROWS, Rig, remove, require, run, seconds, size, take_turns
+from rig import COLFS, FULL_ROWS, Peak, Rig, remove, require, run, seconds, size, take_turns
 
 IMAGES = 10_000
 TAKES, TAKEN = 50, 64
@@ -194,9 +194,8 @@ def checkpoints(rig: Rig) -> Iterator[Figure]:
 def add_generated(store: Path, count: int) -> int:
     """Pipe a tar of small files, a thousand to a directory, into `add`; give its peak memory."""
     remove(store)
-    rng, peak = random.Random(1), store.with_suffix(".peak")
-    # A child of this process would start with this process's peak as its own.
-    add = ["time", "-f", "%M", "-o", str(peak), str(COLFS), "add", f"{store}/d/files", "-"]
+    rng, peak = random.Random(1), Peak(store.with_suffix(".peak"))
+    add = peak.command(COLFS, "add", store / "d/files", "-")
     with (
         subprocess.Popen(add, stdin=subprocess.PIPE) as adding,
         tarfile.open(fileobj=adding.stdin, mode="w|", format=tarfile.USTAR_FORMAT) as tar,
@@ -206,7 +205,7 @@ def add_generated(store: Path, count: int) -> int:
             member.size = 300
             tar.addfile(member, io.BytesIO(rng.randbytes(member.size)))
     require(adding.returncode == 0, "the outcome of colfs add")
-    return int(peak.read_text()) * 1024
+    return peak.take()
 
 
 def million(rig: Rig) -> Iterator[Figure]:

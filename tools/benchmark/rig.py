@@ -73,6 +73,22 @@ class Daemon:
 
 
 @dataclass
+class Peak:
+    """A command's peak memory. A child of this process would start with this process's own."""
+
+    file: Path
+
+    def command(self, *words: object) -> list[str]:
+        return [str(word) for word in ("env", "time", "-f", "%M", "-o", self.file, *words)]
+
+    def take(self) -> int:
+        """In bytes, once the command has ended."""
+        kilobytes = int(self.file.read_text())
+        self.file.unlink()
+        return kilobytes * 1024
+
+
+@dataclass
 class Rig:
     scratch: Path
     workloads: Path
@@ -86,6 +102,12 @@ class Rig:
 
     def timed(self, script: str) -> float:
         return seconds(lambda: self.sh(script))
+
+    def timed_with_peak(self, script: str) -> tuple[float, int]:
+        """A script's seconds, and the peak memory of its commands. Its output is dropped."""
+        peak = Peak(self.scratch / "peak")
+        took = self.timed(shlex.join(peak.command("bash", "-ec", script)) + " > /dev/null")
+        return took, peak.take()
 
     @contextmanager
     def mount(self, store: str, at: str = "mnt") -> Iterator[Daemon]:

@@ -100,11 +100,9 @@ def measure(rig: Rig, dimension: Dimension, size: int) -> dict[str, tuple[float,
     rig.sh(start + dimension.prepare)
     for name, script in dimension.operations.items():
         with rig.mount("s") as daemon:
-            took = rig.timed(
-                f"{start} env time -f %M -o peak bash -ec {shlex.quote(script)} >/dev/null"
-            )
-            found[name] = took, max(daemon.memory(), 1024 * int((rig.scratch / "peak").read_text()))
-    for name in "s", "s2", "in", "fix", "peak":
+            took, peak = rig.timed_with_peak(start + script)
+            found[name] = took, max(daemon.memory(), peak)
+    for name in "s", "s2", "in", "fix":
         remove(rig.scratch / name)
     return found
 
