@@ -107,31 +107,31 @@ size_t cf_metadata_count(const cf_metadata *metadata)
     return texts / 2;
 }
 
-static const cf_metadata *without(const cf_metadata *metadata, const char *text, bool as_prefix)
+static int drop(const cf_metadata **metadata, const char *text, bool as_prefix)
 {
     size_t len = strlen(text);
     cf_buf kept = {0};
 
-    for (cf_bytes in = cf_metadata_pairs(metadata); in.left;) {
+    for (cf_bytes in = cf_metadata_pairs(*metadata); in.left;) {
         const uint8_t *pair = in.at;
         cf_bytes key = cf_bytes_sized(&in);
         cf_bytes_sized(&in);
         if (key.left < len || (key.left > len && !as_prefix) || memcmp(key.at, text, len) != 0)
             cf_buf_add(&kept, pair, (size_t)(in.at - pair));
     }
-    cf_metadata_make(kept.data, kept.failed ? 0 : kept.len, &metadata);
+    int rc = kept.failed ? -ENOMEM : cf_metadata_make(kept.data, kept.len, metadata);
     cf_buf_free(&kept);
-    return metadata;
+    return rc;
 }
 
-const cf_metadata *cf_metadata_without(const cf_metadata *metadata, const char *key)
+int cf_metadata_drop(const cf_metadata **metadata, const char *key)
 {
-    return without(metadata, key, false);
+    return drop(metadata, key, false);
 }
 
-const cf_metadata *cf_metadata_without_extension(const cf_metadata *metadata)
+int cf_metadata_drop_extension(const cf_metadata **metadata)
 {
-    return without(metadata, "ARROW:extension:", true);
+    return drop(metadata, "ARROW:extension:", true);
 }
 
 void cf_metadata_encode(const cf_metadata *metadata, cf_buf *out)

@@ -19,10 +19,10 @@ int cf_metadata_make(const void *pairs, size_t len, const cf_metadata **out);
 cf_bytes cf_metadata_pairs(const cf_metadata *metadata);
 bool cf_metadata_find(const cf_metadata *metadata, const char *key, cf_bytes *value);
 size_t cf_metadata_count(const cf_metadata *metadata);
-/* These give NULL without memory. */
-const cf_metadata *cf_metadata_without(const cf_metadata *metadata, const char *key);
+/* These return 0 or -ENOMEM. */
+int cf_metadata_drop(const cf_metadata **metadata, const char *key);
 /* For values that no longer have the type of their Arrow extension. */
-const cf_metadata *cf_metadata_without_extension(const cf_metadata *metadata);
+int cf_metadata_drop_extension(const cf_metadata **metadata);
 void cf_metadata_encode(const cf_metadata *metadata, cf_buf *out);
 /* Leaves a failure in `in`. */
 const cf_metadata *cf_metadata_decode(cf_bytes *in);

@@ -195,8 +195,8 @@ static int merge_child(cf_child *child, const cf_child *incoming, size_t step)
         child->zone = incoming->zone;
     cf_type old = child->type;
     int rc = incoming ? merge(old, incoming->type, step, &child->type) : 0;
-    if (!cf_type_equal(old, child->type))
-        child->metadata = cf_metadata_without_extension(child->metadata);
+    if (rc == 0 && !cf_type_equal(old, child->type))
+        rc = cf_metadata_drop_extension(&child->metadata);
     return rc;
 }
 

@@ -154,21 +154,22 @@ void cf_schema_free(cf_schema *schema)
     *schema = (cf_schema){0};
 }
 
-void cf_field_retype(cf_field *field, cf_type type)
+int cf_field_retype(cf_field *field, cf_type type)
 {
     /* An equal type may lack the names, zones and metadata that the field's has. */
     if (cf_type_equal(field->type, type))
-        return;
-    if (!cf_type_is_valueless(field->type))
-        field->metadata = cf_metadata_without_extension(field->metadata);
+        return 0;
+    if (!cf_type_is_valueless(field->type) && cf_metadata_drop_extension(&field->metadata) < 0)
+        return -ENOMEM;
     field->type = type;
     if (type.kind != CF_TIMESTAMPTZ)
         field->zone[0] = '\0';
+    return 0;
 }
 
-void cf_schema_forget_types(cf_schema *schema)
+int cf_schema_forget_types(cf_schema *schema)
 {
-    schema->metadata = cf_metadata_without(schema->metadata, "pandas");
+    return cf_metadata_drop(&schema->metadata, "pandas");
 }
 
 void cf_field_encode(const cf_field *field, cf_buf *out)

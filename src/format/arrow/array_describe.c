@@ -80,8 +80,8 @@ int cf_arrow_array_settle(cf_arrow_array *array, const char *format, const char 
         if ((rc = cf_check(err, cf_vector_push_nulls(&dictionary->entries, 1))) == 0)
             rc = cf_arrow_index_parse(index_format, &array->type, err);
     }
-    if (array->loses_layout)
-        array->field.metadata = cf_metadata_without_extension(array->field.metadata);
+    if (rc == 0 && array->loses_layout)
+        rc = cf_check(err, cf_metadata_drop_extension(&array->field.metadata));
     if (rc == 0 && !(array->field.zone = strdup(parsed.zone)))
         rc = cf_check(err, -ENOMEM);
     return rc;

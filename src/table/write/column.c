@@ -40,7 +40,8 @@ int cf_column_remove(cf_txn *txn, uint32_t id, cf_error *err)
 
     if (!field)
         return cf_fail(err, -ENOENT, "%s: no such column", draft->name);
-    cf_schema_forget_types(draft->schema);
+    if (cf_schema_forget_types(draft->schema) < 0)
+        return cf_check(err, -ENOMEM);
     cf_schema_remove(draft->schema, (size_t)(field - draft->schema->fields));
     int rc = cf_column_empty(draft, id, err);
     return rc < 0 || draft->schema->count ? rc : cf_rows_clear(txn, err);
