@@ -48,6 +48,13 @@ int cf_buf_varint(cf_buf *buf, uint64_t value)
     return 0;
 }
 
+int cf_buf_varint_wide(cf_buf *buf, cf_u128 value)
+{
+    for (; value >> 64; value >>= 7)
+        cf_buf_byte(buf, (uint8_t)(value | 0x80));
+    return cf_buf_varint(buf, (uint64_t)value);
+}
+
 int cf_buf_sized(cf_buf *buf, const void *bytes, size_t len)
 {
     cf_buf_varint(buf, len);
@@ -121,6 +128,21 @@ uint64_t cf_bytes_varint(cf_bytes *in)
         if (shift == 63 && byte > 1)
             break;
         value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    return fail(in);
+}
+
+cf_u128 cf_bytes_varint_wide(cf_bytes *in)
+{
+    cf_u128 value = 0;
+
+    for (unsigned shift = 0; in->left > 0; shift += 7) {
+        uint8_t byte = cf_bytes_byte(in);
+        if (shift == 126 && byte > 3)
+            break;
+        value |= (cf_u128)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return value;
     }

@@ -8,6 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+typedef __int128 cf_i128;
+typedef unsigned __int128 cf_u128;
+
 /* Bytes past a buffer's capacity that vector code may read and overwrite. */
 #define CF_SLACK 64
 
@@ -22,6 +25,7 @@ int cf_buf_reserve(cf_buf *buf, size_t more);
 int cf_buf_add(cf_buf *buf, const void *bytes, size_t len);
 int cf_buf_byte(cf_buf *buf, uint8_t byte);
 int cf_buf_varint(cf_buf *buf, uint64_t value);
+int cf_buf_varint_wide(cf_buf *buf, cf_u128 value);
 /* A varint length, then the bytes. */
 int cf_buf_sized(cf_buf *buf, const void *bytes, size_t len);
 /* Leaves a NUL after the text, outside len. */
@@ -43,6 +47,7 @@ typedef struct cf_bytes {
 
 uint8_t cf_bytes_byte(cf_bytes *in);
 uint64_t cf_bytes_varint(cf_bytes *in);
+cf_u128 cf_bytes_varint_wide(cf_bytes *in);
 /* A varint that must not exceed `max`. */
 uint64_t cf_bytes_bounded(cf_bytes *in, uint64_t max);
 const uint8_t *cf_bytes_take(cf_bytes *in, size_t len);
@@ -65,6 +70,16 @@ static inline uint64_t cf_zigzag(uint64_t value)
 static inline uint64_t cf_unzigzag(uint64_t folded)
 {
     return folded >> 1 ^ -(folded & 1);
+}
+
+static inline cf_u128 cf_zigzag_wide(cf_i128 value)
+{
+    return (cf_u128)value << 1 ^ -((cf_u128)value >> 127);
+}
+
+static inline cf_i128 cf_unzigzag_wide(cf_u128 folded)
+{
+    return (cf_i128)(folded >> 1 ^ -(folded & 1));
 }
 
 #define CF_MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -9,9 +9,6 @@
 
 #include "codec/core/intern.h"
 
-typedef __int128 cf_i128;
-typedef unsigned __int128 cf_u128;
-
 typedef enum cf_kind {
     CF_UNTYPED, /* no values yet; shows as a string */
     CF_NULL,    /* no values yet; shows as Arrow's null type */

@@ -58,39 +58,19 @@ bool cf_contest_judge(cf_contest *contest, unsigned percent)
     return wins;
 }
 
-static cf_u128 zigzag_wide(cf_i128 value)
-{
-    return (cf_u128)value << 1 ^ -((cf_u128)value >> 127);
-}
-
 void cf_signed_write(cf_buf *out, cf_i128 value)
 {
-    cf_u128 rest = zigzag_wide(value);
-
-    for (; rest >> 64; rest >>= 7)
-        cf_buf_byte(out, (uint8_t)(rest | 0x80));
-    cf_buf_varint(out, (uint64_t)rest);
+    cf_buf_varint_wide(out, cf_zigzag_wide(value));
 }
 
 size_t cf_signed_size(cf_i128 value)
 {
-    return (cf_bit_width_wide(zigzag_wide(value) | 1) + 6) / 7;
+    return (cf_bit_width_wide(cf_zigzag_wide(value) | 1) + 6) / 7;
 }
 
 cf_i128 cf_signed_read_wide(cf_bytes *in)
 {
-    cf_u128 folded = 0;
-
-    for (unsigned shift = 0;; shift += 7) {
-        uint8_t byte = cf_bytes_byte(in);
-        if (shift == 126 && byte > 3) {
-            in->failed = true;
-            return 0;
-        }
-        folded |= (cf_u128)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return (cf_i128)(folded >> 1 ^ -(folded & 1));
-    }
+    return cf_unzigzag_wide(cf_bytes_varint_wide(in));
 }
 
 uint64_t cf_signed_read(cf_bytes *in)

@@ -83,37 +83,12 @@ void cf_zone_join(cf_zone *zone, const cf_zone *next, cf_type type)
     zone->nans += next->nans;
 }
 
-static void put_wide(cf_buf *out, cf_u128 value)
-{
-    uint8_t bytes[19];
-    size_t len = 0;
-
-    for (; value >= 0x80; value >>= 7)
-        bytes[len++] = (uint8_t)value | 0x80;
-    bytes[len++] = (uint8_t)value;
-    cf_buf_add(out, bytes, len);
-}
-
-static cf_u128 get_wide(cf_bytes *in)
-{
-    cf_u128 value = 0;
-
-    for (unsigned shift = 0; shift < 128; shift += 7) {
-        uint8_t byte = cf_bytes_byte(in);
-        value |= (cf_u128)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    in->failed = true;
-    return 0;
-}
-
 static void put_bounds(cf_buf *out, cf_type type, const cf_bound *min, const cf_bound *max)
 {
     if (cf_type_width(type)) {
         cf_i128 low = cf_order_key(type, min->bytes);
-        put_wide(out, (cf_u128)low << 1 ^ (cf_u128)(low >> 127));
-        put_wide(out, (cf_u128)cf_order_key(type, max->bytes) - (cf_u128)low);
+        cf_buf_varint_wide(out, cf_zigzag_wide(low));
+        cf_buf_varint_wide(out, (cf_u128)cf_order_key(type, max->bytes) - (cf_u128)low);
         return;
     }
     uint8_t shared = 0;
@@ -127,8 +102,8 @@ static void put_bounds(cf_buf *out, cf_type type, const cf_bound *min, const cf_
 static bool get_fixed_bounds(cf_bytes *in, cf_type type, cf_zone *zone)
 {
     cf_key_span limits = cf_order_limits(type);
-    cf_u128 zigzag = get_wide(in), reach = get_wide(in);
-    cf_i128 low = (cf_i128)(zigzag >> 1 ^ -(zigzag & 1));
+    cf_i128 low = cf_unzigzag_wide(cf_bytes_varint_wide(in));
+    cf_u128 reach = cf_bytes_varint_wide(in);
 
     limits.high -= cf_type_is_float(type); /* NaN is no bound. */
     if (low < limits.low || low > limits.high || reach > (cf_u128)limits.high - (cf_u128)low)
