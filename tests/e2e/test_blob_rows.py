@@ -269,9 +269,9 @@ def test_old_versions_keep_their_files_and_can_be_restored(store, pets):
 
 
 def test_sizes_stay_right_as_files_go_one_by_one_and_a_type_changes(store, mnt):
-    rows = {f"{n:04}": n * 37 for n in range(3000)}
+    rows = {f"{n:04}": n * 37 if n % 100 else None for n in range(3000)}
     store.sh("mkdir in; cd in; touch {0000..2999}; colfs add ../mnt/t/files .")
-    store.load("t", "path,n\n" + "".join(f"{name},{n}\n" for name, n in rows.items()))
+    store.load("t", "path,n\n" + "".join(f"{name},{n or ''}\n" for name, n in rows.items()))
     colfs("compact", mnt / "t")
     names = iter(list(rows)[::100])
     for kind, suffix in ("int64", ""), ("decimal(12,1)", ".0"), ("decimal(12,3)", ".000"):
@@ -279,7 +279,8 @@ def test_sizes_stay_right_as_files_go_one_by_one_and_a_type_changes(store, mnt):
         for name in itertools.islice(names, 10):
             (mnt / "t/files" / name).unlink()
             del rows[name]
-        assert (mnt / "t/n").read_text() == "".join(f"{n}{suffix}\n" for n in rows.values())
+        lines = [f"{n}{suffix}\n" if n else "\\N\n" for n in rows.values()]
+        assert (mnt / "t/n").read_text() == "".join(lines)
     colfs("verify", store.path)
 
 

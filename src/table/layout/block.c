@@ -233,6 +233,37 @@ int cf_block_read(cf_snapshot *snapshot, const cf_field *field, const cf_block *
     return cf_fail_in(err, rc, "%s: column %s", snapshot->name, field->name);
 }
 
+static void destroy_values(void *values)
+{
+    cf_vector_free(values);
+    free(values);
+}
+
+int cf_block_share(cf_snapshot *snapshot, const cf_field *field, const cf_block *block,
+                   const cf_page_ref *page, cf_cached **out, cf_error *err)
+{
+    cf_type type = field->type;
+    const uint64_t key[] = {
+        CF_CACHE_BLOCK, page->file, page->offset,   page->size, page->skip,
+        block->rows,    type.kind,  type.precision, type.scale, (uintptr_t)type.nested};
+    cf_cache *cache = cf_store_cache(snapshot->store);
+
+    if ((*out = cf_cache_get(cache, key, sizeof key)))
+        return 0;
+    cf_vector *values = calloc(1, sizeof *values);
+    if (!values)
+        return cf_check(err, -ENOMEM);
+    int rc = cf_block_read(snapshot, field, block, page, values, err);
+    if (rc < 0) {
+        destroy_values(values);
+        return rc;
+    }
+    *out = cf_cache_put(cache, key, sizeof key, values,
+                        values->validity_cap + values->values_cap + values->offsets_cap,
+                        destroy_values);
+    return *out ? 0 : cf_check(err, -ENOMEM);
+}
+
 int cf_block_measure(const cf_fragment *fragment, uint32_t block, const cf_vector *values,
                      cf_text_size *out)
 {
@@ -253,63 +284,22 @@ int cf_block_measure(const cf_fragment *fragment, uint32_t block, const cf_vecto
 }
 
 int cf_block_remeasure(cf_snapshot *snapshot, const cf_field *field, const cf_fragment *fragment,
-                       uint32_t block, cf_page_ref *page, cf_error *err)
+                       uint32_t block, bool share, cf_page_ref *page, cf_error *err)
 {
+    const cf_block *own = &fragment->blocks[block];
+    cf_cached *shared = NULL;
     cf_vector values = {0};
 
     page->text = (cf_text_size){0};
-    if (page->size == 0 || fragment->blocks[block].live == 0)
+    if (page->size == 0 || own->live == 0)
         return 0;
-    int rc = cf_block_read(snapshot, field, &fragment->blocks[block], page, &values, err);
+    int rc = share ? cf_block_share(snapshot, field, own, page, &shared, err)
+                   : cf_block_read(snapshot, field, own, page, &values, err);
     if (rc == 0)
-        rc = cf_check(err, cf_block_measure(fragment, block, &values, &page->text));
+        rc = cf_check(err,
+                      cf_block_measure(fragment, block, shared ? cf_cached_object(shared) : &values,
+                                       &page->text));
+    cf_cached_release(shared);
     cf_vector_free(&values);
-    return rc;
-}
-
-static void destroy_values(void *values)
-{
-    cf_vector_free(values);
-    free(values);
-}
-
-static int share_values(cf_snapshot *snapshot, const cf_field *field, const cf_block *block,
-                        const cf_page_ref *page, cf_cached **out, cf_error *err)
-{
-    const uint64_t key[] = {CF_CACHE_BLOCK, page->file,  page->offset,
-                            page->skip,     block->rows, field->type.kind};
-    cf_cache *cache = cf_store_cache(snapshot->store);
-
-    if ((*out = cf_cache_get(cache, key, sizeof key)))
-        return 0;
-    cf_vector *values = calloc(1, sizeof *values);
-    if (!values)
-        return cf_check(err, -ENOMEM);
-    int rc = cf_block_read(snapshot, field, block, page, values, err);
-    if (rc < 0) {
-        destroy_values(values);
-        return rc;
-    }
-    *out = cf_cache_put(cache, key, sizeof key, values,
-                        values->validity_cap + values->values_cap + values->offsets_cap,
-                        destroy_values);
-    return *out ? 0 : cf_check(err, -ENOMEM);
-}
-
-int cf_block_remeasure_cached(cf_snapshot *snapshot, const cf_field *field,
-                              const cf_fragment *fragment, uint32_t block, cf_page_ref *page,
-                              cf_error *err)
-{
-    cf_cached *held = NULL;
-    bool has_values = page->size && fragment->blocks[block].live;
-    int rc =
-        has_values ? share_values(snapshot, field, &fragment->blocks[block], page, &held, err) : 0;
-    const cf_vector *values = held ? cf_cached_object(held) : NULL;
-
-    if (values && cf_type_equal(values->type, field->type))
-        rc = cf_check(err, cf_block_measure(fragment, block, values, &page->text));
-    else if (rc == 0)
-        rc = cf_block_remeasure(snapshot, field, fragment, block, page, err);
-    cf_cached_release(held);
     return rc;
 }

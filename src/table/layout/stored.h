@@ -55,13 +55,13 @@ int cf_block_measure(const cf_fragment *fragment, uint32_t block, const cf_vecto
 /* cf_page_read for a block of a field, naming the place in its errors. */
 int cf_block_read(cf_snapshot *snapshot, const cf_field *field, const cf_block *block,
                   const cf_page_ref *page, cf_vector *out, cf_error *err);
-/* Sets page->text from the block's stored values. */
+/* The same for a stored page, as a held cf_vector in the store's cache. It serves changes of single
+ * rows, which tend to follow each other through a block, as in `rm -r`. */
+int cf_block_share(cf_snapshot *snapshot, const cf_field *field, const cf_block *block,
+                   const cf_page_ref *page, cf_cached **out, cf_error *err);
+/* Sets page->text from the block's stored values, which it may `share` in that way. */
 int cf_block_remeasure(cf_snapshot *snapshot, const cf_field *field, const cf_fragment *fragment,
-                       uint32_t block, cf_page_ref *page, cf_error *err);
-/* The same, but the decoded values stay in the store's cache for the next call. */
-int cf_block_remeasure_cached(cf_snapshot *snapshot, const cf_field *field,
-                              const cf_fragment *fragment, uint32_t block, cf_page_ref *page,
-                              cf_error *err);
+                       uint32_t block, bool share, cf_page_ref *page, cf_error *err);
 
 /* Ends all of a column's items. Column 0 has the fragments and the tail. */
 int cf_column_empty(cf_snapshot *draft, uint32_t id, cf_error *err);

@@ -135,7 +135,7 @@ static int split_chunk(cf_snapshot *draft, const cf_field *field, const cf_fragm
         cf_page_ref page = ((const cf_page_ref *)old.data)[home];
         page.skip += block->start - coarse->blocks[home].start;
         if (block->rows != coarse->blocks[home].rows)
-            rc = cf_block_remeasure(draft, field, fine, i, &page, err);
+            rc = cf_block_remeasure(draft, field, fine, i, false, &page, err);
         if (rc == 0)
             rc = cf_check(err, cf_buf_add(&split, &page, sizeof page));
     }

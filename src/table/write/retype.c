@@ -163,7 +163,7 @@ static int remeasure(cf_snapshot *draft, const cf_field *field, cf_error *err)
             rc = cf_chunk_fetch(draft, field->id, &fragment, &list, err);
         cf_page_ref *pages = (cf_page_ref *)list.data;
         for (uint32_t i = 0; rc == 0 && i < fragment.block_count; i++)
-            rc = cf_block_remeasure(draft, field, &fragment, i, &pages[i], err);
+            rc = cf_block_remeasure(draft, field, &fragment, i, false, &pages[i], err);
         if (rc == 0)
             rc = cf_chunk_store(draft, field->id, &fragment, pages, err);
     }

@@ -31,8 +31,7 @@ static size_t count_below(const uint64_t *addresses, size_t count, uint64_t end)
     return below;
 }
 
-/* Measures one column's pages again in the blocks that the addresses lie in. A row that goes alone
- * is often followed by its neighbours, as in `rm -r`. */
+/* Measures one column's pages again in the blocks that the addresses lie in. */
 static int remeasure(cf_snapshot *draft, const cf_field *field, const cf_fragment *fragment,
                      const uint64_t *addresses, size_t count, bool alone, cf_error *err)
 {
@@ -44,8 +43,7 @@ static int remeasure(cf_snapshot *draft, const cf_field *field, const cf_fragmen
         uint64_t end = fragment->address + fragment->blocks[i].start + fragment->blocks[i].rows;
         size_t inside = count_below(addresses, count, end);
         if (inside)
-            rc = (alone ? cf_block_remeasure_cached : cf_block_remeasure)(draft, field, fragment, i,
-                                                                          &pages[i], err);
+            rc = cf_block_remeasure(draft, field, fragment, i, alone, &pages[i], err);
         addresses += inside;
         count -= inside;
     }
@@ -141,7 +139,7 @@ int cf_rows_get(cf_snapshot *snapshot, const cf_field *field, uint64_t address, 
                 cf_error *err)
 {
     cf_fragment fragment = {0};
-    cf_vector values = {0};
+    cf_cached *values = NULL;
     cf_buf pages = {0};
     uint32_t i = 0;
 
@@ -155,11 +153,11 @@ int cf_rows_get(cf_snapshot *snapshot, const cf_field *field, uint64_t address, 
     while (rc == 0 && row >= fragment.blocks[i].rows)
         row -= fragment.blocks[i++].rows;
     if (rc == 0)
-        rc = cf_block_read(snapshot, field, &fragment.blocks[i], (cf_page_ref *)pages.data + i,
-                           &values, err);
+        rc = cf_block_share(snapshot, field, &fragment.blocks[i], (cf_page_ref *)pages.data + i,
+                            &values, err);
     if (rc == 0)
-        rc = cf_check(err, cf_vector_append(out, &values, row, 1));
-    cf_vector_free(&values);
+        rc = cf_check(err, cf_vector_append(out, cf_cached_object(values), row, 1));
+    cf_cached_release(values);
     cf_buf_free(&pages);
     cf_fragment_free(&fragment);
     return rc;
