@@ -25,6 +25,8 @@ void cf_snapshot_close(cf_snapshot *snapshot); /* Accepts NULL. */
 cf_store *cf_snapshot_store(const cf_snapshot *snapshot);
 const char *cf_snapshot_name(const cf_snapshot *snapshot);
 const cf_version *cf_snapshot_version(const cf_snapshot *snapshot);
+/* Whether it is the version that a transaction is making. */
+bool cf_snapshot_is_draft(const cf_snapshot *snapshot);
 /* With blob columns. */
 const cf_schema *cf_snapshot_schema(const cf_snapshot *snapshot);
 cf_items cf_snapshot_items(const cf_snapshot *snapshot, cf_item_kind kind, uint32_t column);

@@ -28,9 +28,8 @@ int cf_txn_switch(cf_txn *txn, cf_op op, const char *detail, const char *dataset
 void cf_txn_end(cf_txn *txn);
 
 /* The version being written, with the changes so far. Only this thread may read the manifest
- * through it, only until the end, and nothing read through it may be cached. */
+ * through it, only until the end, and nothing may be cached under its number. */
 cf_snapshot *cf_txn_snapshot(cf_txn *txn);
-bool cf_snapshot_is_draft(const cf_snapshot *snapshot);
 /* Whether the dataset was missing or dropped when the transaction began. */
 bool cf_txn_is_new(const cf_txn *txn);
 bool cf_txn_is_typed(const cf_txn *txn);
