@@ -10,8 +10,10 @@ int cf_manifest_begin_reading(cf_manifest *manifest, cf_error *err)
 
     if (rc < 0)
         return rc;
-    if ((rc = cf_query_do(manifest, err, "BEGIN DEFERRED")) < 0)
-        cf_connection_return(connection);
+    /* The state is that of the first read, and a remembered head needs none. */
+    if ((rc = cf_query_do(manifest, err, "BEGIN DEFERRED")) < 0 ||
+        (rc = cf_query_do(manifest, err, "PRAGMA user_version")) < 0)
+        cf_manifest_rollback(manifest);
     return rc;
 }
 
