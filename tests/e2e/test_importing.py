@@ -383,15 +383,21 @@ def test_a_nested_column_file_is_not_escaped_twice(shared):
 
 
 @pytest.mark.filterwarnings("ignore:.*[Ff]eather")
-def test_feather_version_1_with_long_strings_comes_in_short_batches(command):
-    texts = [None if n % 7 == 0 else f"{n:03}" * (100_000 + n) for n in range(203)]
-    table, data = pa.table({"flag": [n % 3 == 0 for n in range(203)], "s": texts}), io.BytesIO()
+@pytest.mark.parametrize("categorical", [False, True])
+def test_feather_version_1_keeps_strings_that_fill_several_batches(command, categorical):
+    texts = pa.array(None if n % 7 == 0 else f"{n:03}" * (100_000 + n) for n in range(203))
+    columns = {
+        "flag": [n % 3 == 0 for n in range(203)],
+        "s": texts.dictionary_encode() if categorical else texts,
+    }
+    table, data = pa.table(columns), io.BytesIO()
     pyarrow.feather.write_feather(table, data, version=1)
     command.load(data.getvalue(), ".feather")
     done = colfs("scan", command.store.path / command.name, "--format", "arrow")
     assert pa.ipc.open_file(done.stdout).read_all().to_pylist() == table.to_pylist()
 
 
+@pytest.mark.filterwarnings("ignore:.*[Ff]eather")
 def test_feather_version_1_keeps_its_values_and_is_refused_when_cut(command):
     moment = datetime.datetime(2024, 3, 1, 12, 30)
     columns = {

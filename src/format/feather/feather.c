@@ -31,6 +31,7 @@ typedef struct column {
     array data;
     bool categorical; /* `data` holds places in `levels` */
     cf_vector levels;
+    size_t longest; /* of the levels, in bytes */
 } column;
 
 typedef struct feather {
@@ -151,14 +152,21 @@ static int look_up(const cf_vector *levels, const cf_vector *codes, cf_vector *o
     return rc;
 }
 
-/* Lessens `rows`, to a multiple of 8, until the array's next strings make a batch of usual size. */
-static int fit_rows(feather *f, const array *from, uint32_t *rows, cf_error *err)
+/* The most that a column's next rows take, once any offsets of theirs are fetched. */
+static uint64_t bytes_of(const feather *f, const column *each, uint32_t rows)
 {
-    if (cf_type_width(from->type))
-        return 0;
-    int rc = fetch_offsets(f, from, f->done, *rows, err);
-    while (rc == 0 && *rows > 8 &&
-           (uint64_t)offset_at(f, from, *rows) - (uint64_t)offset_at(f, from, 0) > CF_BATCH_BYTES)
+    if (cf_type_width(each->data.type))
+        return (uint64_t)rows * each->longest;
+    return (uint64_t)offset_at(f, &each->data, rows) - (uint64_t)offset_at(f, &each->data, 0);
+}
+
+/* Lessens `rows`, to a multiple of 8, until the column's next strings make a usual batch. */
+static int fit_rows(feather *f, const column *each, uint32_t *rows, cf_error *err)
+{
+    int rc =
+        cf_type_width(each->data.type) ? 0 : fetch_offsets(f, &each->data, f->done, *rows, err);
+
+    while (rc == 0 && *rows > 8 && bytes_of(f, each, *rows) > CF_BATCH_BYTES)
         *rows = (*rows / 2 + 7) / 8 * 8;
     return rc;
 }
@@ -173,7 +181,7 @@ static int feather_next(cf_reader *reader, cf_batch *batch, cf_error *err)
     if (cf_batch_reset(batch, &f->schema) < 0)
         return cf_check(err, -ENOMEM);
     for (size_t i = 0; i < f->schema.count; i++) {
-        int rc = fit_rows(f, &f->columns[i].data, &rows, err);
+        int rc = fit_rows(f, &f->columns[i], &rows, err);
         if (rc < 0)
             return cf_fail_in(err, rc, "column %s", f->schema.fields[i].name);
     }
@@ -269,7 +277,13 @@ static int describe_column(feather *f, cf_flat *flat, size_t table, size_t at, c
         !describe_array(f, flat, cf_flat_table(flat, extra, 0), &levels))
         return damaged(err);
     field->type = levels.type;
-    return read_array(f, &levels, 0, levels.length, &out->levels, err);
+    int rc = read_array(f, &levels, 0, levels.length, &out->levels, err);
+    for (uint32_t i = 0; rc == 0 && i < out->levels.count; i++) {
+        size_t len;
+        cf_vector_at(&out->levels, i, &len);
+        out->longest = CF_MAX(out->longest, len);
+    }
+    return rc;
 }
 
 static int describe_table(feather *f, cf_flat *flat, cf_buf *report, cf_error *err)
