@@ -21,7 +21,8 @@ typedef struct vacated {
 typedef struct record {
     cf_program program;
     cf_caller caller;
-    void *formers; /* a search tree of `vacated` */
+    void *formers;    /* a search tree of `vacated` */
+    uint64_t filling; /* the key of the dataset that it made and has yet to give a `path`, or 0 */
     LIST_ENTRY(record) link;
 } record;
 
@@ -225,5 +226,35 @@ bool cf_former_is_being_remade(cf_request *request, uint64_t key)
     cf_former former;
 
     return cf_former_find(request->fs, cf_process_of(request->thread), key, &former) &&
+           cf_process_may_be_creating(request->thread);
+}
+
+void cf_caller_fills(cf_request *request, uint64_t dataset)
+{
+    struct cf_callers *all = request->fs->callers;
+
+    pthread_mutex_lock(&all->lock);
+    record *owner = find(all, cf_process_of(request->thread));
+    if (owner && cf_program_trusts_new_directory(owner->program.name))
+        owner->filling = dataset;
+    pthread_mutex_unlock(&all->lock);
+}
+
+static bool is_filling(struct cf_callers *all, pid_t process, uint64_t dataset)
+{
+    pthread_mutex_lock(&all->lock);
+    const record *owner = find(all, process);
+    bool fills = owner && owner->filling == dataset;
+    pthread_mutex_unlock(&all->lock);
+    return fills;
+}
+
+/* The record may be of an earlier process with that id, until cf_caller_of has looked. */
+bool cf_caller_brings_path(cf_request *request, uint64_t dataset)
+{
+    struct cf_callers *all = request->fs->callers;
+
+    return is_filling(all, cf_process_of(request->thread), dataset) &&
+           is_filling(all, cf_caller_of(request).process, dataset) &&
            cf_process_may_be_creating(request->thread);
 }

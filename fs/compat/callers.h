@@ -31,4 +31,11 @@ bool cf_former_find(cf_fs *fs, pid_t process, uint64_t key, cf_former *out);
  * as mv, install and tar do. The kernel would refuse that if it found the `path` that files keep.
  */
 bool cf_former_is_being_remade(cf_request *request, uint64_t key);
+
+/* cp and mv fill a new dataset in the order of the source's inodes. If the files come first, these
+ * make a `path` of their own, which must not stand in the way of the copied one. This notes the key
+ * of a dataset that the request made, or 0 once its process creates `path`. */
+void cf_caller_fills(cf_request *request, uint64_t dataset);
+/* Whether the request looks up `path` in such a dataset, in order to create it. */
+bool cf_caller_brings_path(cf_request *request, uint64_t dataset);
 #endif

@@ -30,6 +30,11 @@ bool cf_program_copies(const char *name)
     return is_listed(COPIERS, name);
 }
 
+bool cf_program_trusts_new_directory(const char *name)
+{
+    return is_listed(" cp mv ", name);
+}
+
 bool cf_arguments_serve(const char *arguments, size_t len)
 {
     return memmem(arguments, len, "--daemon", sizeof "--daemon") != NULL;

@@ -10,6 +10,8 @@
 bool cf_program_is_tool(const char *name);
 /* Whether it writes each file through one descriptor, which it neither copies nor hands on. */
 bool cf_program_copies(const char *name);
+/* Whether it takes a directory that it made for empty, and fails if O_EXCL finds a name there. */
+bool cf_program_trusts_new_directory(const char *name);
 
 /* Whether a tool's arguments make a server of it, as in `rsync --daemon`. */
 bool cf_arguments_serve(const char *arguments, size_t len);

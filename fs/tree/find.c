@@ -304,6 +304,9 @@ static int find_column(search *s)
 
     if (field->leaving && cf_former_is_being_remade(s->request, cf_node_key(s->parent, s->name)))
         return -ENOENT;
+    if (strcmp(s->name, CF_PATH_COLUMN) == 0 &&
+        cf_caller_brings_path(s->request, cf_node_own_key(s->request->fs, s->parent)))
+        return -ENOENT;
     if (!place)
         s->found->attrs.mode &= ~WRITABLE;
     else if (s->parent->takes_columns)

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "fs/blob/blob_file.h"
 #include "fs/blob/folder.h"
 #include "fs/compat/action.h"
+#include "fs/compat/callers.h"
 #include "fs/compat/hints.h"
 #include "fs/compat/programs.h"
 #include "fs/compat/scratch.h"
@@ -73,6 +75,8 @@ int cf_fs_create(cf_request *request, cf_node *parent, const char *name, int fla
         return -EACCES;
     if (is_scratch)
         return cf_scratch_create(request, parent, name, mode & ~umask, out);
+    if (strcmp(name, CF_PATH_COLUMN) == 0)
+        cf_caller_fills(request, 0);
     int rc = cf_names_check_file(request, parent, name);
     if (rc == 0 && (rc = cf_node_private(request, parent, name, &found, true, out)) == 0)
         cf_node_set_flag(request->fs, &(*out)->unborn, true);
@@ -115,6 +119,8 @@ int cf_fs_mkdir(cf_request *request, cf_node *parent, const char *name, uint32_t
         cf_change change = cf_request_change(request, name, 0);
         if ((rc = cf_names_check_dataset(request, name)) == 0)
             rc = cf_change_commit(&change, cf_change_create(&change, &request->err), &request->err);
+        if (rc == 0)
+            cf_caller_fills(request, cf_node_key(parent, name));
     } else if ((rc = cf_name_check("column", name, &request->err)) == 0 &&
                (rc = cf_resolve_child(request, parent, CF_NODE_FOLDER, name, &resolved)) == 0) {
         cf_change edit = cf_request_change(request, resolved.dataset, 0);

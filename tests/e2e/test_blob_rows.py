@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import tempfile
 
 import pytest
 from harness import colfs
@@ -18,6 +19,13 @@ def pets(store, mnt):
         (mnt / "pets" / "photos" / name).write_text(name + "\n")
     store.load("pets", "path,label\nsub/c,dog\nb,cat\na,dog\n")
     return mnt / "pets"
+
+
+@pytest.fixture
+def out():
+    """A folder whose inode numbers rise as names are made, since cp copies in their order."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield folder + "/out"
 
 
 def table(store, dataset="pets"):
@@ -222,14 +230,14 @@ def test_a_row_that_moved_in_a_compaction_is_not_mistaken_for_a_former_one(store
     "copy",
     [
         "cp -r mnt/pets mnt/copy",
-        "cp -a mnt/pets out; cp -a out mnt/copy",
+        "cp -a mnt/pets $OUT; cp -a $OUT mnt/copy",
         "rsync -a mnt/pets/ mnt/copy",
         "mkdir mnt/copy; tar -C mnt/pets -c . | tar -C mnt/copy -x",
     ],
 )
-def test_a_copy_of_a_dataset_keeps_each_label_with_its_file(store, pets, copy):
+def test_a_copy_of_a_dataset_keeps_each_label_with_its_file(store, pets, out, copy):
     store.load("pets", "path,label,age\nabsent,eel,1\nb,cat,2\n")
-    store.sh(copy)
+    store.sh(copy, env={"OUT": out})
     store.sh("diff -r mnt/pets mnt/copy")
 
 
@@ -240,6 +248,18 @@ def test_columns_may_be_copied_in_any_order(store, pets, order):
     store.sh("mkdir mnt/copy; cd mnt/pets; cp -r " + " ".join(order) + " ../copy/")
     store.sh("diff -r mnt/pets mnt/copy; touch mnt/copy/photos/a")
     assert store.scan("copy", "--columns", "path,label") == LABELLED
+
+
+@pytest.mark.parametrize("tool", ["cp -r", "cp -a", "mv"])
+@pytest.mark.parametrize("order", ["photos path label", "photos label path", "label photos path"])
+def test_a_folder_whose_files_come_before_path_becomes_a_dataset(store, pets, out, order, tool):
+    store.sh(f"mkdir {out}; for name in {order}; do cp -r mnt/pets/$name {out}; done")
+    names = sorted(os.scandir(out), key=os.DirEntry.inode)
+    assert [entry.name for entry in names] == order.split()
+    store.sh(f"{tool} {out} mnt/copy; diff -r mnt/pets mnt/copy")
+    assert store.scan("copy", "--columns", "path,label") == LABELLED
+    with pytest.raises(FileExistsError):
+        (store.mnt / "copy/path").touch(exist_ok=False)
 
 
 def test_files_may_be_copied_between_two_columns_of_labels(store, pets):

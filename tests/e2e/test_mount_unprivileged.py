@@ -70,6 +70,13 @@ def test_roots_writes_land_though_the_daemon_cannot_examine_it(nobodys):
     assert len((nobodys.mnt / "t/n").read_text().split()) == 40
 
 
+def test_roots_cp_brings_files_before_path_though_the_daemon_cannot_examine_it(nobodys):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as out:
+        run("bash", "-ec", "mkdir f; touch f/a f/b; printf 'b\\na\\n' > path; seq 2 > n", cwd=out)
+        run("cp", "-r", out, nobodys.mnt / "d")
+    assert (nobodys.mnt / "d.csv").read_text() == "path,n\nb,1\na,2\n"
+
+
 @pytest.mark.parametrize("options", ["defaults,nofail,_netdev", "ro,max_read=8192,nested"])
 def test_a_line_of_fstab_mounts_a_store(store, options):
     store.load("t", "n\n" + "1234567\n" * 9000)
