@@ -7,14 +7,6 @@
 #include "src/manifest/connection.h"
 #include "src/manifest/versions.h"
 
-/* The cross join makes SQLite start from the dataset. */
-#define HEADS                                                                                      \
-    "SELECT " CF_VERSION_COLUMNS ", name FROM dataset d CROSS JOIN version ON dataset = d.id"      \
-    " AND number = (SELECT max(number) FROM version WHERE dataset = d.id)"
-#define HEAD                                                                                       \
-    "SELECT " CF_VERSION_COLUMNS " FROM version"                                                   \
-    " WHERE dataset = (SELECT id FROM dataset WHERE name = ?) ORDER BY number DESC LIMIT 1"
-
 /* Each request to a mount asks for the head again, mostly with no commit in between. */
 static bool knows_head(const cf_connection *connection)
 {
@@ -32,7 +24,10 @@ static int read_head(cf_connection *connection, const char *name, cf_version *ou
     bool lasts = sqlite3_txn_state(connection->db, NULL) == SQLITE_TXN_NONE &&
                  strlen(name) < sizeof known.name &&
                  cf_vfs_take_stamp(connection->file, &known.stamp);
-    cf_query query = cf_query_start(connection->manifest, err, HEAD);
+    cf_query query = cf_query_start(connection->manifest, err,
+                                    "SELECT " CF_VERSION_COLUMNS " FROM version"
+                                    " WHERE dataset = (SELECT id FROM dataset WHERE name = ?)"
+                                    " ORDER BY number DESC LIMIT 1");
 
     cf_query_text(&query, name);
     bool found = cf_query_row(&query);
@@ -92,7 +87,11 @@ int cf_catalog_version(cf_manifest *manifest, int64_t dataset, int64_t number, c
 
 int cf_catalog_datasets(cf_manifest *manifest, cf_dataset_fn visit, void *context, cf_error *err)
 {
-    cf_query query = cf_query_start(manifest, err, HEADS " ORDER BY name");
+    /* The cross join makes SQLite start from the dataset. */
+    cf_query query = cf_query_start(
+        manifest, err,
+        "SELECT " CF_VERSION_COLUMNS ", name FROM dataset d CROSS JOIN version ON dataset = d.id"
+        " AND number = (SELECT max(number) FROM version WHERE dataset = d.id) ORDER BY name");
     cf_version head;
 
     while (cf_query_row(&query)) {
