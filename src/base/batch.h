@@ -45,9 +45,9 @@ const cf_field *cf_schema_find_struct(const cf_schema *schema, const char *name)
 cf_field *cf_schema_find_id(const cf_schema *schema, uint32_t id);
 bool cf_schema_has_blobs(const cf_schema *schema);
 void cf_schema_free(cf_schema *schema);
-/* Drops the zone and the Arrow extension that another type voids. This and the next return 0 or
- * -ENOMEM. */
-int cf_field_retype(cf_field *field, cf_type type);
+/* Gives one of its fields a type, and drops the zone and the metadata that this voids. This and the
+ * next return 0 or -ENOMEM. */
+int cf_schema_retype(cf_schema *schema, cf_field *field, cf_type type);
 /* For when a column changes its type or goes: drops the metadata in which pandas lists the types,
  * since pandas fails on values that contradict it. */
 int cf_schema_forget_types(cf_schema *schema);

@@ -154,12 +154,13 @@ void cf_schema_free(cf_schema *schema)
     *schema = (cf_schema){0};
 }
 
-int cf_field_retype(cf_field *field, cf_type type)
+int cf_schema_retype(cf_schema *schema, cf_field *field, cf_type type)
 {
     /* An equal type may lack the names, zones and metadata that the field's has. */
     if (cf_type_equal(field->type, type))
         return 0;
-    if (!cf_type_is_valueless(field->type) && cf_metadata_drop_extension(&field->metadata) < 0)
+    if (!cf_type_is_valueless(field->type) &&
+        (cf_schema_forget_types(schema) < 0 || cf_metadata_drop_extension(&field->metadata) < 0))
         return -ENOMEM;
     field->type = type;
     if (type.kind != CF_TIMESTAMPTZ)

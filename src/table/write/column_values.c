@@ -266,10 +266,9 @@ int cf_column_set_values(cf_txn *txn, uint32_t id, cf_reader *values, cf_error *
     if (rc == 0 && (rc = cf_tail_flush(txn, err)) == 0)
         while ((rc = fill_once(&fill, err)) == RESTART)
             continue;
-    if (rc == 0 && !cf_type_is_valueless(fill.field->type) &&
-        !cf_type_equal(fill.field->type, fill.zones.type))
-        rc = cf_check(err, cf_schema_forget_types(fill.draft->schema));
-    if (rc == 0 && (rc = cf_check(err, cf_field_retype(fill.field, fill.zones.type))) == 0)
+    if (rc == 0)
+        rc = cf_check(err, cf_schema_retype(fill.draft->schema, fill.field, fill.zones.type));
+    if (rc == 0)
         rc = cf_zonemap_store(fill.draft, fill.field, 0, &fill.zones, err);
     if (rc == 0)
         rc = cf_sums_update(fill.draft, id, 0, fill.draft->version.fragments, err);

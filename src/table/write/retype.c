@@ -180,15 +180,13 @@ static int apply(cf_txn *txn, cf_field *field, cf_type type, bool in_place, cf_e
     if (cf_type_equal(field->type, type))
         return 0;
     if (cf_type_is_valueless(field->type)) {
-        int rc = cf_check(err, cf_field_retype(field, type));
+        int rc = cf_check(err, cf_schema_retype(draft->schema, field, type));
         return rc < 0 ? rc : cf_column_empty(draft, field->id, err);
     }
     cf_draft_rewrites(draft);
-    int rc = cf_check(err, cf_schema_forget_types(draft->schema));
-    if (rc == 0)
-        rc = cf_tail_flush(txn, err);
+    int rc = cf_tail_flush(txn, err);
     if (rc == 0 && in_place) {
-        if ((rc = cf_check(err, cf_field_retype(field, type))) == 0)
+        if ((rc = cf_check(err, cf_schema_retype(draft->schema, field, type))) == 0)
             rc = remeasure(draft, field, err);
         return rc < 0 ? rc : cf_zonemap_rebuild(draft, field, CF_PAGE_ROWS, err);
     }
